@@ -1,0 +1,94 @@
+"""Interleaved timing, mounts and the table of targets, for the bench_*.py files."""
+
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
+
+
+def timed(work):
+    """Seconds that work() takes."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def warm(paths):
+    """Puts these files in the page cache."""
+    block = bytearray(1 << 20)
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            while file.readinto(block):
+                pass
+
+
+def unmount(point):
+    subprocess.run(["fusermount3", "-uz", point], check=True)
+
+
+class Bench:
+    def __init__(self, build):
+        self.build = Path(build).resolve()
+        self.shardfs = self.build / "shardfs"
+        self.tools = self.build / "tests/bench"
+        self.data = Path(os.environ.get("BENCH_DATA", self.build / "bench-data"))
+        self.scratch = self.build / "bench-scratch"
+        self.targets = []
+
+    def fresh(self, name):
+        """An empty directory that is removed after the run."""
+        path = self.scratch / name
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir(parents=True)
+        return path
+
+    def run(self, *words, cache=None, **more):
+        """Runs shardfs, with the run's shared cache unless another is given."""
+        cache = cache or self.scratch / "cache"
+        environment = {**os.environ, "SHARDFS_CACHE_DIR": str(cache)}
+        more.setdefault("check", True)
+        more.setdefault("capture_output", True)
+        return subprocess.run([self.shardfs, *map(str, words)], env=environment, **more)
+
+    @contextlib.contextmanager
+    def mount(self, *words, cache=None, name="mnt"):
+        point = self.fresh(name)
+        self.run("mount", *words, point, cache=cache)
+        try:
+            yield point
+        finally:
+            unmount(point)
+
+    def compare(self, title, contenders, unit="s", rounds=ROUNDS):
+        """Medians of interleaved rounds. A contender returns a figure, or a dict of figures."""
+        figures = {name: [] for name in contenders}
+        names = list(contenders)
+        for turn in range(rounds):
+            first = turn % len(names)
+            for name in names[first:] + names[:first]:
+                figures[name].append(contenders[name]())
+        print(f"\n{title} (medians of {rounds}; {unit})")
+        medians = {}
+        for name, values in figures.items():
+            if isinstance(values[0], dict):
+                medians[name] = {k: statistics.median(v[k] for v in values) for k in values[0]}
+                shown = "  ".join(f"{k} {v:.5g}" for k, v in medians[name].items())
+            else:
+                medians[name] = statistics.median(values)
+                shown = f"{medians[name]:.5g}  ({min(values):.5g} to {max(values):.5g})"
+            print(f"  {name:32} {shown}", flush=True)
+        return medians
+
+    def target(self, what, value, at_least=None, at_most=None):
+        """Adds a line to the closing table. A value of None means that a peer is absent."""
+        goal = f">= {at_least}" if at_most is None else f"<= {at_most}"
+        if value is None:
+            self.targets.append(f"not measured {'':>8} {goal:>8}  {what}")
+            return
+        met = value >= at_least if at_most is None else value <= at_most
+        self.targets.append(f"{'met' if met else 'MISSED':12} {value:8.3g} {goal:>8}  {what}")

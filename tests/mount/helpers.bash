@@ -1,0 +1,141 @@
+# Shared by the tests on real mounts. Each test runs in its own directory with its own cache.
+# shellcheck disable=SC2154 # bats sets $status and $output
+
+bats_require_minimum_version 1.5.0
+export DATA="$BATS_TEST_DIRNAME/../data"
+
+shardfs() {
+    "$SHARDFS" "$@"
+}
+
+# A file with its own setup() or teardown() calls these two.
+common_setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export LC_ALL=C SHARDFS_CACHE_DIR="$PWD/cache" XDG_DATA_HOME="$PWD/data-home"
+    # A daemon has no stderr, so sanitizers report to files.
+    local reports="log_path=$PWD/sanitizer"
+    export ASAN_OPTIONS=$reports UBSAN_OPTIONS=$reports:print_stacktrace=1 TSAN_OPTIONS=$reports
+    daemons=()
+}
+
+common_teardown() {
+    cd "$BATS_TEST_TMPDIR" || return
+    local point daemon
+    while read -r point; do
+        fusermount3 -uz "$(printf %b "${point//\\/\\0}")"
+    done < <(awk -v here="$PWD/" '$3 == "fuse.shardfs" && index($2, here) == 1 { print $2 }' \
+        /proc/self/mounts | tac)
+    for daemon in "${daemons[@]}"; do
+        eventually has_ended "$daemon"
+    done
+    # Any report fails the test.
+    ! cat sanitizer.* 2>/dev/null
+}
+
+setup() {
+    common_setup
+}
+
+teardown() {
+    common_teardown
+}
+
+need_fuse() {
+    [ -r /dev/fuse ] && [ -w /dev/fuse ] && command -v fusermount3 >/dev/null && return
+    if [ "${CI:-}" = true ]; then
+        echo "FUSE is unavailable, which is a failure in CI" >&2
+        return 1
+    fi
+    skip "FUSE is unavailable"
+}
+
+# mount_at DIR [DATASET] [options]: mounts, with the daemon's messages in DIR.log.
+mount_at() {
+    need_fuse
+    local point=$1
+    shift
+    mkdir -p "$point"
+    shardfs mount "$@" "$point" --log "$point.log" 3>&-
+    daemons+=("$(daemon_of "$point")")
+}
+
+# unmount DIR: returns once the daemon has gone.
+unmount() {
+    local daemon
+    daemon=$(daemon_of "$1")
+    shardfs umount "$1"
+    eventually has_ended "$daemon"
+}
+
+daemon_of() {
+    shardfs status "$1" --json | jq .pid
+}
+
+has_ended() {
+    [ ! -e "/proc/$1" ] || [[ $(cat "/proc/$1/stat" 2>/dev/null) == *") Z "* ]]
+}
+
+# eventually COMMAND...: waits up to 20 seconds for it to succeed.
+eventually() {
+    local tries
+    for ((tries = 0; tries < 1000; tries++)); do
+        "$@" && return
+        sleep 0.02
+    done
+    echo "never came true: $*" >&2
+    return 1
+}
+
+same() {
+    [ "$1" = "$2" ] && return
+    printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2
+    return 1
+}
+
+# contains TEXT PART...
+contains() {
+    local text=$1 part
+    shift
+    for part in "$@"; do
+        [[ $text == *"$part"* ]] && continue
+        printf 'no "%s" in: %s\n' "$part" "$text" >&2
+        return 1
+    done
+}
+
+# refused STATUS "PART|PART" COMMAND...: it exits with STATUS and says every PART.
+refused() {
+    local expected=$1 parts
+    IFS='|' read -ra parts <<<"$2"
+    shift 2
+    run "$@"
+    same "$status: $output" "$expected: $output"
+    contains "$output" "${parts[@]}"
+}
+
+gives_eio() {
+    run ! "$@"
+    contains "$output" "Input/output error"
+}
+
+# names DIR: its entries on one line, without stat.
+names() {
+    # shellcheck disable=SC2012 # find would stat them
+    ls -A "$1" | xargs
+}
+
+# make_tar FILE NAME=CONTENT...: members in that order; names may repeat.
+make_tar() {
+    mkdir -p "$(dirname "$1")"
+    "$TOOLS/make_tar" "$@"
+}
+
+# make_shard FILE FIRST COUNT: samples sNNNNN with the fields jpg ("image N") and cls (N mod 3).
+make_shard() {
+    local members=() n key
+    for ((n = $2; n < $2 + $3; n++)); do
+        printf -v key 's%05d' "$n"
+        members+=("$key.jpg=image $n" "$key.cls=$((n % 3))")
+    done
+    make_tar "$1" "${members[@]}"
+}

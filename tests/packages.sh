@@ -1,0 +1,54 @@
+#!/bin/bash
+# packages.sh [--name] GROUP|PACKAGE...: installs the Debian packages that are missing.
+# With --name, or on a system without apt, it only names them.
+set -euo pipefail
+
+build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev libjpeg-dev
+    libpng-dev libwebp-dev libxxhash-dev zlib1g-dev libzstd-dev libcurl4-openssl-dev)
+test=(libcmocka-dev bats libarchive-tools jq rsync strace zstd xz-utils bzip2 procps)
+lint=(clang clang-format clang-tidy shellcheck)
+
+only_name=false
+wanted=()
+for word in "$@"; do
+    case $word in
+    --name) only_name=true ;;
+    build) wanted+=("${build[@]}") ;;
+    test) wanted+=("${test[@]}") ;;
+    lint) wanted+=("${lint[@]}") ;;
+    *) wanted+=("$word") ;;
+    esac
+done
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This needs your system's equivalents of these Debian packages: ${wanted[*]}" >&2
+    exit 0
+fi
+
+# A package also counts if an installed one provides it, as pkgconf does pkg-config.
+# shellcheck disable=SC2016 # dpkg-query expands these
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+    sed -n 's/^installed //p' | tr -s ', ' '\n')
+missing=()
+for package in "${wanted[@]}"; do
+    if [ "$package" = libcurl4-openssl-dev ] && grep -qxF libcurl-dev <<<"$installed"; then
+        continue # any flavour of libcurl will do, and they exclude each other
+    fi
+    grep -qxF "$package" <<<"$installed" || missing+=("$package")
+done
+
+if $only_name; then
+    echo "Libraries are missing. Run: sudo apt-get install ${missing[*]:-${wanted[*]}}" >&2
+    exit 0
+fi
+[ ${#missing[@]} -eq 0 ] && exit 0
+
+as_root=()
+[ "$(id -u)" -eq 0 ] || as_root=(sudo)
+run() {
+    echo "Running: ${as_root[*]} $*" >&2
+    "${as_root[@]}" "$@"
+}
+run apt-get update -qq
+run env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >/dev/null

@@ -1,0 +1,60 @@
+# Tests, linters and benchmarks. Suites that need more than these have their own .mk files.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(call objects_of,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+BENCH_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+TEST_ENV = SHARDFS=$(abspath $(PROGRAM)) TOOLS=$(abspath $(BUILD)/tests/tools) \
+           SANITIZE=$(SANITIZE)
+
+# Python and the loaders, from conda-forge. PYENV names a ready environment instead.
+PYENV ?= $(abspath build/python)
+
+.PHONY: test test-programs python bench lint lint-format lint-tidy lint-shell lint-python format
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+
+$(TEST_TOOLS) $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBS)
+
+test-programs: $(PROGRAM) $(UNIT_TESTS) $(TEST_TOOLS)
+
+# ONLY=word runs the test files whose names hold that word.
+test:
+	@tests/packages.sh build test
+	@$(MAKE) --no-print-directory $(JOBS) test-programs
+	@$(TEST_ENV) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(wildcard tests/mount/*.bats)
+
+python:
+	@tests/conda.sh $(PYENV) tests/python-packages.txt
+
+bench: python
+	@tests/packages.sh build
+	@$(MAKE) --no-print-directory $(JOBS) $(PROGRAM) $(BENCH_TOOLS)
+	@$(PYENV)/bin/python tests/bench/run.py $(BUILD) $(ONLY)
+
+C_FILES = $(sort $(shell find core fs tests -name '*.[ch]'))
+SHELL_FILES = .ci/run $(shell find docs fs tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+TIDY_FILES ?= $(filter %.c,$(C_FILES))
+
+lint: lint-format lint-tidy lint-shell lint-python
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy:
+	@printf '%s\n' $(TIDY_FILES) | xargs -P "$$(nproc)" -I{} \
+	    clang-tidy --quiet {} -- $(LANGUAGE) -Ifs $(WARNINGS) -fno-caret-diagnostics
+
+lint-shell:
+	@shellcheck -x $(wildcard $(SHELL_FILES))
+
+lint-python: python
+	@$(PYENV)/bin/ruff check --quiet tests
+	@$(PYENV)/bin/ruff format --quiet --check tests
