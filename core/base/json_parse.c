@@ -1,0 +1,245 @@
+/*
+ * cJSON builds the tree. A scan of the same text, token by token, then gives each node its line
+ * (in `valueint`) and each number its digits (in `valuestring`).
+ */
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/text_file.h"
+
+struct scanner {
+    const char *at;
+    int line;
+};
+
+struct token {
+    const char *text;
+    size_t length;
+};
+
+static size_t string_length(const char *text)
+{
+    size_t length = 1;
+    while (text[length] && text[length] != '"')
+        length += text[length] == '\\' && text[length + 1] ? 2 : 1;
+    return length + (text[length] != '\0');
+}
+
+/* The next key, scalar or opening bracket; empty at the end. */
+static struct token next_token(struct scanner *scanner)
+{
+    const char *at = scanner->at;
+    for (; *at && ((unsigned char)*at <= ' ' || strchr(",:]}", *at)); at++)
+        scanner->line += *at == '\n';
+    size_t length = 0;
+    if (*at == '"')
+        length = string_length(at);
+    else if (*at == '[' || *at == '{')
+        length = 1;
+    else
+        while ((unsigned char)at[length] > ' ' && !strchr(",:[]{}\"", at[length]))
+            length++;
+    scanner->at = at + length;
+    return (struct token){at, length};
+}
+
+static bool token_is(struct token token, const char *word)
+{
+    return token.length == strlen(word) && memcmp(token.text, word, token.length) == 0;
+}
+
+static bool holds_escaped_nul(struct token token)
+{
+    for (size_t i = 0; i + 1 < token.length; i++)
+        if (token.text[i] == '\\' && text_starts_with(token.text + ++i, "u0000"))
+            return true;
+    return false;
+}
+
+/* Refuses what cJSON would misread, and hides Python's NaN and Infinity from it in `copy`. */
+static int screen(const char *name, const char *text, char *copy, bool saved, struct error *error)
+{
+    struct scanner scanner = {text, 1};
+    size_t count = 0;
+    for (struct token token; (token = next_token(&scanner)).length;) {
+        if (++count > LIMIT_JSON_VALUES)
+            return FAIL(error, EFBIG, "%s: more than the limit of %s JSON values", name,
+                        text_of_count(LIMIT_JSON_VALUES).text);
+        if (saved && token.text[0] == '"' && holds_escaped_nul(token))
+            return FAIL(error, EINVAL, "%s: line %d: a string holds \\u0000", name, scanner.line);
+        if (token_is(token, "NaN") || token_is(token, "Infinity") || token_is(token, "-Infinity")) {
+            memset(copy + (token.text - text), ' ', token.length);
+            copy[token.text - text] = '0';
+        }
+    }
+    return 0;
+}
+
+static void annotate(cJSON *node, struct scanner *scanner)
+{
+    struct token token = next_token(scanner);
+    node->valueint = scanner->line;
+    if (cJSON_IsNumber(node))
+        node->valuestring = xstrndup(token.text, token.length);
+    for (cJSON *child = node->child; child; child = child->next) {
+        if (cJSON_IsObject(node))
+            next_token(scanner);
+        annotate(child, scanner);
+    }
+}
+
+struct keyed_node {
+    const cJSON *node;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    const cJSON *a = ((const struct keyed_node *)left)->node;
+    const cJSON *b = ((const struct keyed_node *)right)->node;
+    int order = strcmp(a->string, b->string);
+    return order ? order : a->valueint - b->valueint;
+}
+
+static const cJSON *find_repeated_key(const cJSON *node)
+{
+    const cJSON *repeated = NULL;
+    if (cJSON_IsObject(node)) {
+        size_t count = 0;
+        struct keyed_node *members = xcalloc((size_t)cJSON_GetArraySize(node), sizeof *members);
+        for (const cJSON *child = node->child; child; child = child->next)
+            members[count++].node = child;
+        qsort(members, count, sizeof *members, compare_keys);
+        for (size_t i = 1; i < count && !repeated; i++)
+            if (strcmp(members[i - 1].node->string, members[i].node->string) == 0)
+                repeated = members[i].node;
+        free(members);
+    }
+    for (const cJSON *child = node->child; child && !repeated; child = child->next)
+        repeated = find_repeated_key(child);
+    return repeated;
+}
+
+static int syntax_error(const char *name, const char *text, size_t offset, struct error *error)
+{
+    size_t line = 1, line_start = 0;
+    for (size_t i = 0; i < offset && text[i]; i++)
+        if (text[i] == '\n')
+            line++, line_start = i + 1;
+    const char *rest = text + strnlen(text, offset);
+    if (!text[strspn(text, " \t\r\n")])
+        return FAIL(error, EINVAL, "%s: line 1: not JSON: it is empty", name);
+    if (!rest[strspn(rest, " \t\r\n")])
+        return FAIL(error, EINVAL, "%s: line %zu: not JSON: it ends early; is it cut?", name, line);
+    return FAIL(error, EINVAL, "%s: line %zu, column %zu: not JSON near `%.*s`", name, line,
+                offset - line_start + 1, (int)min_u64(strcspn(rest, "\n"), 24), rest);
+}
+
+/* `text` has its NUL at `size`, and no other. */
+static int parse(struct json_document *document, const char *name, const char *text, size_t size,
+                 bool saved, struct error *error)
+{
+    char *copy = xstrndup(text, size);
+    const char *end = copy;
+    int result = screen(name, text, copy, saved, error);
+    if (result == 0) {
+        document->root = cJSON_ParseWithLengthOpts(copy, size + 1, &end, true);
+        if (!document->root)
+            result = syntax_error(name, text, (size_t)(end - copy), error);
+    }
+    free(copy);
+    if (result)
+        return result;
+
+    document->name = xstrdup(name);
+    /* cJSON skips a byte-order mark, so the scan must too. */
+    struct scanner scanner = {text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 1};
+    annotate(document->root, &scanner);
+    const cJSON *repeated = saved ? find_repeated_key(document->root) : NULL;
+    if (repeated) {
+        result = JSON_FAIL(document, repeated, error, "this key is given twice; keep one");
+        json_free(document);
+    }
+    return result;
+}
+
+int json_parse(struct json_document *document, const char *name, const char *text, size_t size,
+               struct error *error)
+{
+    *document = (struct json_document){0};
+    if (size && memchr(text, '\0', size))
+        return FAIL(error, EINVAL, "%s: not JSON: it holds a NUL byte", name);
+    char *terminated = xstrndup(size ? text : "", size);
+    int result = parse(document, name, terminated, size, false, error);
+    free(terminated);
+    return result;
+}
+
+/* The mends below write spaces over what they drop, so lines and columns stay true. */
+static void blank_gutters(char *text, struct buffer *mended)
+{
+    bool line_is_blank = true;
+    for (char *at = text; *at;) {
+        if (*at == '"') {
+            at += string_length(at);
+            line_is_blank = false;
+            continue;
+        }
+        if (text_starts_with(at, "\xc2\xa0")) {
+            at[0] = at[1] = ' ';
+            text_file_note_mend(mended, "no-break spaces");
+        } else if (*at == '|') {
+            size_t run = strspn(at, "| \t");
+            if (line_is_blank || at[run] == '\n' || !at[run]) {
+                memset(at, ' ', run);
+                text_file_note_mend(mended, "the | gutters of a web page");
+            }
+            at += run - 1;
+        }
+        line_is_blank = *at == '\n' || (line_is_blank && (*at == ' ' || *at == '\t'));
+        at++;
+    }
+}
+
+/* A title has no JSON in it, so a file that lost its first lines is still refused. */
+static void blank_title(char *text, struct buffer *mended)
+{
+    char *line = text + strspn(text, " \t\n");
+    size_t length = strcspn(line, "\n");
+    const char *next = line + length + strspn(line + length, " \t\n");
+    if (strcspn(line, "{}[]\"") >= length && (*next == '{' || *next == '[')) {
+        memset(line, ' ', length);
+        text_file_note_mend(mended, "a title line");
+    }
+}
+
+int json_parse_saved(struct json_document *document, const char *name, struct buffer *text,
+                     struct error *error)
+{
+    *document = (struct json_document){0};
+    struct buffer mended = {0};
+    int result = text_file_normalize(text, name, &mended, error);
+    if (result == 0) {
+        blank_gutters(text->data, &mended);
+        blank_title(text->data, &mended);
+        result = parse(document, name, text->data, text->size, true, error);
+    }
+    if (result == 0 && mended.size)
+        log_warning("%s: not plain JSON (%s); read it all the same", name, mended.data);
+    buffer_free(&mended);
+    return result;
+}
+
+int json_load(struct json_document *document, const char *path, struct error *error)
+{
+    *document = (struct json_document){0};
+    struct buffer text = {0};
+    int result = file_read_all(path, LIMIT_TEXT_BYTES, &text, error);
+    if (result == 0)
+        result = json_parse_saved(document, path, &text, error);
+    buffer_free(&text);
+    return result;
+}

@@ -1,0 +1,17 @@
+/* Bounds on datasets, set well above real use. docs/limits.md lists them for users. */
+#pragma once
+
+#include <stdint.h>
+
+#define LIMIT_TEXT_BYTES (UINT64_C(128) << 20) /* a manifest or any other file that users write */
+#define LIMIT_JSON_VALUES 4000000              /* in one such file */
+#define LIMIT_SHARDS 1000000                   /* in one dataset, and from one pattern */
+#define LIMIT_SPLITS 10000
+#define LIMIT_MEMBERS 4000000                       /* in one tar */
+#define LIMIT_ROWS 100000000                        /* in one row shard */
+#define LIMIT_PATH_BYTES 4096                       /* of a member or a shard */
+#define LIMIT_NAME_POOL_BYTES (UINT64_C(256) << 20) /* all the names in one tar */
+#define LIMIT_MEMBER_BYTES (UINT64_C(1) << 40)
+#define LIMIT_SAMPLES UINT64_C(10000000000) /* in a split or a mix: names have ten digits */
+#define LIMIT_CLASSES 1000000
+#define LIMIT_LABEL_BYTES 255

@@ -1,0 +1,129 @@
+#include "base/log.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <syslog.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+
+/* A mount runs for weeks, so what it remembers is bounded. */
+enum { KEPT_PROBLEMS = 10000, MESSAGE_BYTES = 2048 };
+
+static struct {
+    pthread_mutex_t lock;
+    int file;
+    bool detached;
+    bool holding;
+    size_t count;
+    uint64_t dropped;
+    uint64_t hashes[KEPT_PROBLEMS];
+    struct problem problems[KEPT_PROBLEMS];
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void emit(enum log_level level, const char *line)
+{
+    static const char *const labels[] = {"error: ", "warning: ", ""};
+    static const int priorities[] = {LOG_ERR, LOG_WARNING, LOG_INFO};
+    if (state.file) {
+        char stamp[32];
+        struct tm parts;
+        time_t now = time(NULL);
+        strftime(stamp, sizeof stamp, "%FT%TZ", gmtime_r(&now, &parts));
+        dprintf(state.file, "%s %s%s\n", stamp, labels[level], line);
+    }
+    if (!state.detached) /* On a terminal, wipe a progress bar first. */
+        fprintf(stderr, "%sshardfs: %s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", labels[level],
+                line);
+    else if (!state.file)
+        syslog(priorities[level], "%s%s", labels[level], line);
+}
+
+/* Returns whether the problem is news. */
+static bool remember(enum log_level level, const char *line)
+{
+    uint64_t hash = XXH3_64bits(line, strlen(line));
+    for (size_t i = 0; i < state.count; i++) {
+        if (state.hashes[i] == hash) {
+            state.problems[i].times_seen++;
+            return false;
+        }
+    }
+    char *text = state.count < KEPT_PROBLEMS ? strdup(line) : NULL;
+    if (!text) {
+        if (state.dropped++ == 0)
+            emit(LOG_LEVEL_WARNING, "too many problems: further ones are only counted");
+        return false;
+    }
+    state.hashes[state.count] = hash;
+    state.problems[state.count++] = (struct problem){level, time(NULL), 1, text};
+    return true;
+}
+
+static void report(enum log_level level, bool is_problem, const char *format, va_list arguments)
+{
+    /* Escaping at most quadruples the text, so this never allocates: it reports lack of memory. */
+    char raw[MESSAGE_BYTES], room[4 * MESSAGE_BYTES + 1];
+    struct buffer line = {room, 0, sizeof room};
+    vsnprintf(raw, sizeof raw, format, arguments);
+    text_append_escaped(&line, raw, false);
+
+    pthread_mutex_lock(&state.lock);
+    if (!is_problem || (remember(level, room) && !state.holding))
+        emit(level, room);
+    pthread_mutex_unlock(&state.lock);
+}
+
+#define DEFINE_LOGGER(name, level, is_problem)        \
+    void name(const char *format, ...)                \
+    {                                                 \
+        va_list arguments;                            \
+        va_start(arguments, format);                  \
+        report(level, is_problem, format, arguments); \
+        va_end(arguments);                            \
+    }
+
+DEFINE_LOGGER(log_note, LOG_LEVEL_NOTE, false)
+DEFINE_LOGGER(log_error, LOG_LEVEL_ERROR, false)
+DEFINE_LOGGER(log_warning, LOG_LEVEL_WARNING, true)
+DEFINE_LOGGER(log_fault, LOG_LEVEL_ERROR, true)
+
+int log_open_file(const char *path, struct error *error)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (file < 0)
+        return FAIL_ERRNO(error, "%s: cannot open the log", path);
+    pthread_mutex_lock(&state.lock);
+    state.file = file;
+    pthread_mutex_unlock(&state.lock);
+    return 0;
+}
+
+void log_detach(void)
+{
+    openlog("shardfs", LOG_PID, LOG_DAEMON);
+    pthread_mutex_lock(&state.lock);
+    state.detached = true;
+    pthread_mutex_unlock(&state.lock);
+}
+
+void log_hold_problems(bool hold)
+{
+    pthread_mutex_lock(&state.lock);
+    state.holding = hold;
+    pthread_mutex_unlock(&state.lock);
+}
+
+uint64_t log_each_problem(void (*visit)(const struct problem *, void *), void *context)
+{
+    pthread_mutex_lock(&state.lock);
+    for (size_t i = 0; i < state.count; i++)
+        visit(&state.problems[i], context);
+    uint64_t dropped = state.dropped;
+    pthread_mutex_unlock(&state.lock);
+    return dropped;
+}

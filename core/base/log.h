@@ -1,0 +1,37 @@
+/*
+ * Messages for a person: to stderr, then to syslog or a file once in the background. Each is one
+ * line, whatever names it quotes. The log belongs to the process; any thread may call.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "base/error.h"
+
+enum log_level { LOG_LEVEL_ERROR, LOG_LEVEL_WARNING, LOG_LEVEL_NOTE };
+
+void log_note(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_error(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Problems: a given text is logged once, and kept for `shardfs status`. */
+void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_fault(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Also append every message to `path`. */
+int log_open_file(const char *path, struct error *error);
+
+/* Leave stderr: for the file if there is one, else for syslog. */
+void log_detach(void);
+
+/* While true, problems are kept but not printed: for commands that report them in their own way. */
+void log_hold_problems(bool hold);
+
+struct problem {
+    enum log_level level;
+    time_t first_seen;
+    uint64_t times_seen;
+    char *text;
+};
+
+/* Visits the problems, oldest first, under a lock. Returns how many more were met but not kept. */
+uint64_t log_each_problem(void (*visit)(const struct problem *, void *), void *context);

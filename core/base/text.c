@@ -1,0 +1,176 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with_nocase(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t\r\n\v\f");
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static const char *read_digits(const char *text, uint64_t *value)
+{
+    if (!is_digit(*text))
+        return NULL;
+    for (*value = 0; is_digit(*text); text++)
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, (uint64_t)(*text - '0'), value))
+            return NULL;
+    return text;
+}
+
+bool text_to_u64(const char *text, uint64_t *value)
+{
+    const char *rest = read_digits(text, value);
+    return rest && !*rest;
+}
+
+bool text_to_size(const char *text, uint64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    if (text_to_u64(text, bytes))
+        return true;
+    char *rest;
+    double amount = strtod(text, &rest);
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    if (!is_digit(*text) || !unit || rest != text + strspn(text, "0123456789."))
+        return false;
+    if (rest[1] && strcasecmp(rest + 1, "B") != 0 && strcasecmp(rest + 1, "iB") != 0)
+        return false;
+    amount *= (double)(UINT64_C(1) << (10 * (unit - units + 1)));
+    if (amount >= 0x1p63)
+        return false;
+    *bytes = (uint64_t)amount;
+    return true;
+}
+
+struct short_text text_of_size(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    struct short_text result;
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return result;
+}
+
+struct short_text text_of_count(uint64_t count)
+{
+    struct short_text result;
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    char *out = result.text;
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    *out = '\0';
+    return result;
+}
+
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+const char *text_read_padded(const char *text, int width, uint64_t *value)
+{
+    const char *rest = read_digits(text, value);
+    return rest && rest - text == text_padded_width(*value, width) ? rest : NULL;
+}
+
+int text_padded_width(uint64_t largest, int least)
+{
+    int width = 1;
+    for (; largest >= 10; largest /= 10)
+        width++;
+    return width > least ? width : least;
+}
+
+int text_compare_natural(const char *a, const char *b)
+{
+    const char *x = a, *y = b;
+    while (*x && *y) {
+        if (!is_digit(*x) || !is_digit(*y)) {
+            if (*x != *y)
+                break;
+            x++, y++;
+            continue;
+        }
+        x += strspn(x, "0");
+        y += strspn(y, "0");
+        size_t x_digits = strspn(x, "0123456789"), y_digits = strspn(y, "0123456789");
+        if (x_digits != y_digits)
+            return x_digits < y_digits ? -1 : 1;
+        int order = memcmp(x, y, x_digits);
+        if (order)
+            return order;
+        x += x_digits, y += y_digits;
+    }
+    return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(a, b);
+}
+
+size_t text_utf8_length(const char *text, size_t available)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)text[0];
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
+    if (!length || length > available)
+        return 0;
+    uint32_t point = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (text[i] & 0x3f);
+    }
+    bool surrogate = point >= 0xd800 && point < 0xe000;
+    return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+void text_append_escaped(struct buffer *out, const char *text, bool reversible)
+{
+    const char *end = text + strlen(text), *plain = text;
+    while (text < end) {
+        unsigned char c = (unsigned char)*text;
+        size_t length = text_utf8_length(text, (size_t)(end - text));
+        if (length && c >= 0x20 && c != 0x7f && (c != '\\' || !reversible)) {
+            text += length;
+            continue;
+        }
+        buffer_append(out, plain, (size_t)(text - plain));
+        const char *named = "\t\n\r\\", *at = strchr(named, c);
+        if (at)
+            buffer_printf(out, "\\%c", "tnr\\"[at - named]);
+        else
+            buffer_printf(out, "\\x%02x", c);
+        plain = ++text;
+    }
+    buffer_append(out, plain, (size_t)(text - plain));
+}

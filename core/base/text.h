@@ -1,0 +1,47 @@
+/* Strings from users and from their data. Nothing here depends on the locale. */
+#pragma once
+
+#include "base/buffer.h"
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with_nocase(const char *text, const char *suffix);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+/* Digits only: no sign, no space, no overflow. */
+bool text_to_u64(const char *text, uint64_t *value);
+
+/* Bytes, or a number with K, M, G or T. */
+bool text_to_size(const char *text, uint64_t *bytes);
+
+/* "1.5 GiB" and "1,281,167", by value so that they can stand in an argument list. */
+struct short_text {
+    char text[32];
+};
+struct short_text text_of_size(uint64_t bytes);
+struct short_text text_of_count(uint64_t count);
+
+/* "s" unless `count` is 1. */
+const char *text_plural(uint64_t count);
+
+/*
+ * Reads a number that is spelled exactly as "%0*llu" would print it at `width`, and returns what
+ * follows it, or NULL. Each name in the tree has one spelling.
+ */
+const char *text_read_padded(const char *text, int width, uint64_t *value);
+
+/* The width for numbers up to `largest`: at least `least` digits. */
+int text_padded_width(uint64_t largest, int least);
+
+/* Orders runs of digits by value, so that 2.tar comes before 10.tar. */
+int text_compare_natural(const char *a, const char *b);
+
+/* The length of the UTF-8 character at `text`, or 0 if it is not valid. */
+size_t text_utf8_length(const char *text, size_t available);
+
+/*
+ * Appends `text` as one line of valid UTF-8, with \t, \n, \r and \xNN for the rest. If
+ * `reversible`, a backslash is doubled too, as a TSV cell needs.
+ */
+void text_append_escaped(struct buffer *out, const char *text, bool reversible);
