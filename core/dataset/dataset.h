@@ -1,0 +1,23 @@
+/* From a DATASET argument to splits and shards. Opening one opens no shard. */
+#pragma once
+
+#include "dataset/split.h"
+
+struct dataset {
+    char *name;
+    char *manifest; /* absolute, or a URL; NULL if the shards were found without one */
+    struct split *splits;
+    size_t split_count;
+};
+
+/*
+ * `text` is a manifest, a directory, a shard or a pattern, with an optional #SPLIT. If it is
+ * relative, it is taken from `base` (NULL: the working directory). `shard_dir` may be NULL.
+ * Free the dataset after runtime_stop().
+ */
+int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,
+                 struct dataset **dataset, struct request *request);
+void dataset_free(struct dataset *dataset);
+
+/* Or NULL. */
+struct split *dataset_find_split(const struct dataset *dataset, const char *name);

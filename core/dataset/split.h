@@ -1,0 +1,32 @@
+/* A named list of shards, whose samples are numbered straight through. */
+#pragma once
+
+#include "dataset/sequence.h"
+
+struct split {
+    struct sequence sequence;
+    char *name;
+    char *source;       /* an absolute DATASET that names just this split */
+    char *label_source; /* the manifest's choice, such as "json:label"; or NULL */
+    struct shard *shards;
+    size_t shard_count;
+    bool has_lengths; /* every shard's count is promised */
+
+    pthread_mutex_t lock;
+    uint64_t *starts;      /* the number of each shard's first sample, and the total */
+    atomic_size_t counted; /* `starts` is set up to and including this one */
+};
+
+/* Call once `shards` is complete. */
+void split_finish(struct split *split);
+void split_free(struct split *split);
+
+/* The number of the first sample of shard `position`; at `shard_count`, the total. */
+int split_shard_start(struct split *split, size_t position, uint64_t *start,
+                      struct request *request);
+
+/* Summarizes every shard, on all cores. */
+int split_index_all(struct split *split, struct request *request);
+
+/* The digits in the names of its shard directories. */
+int split_shard_width(const struct split *split);

@@ -1,0 +1,11 @@
+/* by-index/: any sequence as 0001234/0001234567.jpg. */
+#pragma once
+
+#include "dataset/sequence.h"
+#include "tree/tree.h"
+
+enum { SAMPLES_PER_DIRECTORY = 1000, DIRECTORY_DIGITS = 7, SAMPLE_DIGITS = 10 };
+
+/* The directory of directories. Any thread; `sequence` must outlive the tree. */
+int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,
+                 struct request *request);

@@ -1,0 +1,28 @@
+/* One subcommand. Each lives in its own file under cmd/. */
+#pragma once
+
+#include "base/request.h"
+#include "options.h"
+
+struct command {
+    const char *name;
+    const char *arguments; /* for the usage line */
+    const char *summary;
+    size_t min_arguments, max_arguments;
+    const struct option_group *groups[8]; /* ends with NULL */
+
+    /*
+     * 0: done. A negative errno: the request's message is printed, and the exit status is 1, or 2
+     * for -EUSAGE. A positive number is an exit status, with nothing printed.
+     */
+    int (*run)(const struct options *options, struct request *request);
+};
+
+extern const struct command mount_command, umount_command, status_command, index_command,
+    ls_command, cat_command, demo_command;
+
+extern const struct command check_command __attribute__((weak));
+extern const struct command precompute_command __attribute__((weak));
+extern const struct command preview_command __attribute__((weak));
+extern const struct command fetch_weights_command __attribute__((weak));
+extern const struct command cache_command __attribute__((weak));

@@ -1,0 +1,41 @@
+/* The command line, in both spellings: --cache-dir DIR, and -o cache_dir=DIR. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct option_spec {
+    const char *name;  /* "cache-dir" */
+    const char *value; /* "DIR"; NULL for a switch */
+    const char *help;
+    char letter;  /* optional short form */
+    bool is_list; /* commas, for which the -o form takes colons */
+    bool repeats;
+};
+
+struct option_group {
+    const char *title;
+    const struct option_spec *specs; /* ends with a zeroed one */
+};
+
+struct options {
+    struct strings arguments; /* all that is not an option */
+    struct strings names, values;
+    struct strings fuse; /* -o keys that are not ours */
+};
+
+/* `groups` ends with NULL. Unknown -o keys are kept if `for_fuse`. Fails with -EUSAGE. */
+int options_parse(struct options *options, const struct option_group *const *groups, bool for_fuse,
+                  int count, char **words, struct error *error);
+void options_free(struct options *options);
+
+/* The value; "" for a switch that is set; NULL if it was not given. */
+const char *options_get(const struct options *options, const char *name);
+
+/* Appends every value of an option that repeats. */
+void options_get_all(const struct options *options, const char *name, struct strings *values);
+
+/* Whether any option of the group was given. */
+bool options_has_any(const struct options *options, const struct option_group *group);
+
+void options_print_group(const struct option_group *group);

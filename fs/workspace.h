@@ -1,0 +1,57 @@
+/* From options to the objects that commands work on. */
+#pragma once
+
+#include "dataset/classes.h"
+#include "options.h"
+#include "tree/tree.h"
+
+struct workspace {
+    struct runtime *runtime;
+    struct shard_pool *shards;
+    struct dataset *dataset; /* NULL if only a mix was given */
+    struct classes *classes; /* likewise */
+    struct mix *mix;         /* NULL if none was given */
+    struct tree *tree;       /* NULL until workspace_build_tree() */
+};
+
+extern const struct option_group cache_options;   /* --cache-dir, --cache-size */
+extern const struct option_group dataset_options; /* --index-dir, --shard-dir, --label, ... */
+extern const struct option_group mix_options __attribute__((weak));
+extern const struct option_group conv_options __attribute__((weak));
+
+/* Just the runtime, from the cache options. */
+int workspace_runtime(const struct options *options, struct runtime **runtime, struct error *error);
+
+/*
+ * Opens `dataset` (may be NULL) and the mix in `options`; one of them must be there. `publish`
+ * writes indexes to --index-dir. Call workspace_close() whatever the result.
+ */
+int workspace_open(struct workspace *workspace, const char *dataset, const struct options *options,
+                   bool publish, struct request *request);
+int workspace_build_tree(struct workspace *workspace, const struct options *options,
+                         struct request *request);
+void workspace_close(struct workspace *workspace);
+
+/* Every split in play, once: the dataset's, then the mix's sources. The caller frees the array. */
+struct split_list {
+    struct split **items;
+    size_t count;
+};
+struct split_list workspace_splits(const struct workspace *workspace);
+
+/* The parts of the above that mix_setup.c and conv_setup.c do. */
+
+/* Sets `workspace->mix` if the options give a mix. */
+int workspace_open_mix(struct workspace *workspace, const struct options *options,
+                       struct request *request) __attribute__((weak));
+
+/* Adds mixed/ to the root. */
+int workspace_add_mixed(struct workspace *workspace, struct request *request) __attribute__((weak));
+
+/* Adds conv/ to the root, last, so that it can wrap what is there. */
+int workspace_add_conv(struct workspace *workspace, const struct options *options,
+                       struct request *request) __attribute__((weak));
+
+size_t mix_source_count(const struct mix *mix) __attribute__((weak));
+struct split *mix_source_split(const struct mix *mix, size_t source) __attribute__((weak));
+void mix_free(struct mix *mix) __attribute__((weak));
