@@ -19,6 +19,7 @@ enum index_kind {
 
 enum index_flags {
     INDEX_SCATTERED = 1 << 0, /* some sample's members are not adjacent */
+    INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
 };
 
 struct shard_identity {
@@ -114,3 +115,25 @@ struct index_row {
     uint8_t gap[2];
 };
 _Static_assert(sizeof(struct index_row) == 7, "");
+
+static inline uint64_t index_member_offset(const struct index_member *member)
+{
+    return (uint64_t)member->offset_high << 32 | member->offset_low;
+}
+
+static inline uint64_t index_member_length(const struct index_member *member)
+{
+    return (uint64_t)member->size_high << 32 | member->size_low;
+}
+
+static inline uint64_t index_row_start(const struct index_row *row)
+{
+    uint64_t start = 0;
+    __builtin_memcpy(&start, row->start, sizeof row->start);
+    return start;
+}
+
+static inline uint64_t index_row_gap(const struct index_row *row)
+{
+    return (uint64_t)row->gap[1] << 8 | row->gap[0];
+}

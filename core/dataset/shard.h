@@ -26,7 +26,6 @@ struct shard_pool {
     struct cache *open_indexes;
     bool skip_bad_shards;
 
-    pthread_mutex_t lock; /* guards the first writing of each shard's `summary` */
     atomic_uint_fast64_t serials;
     atomic_uint_fast64_t indexes_built, indexes_loaded; /* each shard counts once */
 };
@@ -51,6 +50,7 @@ struct shard {
     enum shard_format format;
     uint64_t promised; /* samples, by the manifest; or COUNT_UNKNOWN */
     uint64_t serial;   /* its key in caches */
+    bool identified; /* `summary.identity` is set; only loads, which take turns, look */
     atomic_bool known; /* `summary` is set, for good */
     struct shard_summary summary;
 };

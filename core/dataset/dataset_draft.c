@@ -1,0 +1,35 @@
+#include "dataset/dataset_draft.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+struct dataset_draft draft_start(struct shard_pool *pool, const char *shard_dir)
+{
+    return (struct dataset_draft){
+        .dataset = xcalloc(1, sizeof(struct dataset)), .pool = pool, .shard_dir = shard_dir};
+}
+
+struct split *draft_split(struct dataset_draft *draft, const char *name)
+{
+    struct dataset *dataset = draft->dataset;
+    struct split *split = dataset_find_split(dataset, name);
+    if (split)
+        return split;
+    dataset->splits =
+        grow_array(dataset->splits, dataset->split_count, &draft->split_capacity, sizeof *split);
+    split = &dataset->splits[dataset->split_count++];
+    *split = (struct split){.name = xstrdup(name), .declared_samples = COUNT_UNKNOWN};
+    return split;
+}
+
+int draft_add_shard(struct dataset_draft *draft, struct split *split, const char *location,
+                    uint64_t promised, struct error *error)
+{
+    if (++draft->shard_count > LIMIT_SHARDS)
+        return FAIL(error, EFBIG, "more than the limit of %s shards",
+                    text_of_count(LIMIT_SHARDS).text);
+    split->shards = grow_array(split->shards, split->shard_count, &split->shard_capacity,
+                               sizeof *split->shards);
+    shard_init(&split->shards[split->shard_count++], draft->pool, location, promised);
+    return 0;
+}

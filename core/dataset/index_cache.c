@@ -1,0 +1,165 @@
+#include "dataset/index_cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/path.h"
+
+/*
+ * Indexes are copied into memory up to this total, where nothing done to the cache can harm them.
+ * The rest are mapped, so that the kernel can drop their pages.
+ */
+enum { COPIED_BYTES = 24 << 20 };
+
+struct index_cache {
+    char *directory; /* NULL if there is none */
+    atomic_size_t copied_bytes;
+    atomic_bool warned;
+};
+
+struct index_cache *index_cache_create(const struct runtime *runtime)
+{
+    struct index_cache *cache = xcalloc(1, sizeof *cache);
+    cache->directory = runtime->cache_dir ? path_join(runtime->cache_dir, "indexes") : NULL;
+    return cache;
+}
+
+void index_cache_destroy(struct index_cache *cache)
+{
+    free(cache->directory);
+    free(cache);
+}
+
+/* By content, time and file name, not by path: a dataset that is moved keeps its indexes. */
+static char *path_of(const struct index_cache *cache, const struct index_key *key)
+{
+    struct buffer described = {0};
+    char *name = path_name(key->shard_location);
+    buffer_append(&described, key->identity, sizeof *key->identity);
+    buffer_printf(&described, "%s/%s", name, key->label_source ? key->label_source : "");
+    XXH128_hash_t hash = XXH3_128bits(described.data, described.size);
+    buffer_free(&described);
+    free(name);
+    return xformat("%s/%016" PRIx64 "%016" PRIx64 ".v%d.%s", cache->directory, hash.high64,
+                   hash.low64, INDEX_VERSION, key->label_source ? "labels" : "index");
+}
+
+/* On a network filesystem another machine can take a file away, and a map of it then faults. */
+static bool is_local(int file)
+{
+    static const unsigned long local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
+                                          TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                          0x2fc12fc1 /* ZFS */};
+    struct statfs filesystem;
+    if (fstatfs(file, &filesystem) == 0)
+        for (size_t i = 0; i < COUNT_OF(local); i++)
+            if ((unsigned long)filesystem.f_type == local[i])
+                return true;
+    return false;
+}
+
+static struct loaded_index *wrap(struct index_cache *cache, void *bytes, size_t size, bool is_mapped)
+{
+    struct loaded_index *loaded = xmalloc(sizeof *loaded);
+    *loaded =
+        (struct loaded_index){.cache = cache, .bytes = bytes, .size = size, .is_mapped = is_mapped};
+    if (!is_mapped)
+        cache->copied_bytes += size;
+    return loaded;
+}
+
+void loaded_index_free(void *value)
+{
+    struct loaded_index *loaded = value;
+    if (loaded->is_mapped) {
+        munmap(loaded->bytes, loaded->size);
+    } else {
+        loaded->cache->copied_bytes -= loaded->size;
+        free(loaded->bytes);
+    }
+    free(loaded);
+}
+
+static struct loaded_index *read_or_map(struct index_cache *cache, int file)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > INT32_MAX)
+        return NULL;
+    size_t size = (size_t)status.st_size;
+    if (cache->copied_bytes + size > COPIED_BYTES && is_local(file)) {
+        void *map = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+        if (map != MAP_FAILED)
+            return wrap(cache, map, size, true);
+    }
+    void *copy = xmalloc(size);
+    if (file_read_exactly(file, copy, size, 0))
+        return wrap(cache, copy, size, false);
+    free(copy);
+    return NULL;
+}
+
+static bool fits_key(const struct index *index, const struct index_key *key)
+{
+    return memcmp(&index->header->identity, key->identity, sizeof *key->identity) == 0 &&
+           (index->header->kind == INDEX_KIND_LABELS) == (key->label_source != NULL);
+}
+
+struct loaded_index *index_cache_load(struct index_cache *cache, const struct index_key *key)
+{
+    if (!cache->directory)
+        return NULL;
+    char *path = path_of(cache, key);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct loaded_index *loaded = file >= 0 ? read_or_map(cache, file) : NULL;
+    if (file >= 0)
+        close(file);
+    struct error error = {"it is another shard's"};
+    if (loaded && (index_parse(&loaded->index, loaded->bytes, loaded->size, &error) ||
+                   !fits_key(&loaded->index, key))) {
+        log_warning("%s: %s; building it again", path, error.text);
+        loaded_index_free(loaded);
+        loaded = NULL;
+    }
+    free(path);
+    return loaded;
+}
+
+static bool save(struct index_cache *cache, const struct index_key *key, const struct buffer *bytes)
+{
+    struct error error = {"there is no home directory"};
+    char *path = cache->directory ? path_of(cache, key) : NULL;
+    bool saved = path && file_replace(path, bytes->data, bytes->size, &error) == 0;
+    free(path);
+    if (!saved && !atomic_exchange(&cache->warned, true))
+        log_warning("cannot write the cache (%s); keeping indexes in memory. To keep them for the "
+                    "next mount, give --cache-dir",
+                    error.text);
+    return saved;
+}
+
+int index_cache_adopt(struct index_cache *cache, const struct index_key *key, struct buffer *bytes,
+                      struct loaded_index **loaded, struct error *error)
+{
+    size_t size = bytes->size;
+    if (key && save(cache, key, bytes) && cache->copied_bytes + size > COPIED_BYTES &&
+        (*loaded = index_cache_load(cache, key))) {
+        buffer_free(bytes);
+        return 0;
+    }
+    *loaded = wrap(cache, xrealloc(buffer_take(bytes), size, 1), size, false);
+    int result = index_parse(&(*loaded)->index, (*loaded)->bytes, size, error);
+    if (result) {
+        error_prefix(error, "a new index is unusable, which is a bug in shardfs: ");
+        loaded_index_free(*loaded);
+    }
+    return result;
+}

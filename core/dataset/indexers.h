@@ -1,0 +1,18 @@
+/*
+ * Each of these starts `writer`, which the caller frees whatever the result, and fills it from a
+ * shard. Damage is recorded in the index; only a failure to read is an error.
+ */
+#pragma once
+
+#include "dataset/index_writer.h"
+#include "dataset/shard.h"
+
+int index_tar(struct store *store, struct index_writer *writer, struct request *request);
+int index_jsonl(struct store *store, struct index_writer *writer, struct request *request);
+
+/* The labels in a field, or under "json:KEY". */
+int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,
+                 struct request *request);
+
+/* For a shard of any format of which nothing can be read. */
+void index_nothing(struct index_writer *writer, const char *damage);

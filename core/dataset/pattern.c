@@ -1,0 +1,243 @@
+#include "dataset/pattern.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/path.h"
+#include "base/text.h"
+
+enum { MOST_GROUPS = 64 }; /* in one name; it bounds the recursion */
+
+struct expansion {
+    struct strings *names;
+    bool match_files;
+    uint64_t bytes;
+    struct error *error;
+};
+
+struct range {
+    int64_t first, last, step;
+    int width;
+    bool of_letters;
+};
+
+/* The first character from `set` that no backslash quotes, or NULL. */
+static const char *find_unquoted(const char *text, const char *set)
+{
+    for (; *text; text += *text == '\\' && text[1] ? 2 : 1)
+        if (strchr(set, *text))
+            return text;
+    return NULL;
+}
+
+/* The "::" that ends this part, or the end. One in brackets belongs to an IPv6 address. */
+static const char *part_end(const char *text)
+{
+    const char *from = text, *host = path_is_url(text) ? strstr(text, "://") + 3 : NULL;
+    if (host && *host == '[' && strchr(host, ']'))
+        from = strchr(host, ']');
+    for (; (from = find_unquoted(from, ":")); from++)
+        if (from[1] == ':')
+            return from;
+    return text + strlen(text);
+}
+
+bool pattern_is_special(const char *text)
+{
+    return *part_end(text) || find_unquoted(text, path_is_url(text) ? "{" : "{*?[");
+}
+
+char *pattern_from(const char *pattern, const char *base)
+{
+    struct buffer out = {0};
+    for (const char *part = pattern, *end;; part = end + 2) {
+        end = part_end(part);
+        if (part[0] != '/' && !path_is_url(part)) {
+            for (const char *c = base; *c; c++)
+                buffer_printf(&out, "%s%c",
+                              !path_is_url(base) && strchr("{}*?[]\\:,", *c) ? "\\" : "", *c);
+            buffer_append_text(&out, text_ends_with_nocase(base, "/") ? "" : "/");
+        }
+        buffer_append(&out, part, (size_t)(end - part));
+        if (!*end)
+            return buffer_take(&out);
+        buffer_append_text(&out, "::");
+    }
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return text_compare_natural(*(char *const *)a, *(char *const *)b);
+}
+
+void pattern_sort_names(struct strings *names, size_t first)
+{
+    if (names->count > first)
+        qsort(names->items + first, names->count - first, sizeof *names->items, compare_names);
+}
+
+static int too_many(struct expansion *expansion)
+{
+    return FAIL(expansion->error, EFBIG, "it stands for more than the limit of %s names or %s",
+                text_of_count(LIMIT_SHARDS).text, text_of_size(LIMIT_TEXT_BYTES).text);
+}
+
+static int add_name(struct expansion *expansion, char *name)
+{
+    expansion->bytes += strlen(name);
+    strings_add(expansion->names, name);
+    bool fits = expansion->names->count <= LIMIT_SHARDS && expansion->bytes <= LIMIT_TEXT_BYTES;
+    return fits ? 0 : too_many(expansion);
+}
+
+static int add_matches(struct expansion *expansion, const char *wildcards)
+{
+    glob_t matches;
+    size_t first = expansion->names->count;
+    int result = glob(wildcards, GLOB_NOSORT, NULL, &matches) == 0
+                     ? 0
+                     : FAIL(expansion->error, ENOENT, "no file matches %.300s", wildcards);
+    for (size_t i = 0; result == 0 && i < matches.gl_pathc; i++)
+        result = add_name(expansion, xstrdup(matches.gl_pathv[i]));
+    globfree(&matches);
+    pattern_sort_names(expansion->names, first);
+    return result;
+}
+
+static int add_expanded(struct expansion *expansion, const char *text)
+{
+    if (expansion->match_files && !path_is_url(text) && find_unquoted(text, "*?["))
+        return add_matches(expansion, text);
+    char *name = xmalloc(strlen(text) + 1), *out = name;
+    for (; *text; text++) {
+        text += *text == '\\' && text[1];
+        *out++ = *text;
+    }
+    *out = '\0';
+    return add_name(expansion, name);
+}
+
+/* The comma or closing brace that ends the alternative at `text`, or NULL. */
+static const char *alternative_end(const char *text)
+{
+    for (int depth = 0; (text = find_unquoted(text, "{},")); text++) {
+        if (depth == 0 && *text != '{')
+            return text;
+        depth += (*text == '{') - (*text == '}');
+    }
+    return NULL;
+}
+
+static const char *read_bound(const char *text, int64_t *value, int *width)
+{
+    const char *digits = text + (*text == '-');
+    size_t length = strspn(digits, "0123456789");
+    if (!length || length > 18)
+        return NULL;
+    *value = strtoll(text, NULL, 10);
+    if (digits[0] == '0' && length > 1)
+        *width = 1;
+    return digits + length;
+}
+
+/* As in bash, a leading zero on either bound pads all to the width of the longer. */
+static bool read_range(const char *text, const char *end, struct range *range)
+{
+    *range = (struct range){.step = 1};
+    const char *at;
+    if (end - text >= 4 && isalpha((unsigned char)text[0]) && text_starts_with(text + 1, "..") &&
+        isalpha((unsigned char)text[3])) {
+        *range = (struct range){text[0], text[3], 1, 0, true};
+        at = text + 4;
+    } else {
+        const char *dots = read_bound(text, &range->first, &range->width);
+        if (!dots || !text_starts_with(dots, "..") ||
+            !(at = read_bound(dots + 2, &range->last, &range->width)))
+            return false;
+        range->width *= (int)max_u64((uint64_t)(dots - text), (uint64_t)(at - dots - 2));
+    }
+    int unused;
+    if (text_starts_with(at, "..") && !(at = read_bound(at + 2, &range->step, &unused)))
+        return false;
+    range->step = (range->step ? llabs(range->step) : 1) * (range->last < range->first ? -1 : 1);
+    return at == end;
+}
+
+static int expand(struct expansion *expansion, const char *text, size_t from, int groups);
+
+/* Goes on with `choice` in place of the group from `open` to `close`. */
+static int choose(struct expansion *expansion, const char *text, const char *open, const char *close,
+                  char *choice, int groups)
+{
+    char *chosen = xformat("%.*s%s%s", (int)(open - text), text, choice, close + 1);
+    free(choice);
+    int result = expand(expansion, chosen, (size_t)(open - text), groups + 1);
+    free(chosen);
+    return result;
+}
+
+static int expand_range(struct expansion *expansion, const char *text, const char *open,
+                        const char *close, const struct range *range, int groups)
+{
+    int64_t steps = (range->last - range->first) / range->step;
+    int result = steps >= LIMIT_SHARDS ? too_many(expansion) : 0;
+    for (int64_t i = 0; i <= steps && result == 0; i++) {
+        int64_t value = range->first + i * range->step;
+        char *choice = range->of_letters ? xformat("\\%c", (char)value)
+                                         : xformat("%0*" PRId64, range->width, value);
+        result = choose(expansion, text, open, close, choice, groups);
+    }
+    return result;
+}
+
+static int expand(struct expansion *expansion, const char *text, size_t from, int groups)
+{
+    if (groups > MOST_GROUPS)
+        return FAIL(expansion->error, EFBIG, "more than the limit of %d pairs of braces",
+                    MOST_GROUPS);
+    const char *open = find_unquoted(text + from, "{");
+    if (!open)
+        return add_expanded(expansion, text);
+    const char *first_end = alternative_end(open + 1), *close = first_end;
+    while (close && *close == ',')
+        close = alternative_end(close + 1);
+    if (!close)
+        return FAIL(expansion->error, EINVAL, "the { before `%.20s` is never closed", open + 1);
+
+    struct range range;
+    if (first_end == close) {
+        if (read_range(open + 1, close, &range))
+            return expand_range(expansion, text, open, close, &range, groups);
+        if (memmem(open, (size_t)(close - open), "..", 2) && !memchr(open + 1, '{', close - open))
+            return FAIL(expansion->error, EINVAL, "%.*s is not a range such as {000..127}",
+                        (int)min_u64((uint64_t)(close - open + 1), 60), open);
+        return expand(expansion, text, (size_t)(open + 1 - text), groups + 1); /* plain text */
+    }
+    int result = 0;
+    for (const char *at = open + 1, *end; at <= close && result == 0; at = end + 1) {
+        end = alternative_end(at);
+        result = choose(expansion, text, open, close, xstrndup(at, (size_t)(end - at)), groups);
+    }
+    return result;
+}
+
+int pattern_expand(const char *pattern, bool match_files, struct strings *names, struct error *error)
+{
+    struct expansion expansion = {.names = names, .match_files = match_files, .error = error};
+    for (const char *part = pattern, *end;; part = end + 2) {
+        end = part_end(part);
+        if (end == part)
+            return FAIL(error, EINVAL, "one of its parts is empty");
+        if (end - part > LIMIT_PATTERN_BYTES)
+            return FAIL(error, EFBIG, "a part is longer than the limit of %d bytes",
+                        LIMIT_PATTERN_BYTES);
+        char *text = xstrndup(part, (size_t)(end - part));
+        int result = expand(&expansion, text, 0, 0);
+        free(text);
+        if (result || !*end)
+            return result;
+    }
+}
