@@ -1,0 +1,134 @@
+#include "store/file_store.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { ZFS_MAGIC = 0x2fc12fc1 };
+
+struct file_store {
+    struct store store;
+    int descriptor;
+    bool is_local; /* neither a read of cached bytes nor fstat waits for a server */
+    atomic_bool lacks_nowait;
+};
+
+static bool filesystem_is_local(int descriptor)
+{
+    static const uint32_t local[] = {
+        EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC,
+        OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,     RAMFS_MAGIC,          ZFS_MAGIC,
+        EXFAT_SUPER_MAGIC,     SQUASHFS_MAGIC,  EROFS_SUPER_MAGIC_V1, MSDOS_SUPER_MAGIC,
+    };
+    struct statfs status;
+    if (fstatfs(descriptor, &status) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(local); i++)
+        if ((uint32_t)status.f_type == local[i])
+            return true;
+    return false;
+}
+
+static uint64_t version_of(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+/* A writer sets the time before it changes a byte, so this vouches for all that was read before. */
+static int check_unchanged(const struct file_store *file, struct error *error)
+{
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0) {
+        error_format_errno(error, "%s: cannot read", file->store.name);
+        return -EIO;
+    }
+    if ((uint64_t)status.st_size != file->store.size || version_of(&status) != file->store.version)
+        return FAIL(error, EIO, "%s: changed while in use; mount again to read the new content",
+                    file->store.name);
+    return 0;
+}
+
+static int read_waiting(struct file_store *file, void *bytes, size_t size, uint64_t offset,
+                        struct error *error)
+{
+    if (file_read_exactly(file->descriptor, bytes, size, offset))
+        return check_unchanged(file, error);
+    error_format_errno(error, "%s: cannot read at byte %" PRIu64, file->store.name, offset);
+    check_unchanged(file, error); /* the better message, if that is the cause */
+    return -EIO;
+}
+
+static int file_read(struct store *store, void *bytes, size_t size, uint64_t offset,
+                     struct request *request)
+{
+    struct file_store *file = CONTAINER_OF(store, struct file_store, store);
+    if (!request->may_block && !file->is_local)
+        return -EWOULDBLOCK;
+    if (!request->may_block && !atomic_load_explicit(&file->lacks_nowait, memory_order_relaxed)) {
+        struct iovec into = {bytes, size};
+        ssize_t got = preadv2(file->descriptor, &into, 1, (off_t)offset, RWF_NOWAIT);
+        if (got == (ssize_t)size)
+            return check_unchanged(file, &request->error);
+        if (got >= 0 || errno != EOPNOTSUPP)
+            return -EWOULDBLOCK;
+        atomic_store_explicit(&file->lacks_nowait, true, memory_order_relaxed);
+    }
+    return read_waiting(file, bytes, size, offset, &request->error);
+}
+
+static void file_close(struct store *store)
+{
+    struct file_store *file = CONTAINER_OF(store, struct file_store, store);
+    close(file->descriptor);
+    free(store->name);
+    free(file);
+}
+
+static const struct store_ops file_ops = {.read = file_read, .close = file_close};
+
+static int check_regular(int descriptor, const char *path, struct stat *status, struct error *error)
+{
+    if (fstat(descriptor, status) != 0 || fcntl(descriptor, F_SETFL, 0) != 0) {
+        error_format_errno(error, "%s: cannot open", path);
+        return -EIO;
+    }
+    if (S_ISDIR(status->st_mode))
+        return FAIL(error, EISDIR, "%s: is a directory, not a file", path);
+    if (!S_ISREG(status->st_mode))
+        return FAIL(error, EINVAL, "%s: not a regular file; save its content to one", path);
+    return 0;
+}
+
+int file_store_open(const char *path, struct store **store, struct error *error)
+{
+    /* Without O_NONBLOCK, opening a FIFO waits for a writer. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0) {
+        int result = FAIL_ERRNO(error, "%s: cannot open", path);
+        if (result == -EWOULDBLOCK || result == -EINTR)
+            return -EIO;
+        return result == -ENOTDIR ? -ENOENT : result;
+    }
+    struct stat status;
+    int result = check_regular(descriptor, path, &status, error);
+    if (result) {
+        close(descriptor);
+        return result;
+    }
+    struct file_store *file = xcalloc(1, sizeof *file);
+    file->store = (struct store){.ops = &file_ops,
+                                 .name = xstrdup(path),
+                                 .size = (uint64_t)status.st_size,
+                                 .mtime = status.st_mtim,
+                                 .version = version_of(&status)};
+    file->descriptor = descriptor;
+    file->is_local = filesystem_is_local(descriptor);
+    *store = &file->store;
+    return 0;
+}
