@@ -1,0 +1,154 @@
+#include "tree/mixed_pack.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "tree/by_index.h"
+#include "tree/mixed_header.h"
+
+/* A member, with its header and padding or its line end. */
+struct piece {
+    uint64_t start, size;
+    struct shard *shard;
+    uint32_t member;
+    uint32_t slot; /* its sample's number in the batch */
+};
+
+struct layout {
+    bool is_tar;
+    struct piece *pieces;
+    size_t count, capacity;
+    uint64_t end; /* of the last piece */
+};
+
+void mixed_pack_free_layout(void *layout)
+{
+    free(((struct layout *)layout)->pieces);
+    free(layout);
+}
+
+static int add_sample(void *context, const struct batch_sample *sample, struct request *request)
+{
+    struct layout *layout = context;
+    const struct index *index = sample->open.index;
+    struct member_range members =
+        index_sample_members(index, (uint32_t)sample->origin.sample.sample);
+    if (layout->count + members.count > LIMIT_MEMBERS)
+        return FAIL(&request->error, EIO,
+                    "%s: the tar that holds position %" PRIu64 " would have over %d members; read "
+                    "by-index instead",
+                    sample->open.shard->name, sample->position, LIMIT_MEMBERS);
+    for (uint32_t member = members.first; member < members.first + members.count; member++) {
+        struct piece piece = {.start = layout->end,
+                              .shard = sample->open.shard,
+                              .member = member,
+                              .slot = sample->position % SAMPLES_PER_DIRECTORY};
+        int result = shard_member_size(&sample->open, member, &piece.size, request);
+        if (result)
+            return result;
+        layout->end += piece.size;
+        layout->end += layout->is_tar ? mixed_header_size(index_member_field(index, member)) +
+                                            mixed_header_padding(piece.size)
+                                      : 1;
+        layout->pieces = grow_array(layout->pieces, layout->count, &layout->capacity, sizeof piece);
+        layout->pieces[layout->count++] = piece;
+    }
+    return 0;
+}
+
+static int load_layout(void *context, struct cache_item *item, struct request *request)
+{
+    const struct pack *pack = context;
+    struct layout *layout = xcalloc(1, sizeof *layout);
+    layout->is_tar = pack->is_tar;
+    int result = mixed_batches_visit(&pack->share->share, pack->batch, add_sample, layout, request);
+    if (result) {
+        mixed_pack_free_layout(layout);
+        return result;
+    }
+    *item = (struct cache_item){layout, sizeof *layout + layout->capacity * sizeof(struct piece)};
+    return 0;
+}
+
+static int get_layout(struct pack pack, struct cache_item **item, struct request *request)
+{
+    struct cache_key key = {(uintptr_t)pack.share, pack.batch * 2 + pack.is_tar};
+    return cache_get(pack.share->layouts, key, load_layout, &pack, item, request);
+}
+
+int mixed_pack_size(struct pack pack, uint64_t *size, struct request *request)
+{
+    struct cache_item *item;
+    int result = get_layout(pack, &item, request);
+    if (result)
+        return result;
+    *size = ((const struct layout *)item->value)->end + (pack.is_tar ? TAR_END_BYTES : 0);
+    cache_release(item);
+    return 0;
+}
+
+/* The last piece that starts at or before `offset`. */
+static size_t find_piece(const struct layout *layout, uint64_t offset)
+{
+    size_t low = 0, high = layout->count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (layout->pieces[middle].start <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int put_piece(struct pack pack, const struct piece *piece, const struct open_shard *open,
+                     const struct window *window, struct request *request)
+{
+    uint64_t at = piece->start;
+    if (pack.is_tar) {
+        at = mixed_header_put(window, at, pack.batch * SAMPLES_PER_DIRECTORY + piece->slot,
+                              index_member_field(open->index, piece->member), piece->size);
+        window_fill(window, at + piece->size, 0, mixed_header_padding(piece->size));
+    } else {
+        window_fill(window, at + piece->size, '\n', 1);
+    }
+    struct overlap data = window_overlap(window, at, piece->size);
+    return data.size ? shard_read(open, piece->member, data.bytes, data.size, data.inset, request)
+                     : 0;
+}
+
+static int put_pieces(struct pack pack, const struct layout *layout, const struct window *window,
+                      struct request *request)
+{
+    size_t next = find_piece(layout, window->start);
+    while (next < layout->count && layout->pieces[next].start < window->end) {
+        struct open_shard open;
+        int result = request_cancelled(request)
+                         ? -EINTR
+                         : shard_open(layout->pieces[next].shard, &open, request);
+        if (result)
+            return result;
+        do
+            result = put_piece(pack, &layout->pieces[next++], &open, window, request);
+        while (result == 0 && next < layout->count && layout->pieces[next].start < window->end &&
+               layout->pieces[next].shard == open.shard);
+        shard_close(&open);
+        if (result)
+            return result;
+    }
+    if (pack.is_tar)
+        window_fill(window, layout->end, 0, TAR_END_BYTES);
+    return 0;
+}
+
+int mixed_pack_read(struct pack pack, void *bytes, size_t size, uint64_t offset,
+                    struct request *request)
+{
+    struct cache_item *item;
+    int result = get_layout(pack, &item, request);
+    if (result)
+        return result;
+    result = put_pieces(pack, item->value, &(struct window){bytes, offset, offset + size}, request);
+    cache_release(item);
+    return result;
+}
