@@ -34,6 +34,15 @@ static enum batch_kind kind_of(struct node node)
     return (enum batch_kind)node.view->argument;
 }
 
+static int check_whole(const struct batch_sample *sample, struct request *request)
+{
+    const struct open_shard *open = &sample->open;
+    if (index_sample_is_whole(open->index, (uint32_t)sample->origin.sample.sample))
+        return 0;
+    return FAIL(&request->error, EIO, "%s: a sample may lack some of its members: %s",
+                open->shard->name, index_damage(open->index));
+}
+
 int mixed_batches_visit(const struct share *share, uint64_t batch, batch_visit_fn *visit,
                         void *context, struct request *request)
 {
@@ -50,7 +59,9 @@ int mixed_batches_visit(const struct share *share, uint64_t batch, batch_visit_f
             result = sample_open(sample.origin.sample, &sample.open, request);
         if (result)
             return result;
-        result = visit(context, &sample, request);
+        result = check_whole(&sample, request);
+        if (result == 0)
+            result = visit(context, &sample, request);
         shard_close(&sample.open);
         if (result)
             return result;

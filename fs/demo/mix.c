@@ -1,0 +1,195 @@
+/* A mix to try: over the demo dataset, or over rows made up to fit a user's resume file. */
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json_write.h"
+#include "base/limits.h"
+#include "base/path.h"
+#include "base/progress.h"
+#include "demo/demo.h"
+#include "mix/resume.h"
+
+/* Each source gets its share of this many rows after its cursor, and some more. */
+enum { STREAM_ROWS = 20000, SPARE_ROWS = 100 };
+
+static const char DEMO_RESUME[] =
+    "{\n  \"data\": [\n"
+    "    {\"data\": \"{\\\"shard_idx\\\": 1, \\\"shard_example_idx\\\": 3, "
+    "\\\"type\\\": \\\"ExamplesIterable\\\"}\"},\n"
+    "    {\"data\": \"{\\\"shard_idx\\\": 0, \\\"shard_example_idx\\\": 2, "
+    "\\\"type\\\": \\\"ExamplesIterable\\\"}\"}\n"
+    "  ],\n  \"rng_state\": 2718281828459045235,\n  \"probabilities\": [0.8, 0.2]\n}\n";
+
+/* Empties `content`. */
+static int write_file(const char *directory, const char *name, struct buffer *content,
+                      struct error *error)
+{
+    char *path = path_join(directory, name);
+    int result = file_replace(path, content->data, content->size, error);
+    free(path);
+    buffer_free(content);
+    return result;
+}
+
+struct made_up {
+    size_t number;
+    char *directory;
+    struct mix_cursor cursor;
+    uint64_t shard_count;
+    uint64_t fresh_rows; /* in the cursor's shard, and as many in the next */
+};
+
+static char *shard_name(uint64_t shard)
+{
+    return xformat("part-%05" PRIu64 ".jsonl", shard);
+}
+
+/* Rows before the cursor are as short as JSON allows; the others say where they are. */
+static uint64_t fill_shard(const struct made_up *source, uint64_t shard, struct buffer *rows)
+{
+    uint64_t used = shard == source->cursor.shard ? source->cursor.example + source->cursor.ahead : 0;
+    bool is_next = shard >= source->cursor.shard && shard <= source->cursor.shard + 1;
+    uint64_t count = used + (is_next ? source->fresh_rows : 1);
+    for (uint64_t row = 0; row < count; row++) {
+        if (row < used || shard < source->cursor.shard)
+            buffer_append(rows, "{}\n", 3);
+        else
+            buffer_printf(rows, "{\"source\": %zu, \"shard\": %" PRIu64 ", \"row\": %" PRIu64 "}\n",
+                          source->number, shard, row);
+    }
+    return count;
+}
+
+/* The shards before the cursor are all alike, so they can be one file. */
+static bool link_to_first(const struct made_up *source, const char *name)
+{
+    char *first_name = shard_name(0), *first = path_join(source->directory, first_name);
+    char *path = path_join(source->directory, name);
+    bool linked = link(first, path) == 0;
+    free(path);
+    free(first);
+    free(first_name);
+    return linked;
+}
+
+static int write_source(const struct made_up *source, struct error *error)
+{
+    cJSON *manifest = cJSON_CreateObject();
+    cJSON *split = json_add_object(json_add_object(manifest, "splits"), "train");
+    json_add_text(split, "name", "train");
+    cJSON *names = json_add_list(split, "filenames"), *lengths = json_add_list(split, "shard_lengths");
+    uint64_t total = 0;
+    int result = 0;
+    for (uint64_t shard = 0; shard < source->shard_count && result == 0; shard++) {
+        struct buffer rows = {0};
+        char *name = shard_name(shard);
+        uint64_t count = fill_shard(source, shard, &rows);
+        if (shard == 0 || shard >= source->cursor.shard || !link_to_first(source, name))
+            result = write_file(source->directory, name, &rows, error);
+        json_add_text(names, NULL, name);
+        json_add_integer(lengths, NULL, count);
+        total += count;
+        buffer_free(&rows);
+        free(name);
+    }
+    json_add_integer(split, "num_samples", total);
+    struct buffer text = {0};
+    json_finish(manifest, &text);
+    if (result == 0)
+        result = write_file(source->directory, "_info.json", &text, error);
+    buffer_free(&text);
+    return result;
+}
+
+static struct made_up make_up(const struct mix_plan *plan, size_t number)
+{
+    const struct plan_source *given = &plan->sources[number];
+    double share = given->weight / plan_total_weight(plan);
+    if (!(share >= 0 && share <= 1))
+        share = 1.0 / (double)plan->source_count;
+    return (struct made_up){
+        .number = number,
+        .cursor = given->cursor,
+        .shard_count = given->dataset ? given->shard_count : given->cursor.shard + 2,
+        .fresh_rows = SPARE_ROWS + (uint64_t)ceil(share * STREAM_ROWS / 2)};
+}
+
+static int check_it_fits(const struct mix_plan *plan, const char *resume, struct error *error)
+{
+    for (size_t i = 0; i < plan->source_count; i++) {
+        struct made_up source = make_up(plan, i);
+        struct mix_cursor cursor = source.cursor;
+        if (cursor.shard >= LIMIT_SHARDS || source.shard_count > LIMIT_SHARDS ||
+            cursor.example > LIMIT_ROWS ||
+            cursor.example + cursor.ahead + source.fresh_rows > LIMIT_ROWS)
+            return FAIL(error, EINVAL,
+                        "%s: source %zu: no source can fit its cursor, as a dataset has at most "
+                        "%d shards of %d rows",
+                        resume, i, LIMIT_SHARDS, LIMIT_ROWS);
+    }
+    return 0;
+}
+
+static int write_sources(const char *directory, const struct mix_plan *plan, struct buffer *list,
+                         struct error *error)
+{
+    struct progress progress;
+    int result = 0;
+    progress_start(&progress, "Writing sources", plan->source_count);
+    for (size_t i = 0; i < plan->source_count && result == 0; i++) {
+        struct made_up source = make_up(plan, i);
+        source.directory = xformat("%s/sources/%02zu", directory, i);
+        buffer_printf(list, "sources/%02zu\n", i);
+        result = write_source(&source, error);
+        free(source.directory);
+        progress_advance(&progress, 1);
+    }
+    progress_finish(&progress);
+    return result;
+}
+
+/* `copy` gets the file's bytes. It is read once, as it may be a pipe. */
+static int fit_resume_file(const char *directory, const char *resume, struct buffer *copy,
+                           struct buffer *list, struct error *error)
+{
+    int result = file_read_all(resume, LIMIT_TEXT_BYTES, copy, error);
+    if (result)
+        return result;
+    struct buffer text = {0};
+    struct json_document document = {0};
+    struct mix_plan plan;
+    plan_init(&plan);
+    buffer_append(&text, copy->data, copy->size);
+    result = json_parse_saved(&document, resume, &text, error);
+    if (result == 0)
+        result = resume_read(&document, &plan, error);
+    if (result == 0)
+        result = check_it_fits(&plan, resume, error);
+    if (result == 0)
+        result = write_sources(directory, &plan, list, error);
+    plan_free(&plan);
+    json_free(&document);
+    buffer_free(&text);
+    return result;
+}
+
+int demo_write_mix(const char *directory, const char *resume, struct request *request)
+{
+    struct buffer state = {0}, list = {0};
+    int result = 0;
+    if (resume) {
+        result = fit_resume_file(directory, resume, &state, &list, &request->error);
+    } else {
+        buffer_append_text(&state, DEMO_RESUME);
+        buffer_append_text(&list, "_info.json#train\n_info.json#validation\n");
+    }
+    if (result == 0)
+        result = write_file(directory, "resume.json", &state, &request->error);
+    if (result == 0)
+        result = write_file(directory, "sources.txt", &list, &request->error);
+    buffer_free(&state);
+    buffer_free(&list);
+    return result;
+}
