@@ -1,0 +1,86 @@
+#include "conv/decoders.h"
+
+#include <string.h>
+#include <webp/decode.h>
+
+#include "base/text.h"
+
+enum image_format image_sniff(const void *bytes, size_t size)
+{
+    const char *start = bytes;
+    if (size >= 3 && memcmp(start, "\xff\xd8\xff", 3) == 0)
+        return IMAGE_JPEG;
+    if (size >= 8 && memcmp(start, "\x89PNG\r\n\x1a\n", 8) == 0)
+        return IMAGE_PNG;
+    if (size >= 12 && memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WEBP", 4) == 0)
+        return IMAGE_WEBP;
+    return IMAGE_UNKNOWN;
+}
+
+const char *image_format_name(enum image_format format)
+{
+    static const char *const names[] = {"unknown", "JPEG", "PNG", "WebP"};
+    return names[format];
+}
+
+int image_allocate(struct image *image, uint32_t width, uint32_t height, struct error *error)
+{
+    uint64_t pixels = (uint64_t)width * height;
+    image->width = width;
+    image->height = height;
+    if (pixels > LIMIT_IMAGE_PIXELS)
+        return FAIL(error, EFBIG, "the %s image is %ux%u, over the limit of %s pixels",
+                    image_format_name(image->format), width, height,
+                    text_of_count(LIMIT_IMAGE_PIXELS).text);
+    /* Not xmalloc: one huge image must not end the program. */
+    image->pixels = malloc(pixels * 3 + IMAGE_SLACK);
+    if (!image->pixels)
+        return FAIL(error, ENOMEM, "no memory for an image of %ux%u", width, height);
+    return 0;
+}
+
+static int decode_webp(const void *bytes, size_t size, struct image *image, struct error *error)
+{
+    WebPBitstreamFeatures features;
+    if (WebPGetFeatures(bytes, size, &features) != VP8_STATUS_OK)
+        return FAIL(error, EIO, "the WebP image's header is truncated or corrupt");
+    if (features.has_animation)
+        return FAIL(error, EIO, "the WebP image is an animation; only still ones are decoded");
+    int result = image_allocate(image, features.width, features.height, error);
+    if (result)
+        return result;
+    int stride = features.width * 3;
+    if (!WebPDecodeRGBInto(bytes, size, image->pixels, (size_t)stride * image->height, stride))
+        return FAIL(error, EIO, "the WebP image is truncated or corrupt");
+    return 0;
+}
+
+int image_decode_columns(const void *bytes, size_t size, const struct column_choice *columns,
+                         struct image *image, struct request *request)
+{
+    *image = (struct image){.format = image_sniff(bytes, size)};
+    int result;
+    if (image->format == IMAGE_JPEG)
+        result = image_decode_jpeg(bytes, size, columns, image, request);
+    else if (image->format == IMAGE_PNG)
+        result = image_decode_png(bytes, size, image, request);
+    else if (image->format == IMAGE_WEBP)
+        result = decode_webp(bytes, size, image, &request->error);
+    else
+        result = FAIL(&request->error, EIO, "%s",
+                      size ? "not a JPEG, PNG or WebP image" : "the image file is empty");
+    if (result)
+        image_free(image);
+    return result;
+}
+
+int image_decode(const void *bytes, size_t size, struct image *image, struct request *request)
+{
+    return image_decode_columns(bytes, size, NULL, image, request);
+}
+
+void image_free(struct image *image)
+{
+    free(image->pixels);
+    image->pixels = NULL;
+}
