@@ -1,0 +1,154 @@
+#include "conv/activations.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+enum { FAN_OUT = 256, ABANDONED_SECONDS = 600 };
+
+struct trailer {
+    char magic[8];
+    uint64_t checksum;
+};
+_Static_assert(sizeof(struct trailer) == ACTIVATIONS_TRAILER_BYTES, "the format is fixed");
+
+/* The same hash with the processor's widest vectors, in builds of libxxhash that have it. */
+XXH64_hash_t XXH3_64bits_withSeed_dispatch(const void *bytes, size_t size, XXH64_hash_t seed)
+    __attribute__((weak));
+
+struct image_hash activations_hash_image(const void *bytes, size_t size)
+{
+    XXH128_hash_t hash = XXH3_128bits(bytes, size);
+    return (struct image_hash){hash.high64, hash.low64};
+}
+
+static char *layer_directory(const char *store, const struct layer *layer)
+{
+    return xformat("%s/v1/%s-%016" PRIx64, store, layer->name.text, layer->key);
+}
+
+static char *result_path(const struct activation_key *key)
+{
+    char *directory = layer_directory(key->store, key->layer);
+    char *path = xformat("%s/%02" PRIx64 "/%016" PRIx64 "%016" PRIx64 ".npy", directory,
+                         key->image.high >> 56, key->image.high, key->image.low);
+    free(directory);
+    return path;
+}
+
+static struct trailer trailer_of(const struct activation_key *key, const void *file)
+{
+    size_t size = layer_file_size(key->layer, TENSOR_OUTPUT);
+    uint64_t seed = key->layer->key ^ key->image.low;
+    return (struct trailer){{'S', 'H', 'F', 'S', 'A', 'C', 'T', '1'},
+                            XXH3_64bits_withSeed_dispatch
+                                ? XXH3_64bits_withSeed_dispatch(file, size, seed)
+                                : XXH3_64bits_withSeed(file, size, seed)};
+}
+
+static int read_checked(const struct activation_key *key, int descriptor, const char *path,
+                        char *file, struct error *error)
+{
+    size_t size = activations_size(key->layer);
+    if (!file_read_exactly(descriptor, file, size, 0))
+        return errno == ENODATA ? FAIL(error, EIO, "%s: it is cut short", path)
+                                : FAIL_ERRNO(error, "%s: cannot read", path);
+    struct trailer trailer = trailer_of(key, file);
+    if (memcmp(file + size - sizeof trailer, &trailer, sizeof trailer) != 0)
+        return FAIL(error, EIO, "%s: its checksum is wrong", path);
+    return 0;
+}
+
+int activations_read(const struct activation_key *key, void *file, struct error *error)
+{
+    char *path = result_path(key);
+    int result, descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor >= 0) {
+        result = read_checked(key, descriptor, path, file, error);
+        close(descriptor);
+    } else {
+        /* A store that we may not enter, as under another user's home, holds nothing for us. */
+        bool absent = errno == ENOENT || errno == ENOTDIR ||
+                      (errno == EACCES && access(key->store, X_OK) != 0);
+        result = absent ? -ENOENT : FAIL_ERRNO(error, "%s: cannot open", path);
+    }
+    free(path);
+    return result;
+}
+
+int activations_write(const struct activation_key *key, void *file, struct error *error)
+{
+    struct trailer trailer = trailer_of(key, file);
+    size_t size = activations_size(key->layer);
+    memcpy((char *)file + size - sizeof trailer, &trailer, sizeof trailer);
+    char *path = result_path(key);
+    int result = file_replace(path, file, size, error);
+    free(path);
+    return result;
+}
+
+bool activations_has(const struct activation_key *key)
+{
+    char *path = result_path(key);
+    struct stat status;
+    bool has = stat(path, &status) == 0 && (size_t)status.st_size == activations_size(key->layer);
+    free(path);
+    return has;
+}
+
+int activations_describe(const char *store, const struct layer *layer, struct error *error)
+{
+    char *directory = layer_directory(store, layer);
+    int result = 0;
+    for (size_t i = 0; i < LAYER_FILES && !result; i++) {
+        struct buffer content = {0};
+        char *path = path_join(directory, layer_files[i].name);
+        layer_files[i].append(layer, &content);
+        if (access(path, F_OK) != 0)
+            result = file_replace(path, content.data, content.size, error);
+        free(path);
+        buffer_free(&content);
+    }
+    free(directory);
+    return result;
+}
+
+static uint64_t survey_directory(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return 0;
+    uint64_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct stat status;
+        if (!strstr(entry->d_name, ".npy.tmp-"))
+            count += text_ends_with_nocase(entry->d_name, ".npy");
+        else if (fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 &&
+                 time(NULL) - status.st_mtime > ABANDONED_SECONDS)
+            unlinkat(dirfd(directory), entry->d_name, 0);
+    }
+    closedir(directory);
+    return count;
+}
+
+uint64_t activations_survey(const char *store, const struct layer *layer)
+{
+    char *directory = layer_directory(store, layer);
+    uint64_t count = 0;
+    for (unsigned part = 0; part < FAN_OUT; part++) {
+        char *path = xformat("%s/%02x", directory, part);
+        count += survey_directory(path);
+        free(path);
+    }
+    free(directory);
+    return count;
+}

@@ -1,0 +1,65 @@
+/*
+ * The inner loops of resizing and convolving, once for each instruction set. All give the same
+ * bytes: resizing is in integers, and a convolution starts from the bias and adds its taps in the
+ * weights' order with fused multiply-add.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "conv/recipe.h"
+
+enum {
+    RESIZE_BITS = 22,   /* of a weight's fraction */
+    RESIZE_GROUP = 4,   /* outputs and taps are padded to a multiple of this */
+    RESIZE_BLOCK = 32,  /* rows are read and written in blocks of up to this many bytes */
+    CHANNEL_GROUP = 8,  /* output channels whose weights lie side by side */
+    WIDEST_VECTOR = 16, /* in floats */
+};
+
+/* Output i is the weighted sum of `taps` inputs from `first[i]` on. */
+struct resize_axis {
+    uint32_t outputs, taps;
+    uint32_t pitch; /* between the weights of two outputs */
+    uint32_t *first;
+    int32_t *weights;
+    /* For 16-bit multipliers: of each two weights, both `>> 8` in a word, then both `& 255`. */
+    uint32_t *halves;
+};
+
+/* Some rows of every output channel. */
+struct conv_band {
+    const float *input;
+    size_t input_pitch;      /* between the inputs of two output rows */
+    const uint32_t *offsets; /* of each tap's input; the next column's input follows it */
+    const float *weights;    /* [group][tap][CHANNEL_GROUP] */
+    const float *bias;       /* padded to whole groups too */
+    uint32_t taps, channels, rows;
+    uint32_t width; /* at least WIDEST_VECTOR */
+    enum activation activation;
+    float *output; /* rows of `width` */
+    size_t channel_pitch;
+};
+
+struct kernels {
+    const char *name;
+    /* Two rows of RGB pixels, to `axis->outputs` pixels each. */
+    void (*resize_across)(const struct resize_axis *axis, const uint8_t *const in[2],
+                          uint8_t *const out[2]);
+    /* Row `y` of the output, from the rows that start at `in`. */
+    void (*resize_down)(const struct resize_axis *axis, uint32_t y, const uint8_t *in, size_t pitch,
+                        uint8_t *out, size_t bytes);
+    void (*convolve)(const struct conv_band *band);
+    /* To the nearest float16, ties to even. */
+    void (*to_half)(const float *in, uint16_t *out, size_t count);
+};
+
+extern const struct kernels kernels_plain, kernels_avx2, kernels_avx512, kernels_neon;
+
+/* Those that this processor runs, best first; NULL past the last, which is plain C. */
+const struct kernels *kernels_available(size_t position);
+
+/* The best, or the one that $SHARDFS_KERNELS names. */
+int kernels_choose(const struct kernels **kernels, struct error *error);
+
+/* AVX-512 has a convolution of its own, and shares the rest. */
+void kernels_avx512_convolve(const struct conv_band *band);

@@ -1,0 +1,94 @@
+/* The definition of what the other kernels compute. */
+#include <math.h>
+#include <string.h>
+
+#include "conv/kernels.h"
+
+static uint8_t resample(const struct resize_axis *axis, uint32_t output, const uint8_t *in,
+                        size_t step)
+{
+    const int32_t *weights = axis->weights + (size_t)output * axis->pitch;
+    int32_t sum = 1 << (RESIZE_BITS - 1);
+    for (size_t tap = 0; tap < axis->taps; tap++)
+        sum += weights[tap] * in[(axis->first[output] + tap) * step];
+    sum >>= RESIZE_BITS;
+    return sum < 0 ? 0 : sum > 255 ? 255 : sum;
+}
+
+static void resize_across(const struct resize_axis *axis, const uint8_t *const in[2],
+                          uint8_t *const out[2])
+{
+    for (int row = 0; row < 2; row++) {
+        for (uint32_t x = 0; x < axis->outputs; x++) {
+            for (int channel = 0; channel < 3; channel++)
+                out[row][3 * x + channel] = resample(axis, x, in[row] + channel, 3);
+        }
+    }
+}
+
+static void resize_down(const struct resize_axis *axis, uint32_t y, const uint8_t *in, size_t pitch,
+                        uint8_t *out, size_t bytes)
+{
+    for (size_t x = 0; x < bytes; x++)
+        out[x] = resample(axis, y, in + x, pitch);
+}
+
+static float relu6(float x)
+{
+    return x > 6 ? 6 : x > 0 ? x : 0;
+}
+
+static float activate(float x, enum activation activation)
+{
+    if (activation == ACTIVATION_RELU6)
+        return relu6(x);
+    if (activation == ACTIVATION_RELU)
+        return x > 0 ? x : 0;
+    return activation == ACTIVATION_HARDSWISH ? x * relu6(x + 3) / 6 : x;
+}
+
+static void convolve_row(const struct conv_band *band, size_t channel, size_t y)
+{
+    size_t lane = channel % CHANNEL_GROUP;
+    const float *weights = band->weights + (channel - lane) * band->taps + lane;
+    float *out = band->output + channel * band->channel_pitch + y * band->width;
+    for (size_t x = 0; x < band->width; x++)
+        out[x] = band->bias[channel];
+    for (size_t tap = 0; tap < band->taps; tap++) {
+        const float *in = band->input + y * band->input_pitch + band->offsets[tap];
+        for (size_t x = 0; x < band->width; x++)
+            out[x] = fmaf(in[x], weights[tap * CHANNEL_GROUP], out[x]);
+    }
+    for (size_t x = 0; x < band->width; x++)
+        out[x] = activate(out[x], band->activation);
+}
+
+static void convolve(const struct conv_band *band)
+{
+    for (size_t channel = 0; channel < band->channels; channel++) {
+        for (size_t y = 0; y < band->rows; y++)
+            convolve_row(band, channel, y);
+    }
+}
+
+static uint16_t half_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint16_t sign = bits >> 16 & 0x8000;
+    bits &= 0x7fffffff;
+    if (fabsf(value) >= 65520)
+        return sign | 0x7c00;
+    if (fabsf(value) < 0x1p-14f)
+        return sign | (uint16_t)lrintf(fabsf(value) * 0x1p24f);
+    uint32_t rounded = bits + 0xfff + (bits >> 13 & 1);
+    return sign | ((rounded >> 13) - ((127 - 15) << 10));
+}
+
+static void to_half(const float *in, uint16_t *out, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = half_of(in[i]);
+}
+
+const struct kernels kernels_plain = {"plain", resize_across, resize_down, convolve, to_half};

@@ -1,0 +1,188 @@
+#include "conv/layer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/json_write.h"
+#include "conv/convolve.h"
+
+enum { RECIPE_VERSION = 1 };
+
+static struct npy_form tensor_form(const struct recipe *recipe, uint32_t channels, uint32_t height,
+                                   uint32_t width)
+{
+    if (recipe->layout == LAYOUT_HWC)
+        return (struct npy_form){recipe->dtype, 3, {height, width, channels}};
+    return (struct npy_form){recipe->dtype, 3, {channels, height, width}};
+}
+
+static void append_weight(const struct layer *layer, struct buffer *out)
+{
+    const struct conv_shape *shape = &layer->shape;
+    struct npy_form form = {
+        DTYPE_FLOAT32, 4, {shape->channels, INPUT_CHANNELS, shape->kernel, shape->kernel}};
+    npy_append(out, &form, layer->weights.weight);
+}
+
+static void append_bias(const struct layer *layer, struct buffer *out)
+{
+    struct npy_form form = {DTYPE_FLOAT32, 1, {layer->shape.channels}};
+    npy_append(out, &form, layer->weights.bias);
+}
+
+static void hash_weights(struct layer *layer)
+{
+    struct buffer files = {0};
+    append_weight(layer, &files);
+    append_bias(layer, &files);
+    XXH128_hash_t hash = XXH3_128bits(files.data, files.size);
+    snprintf(layer->weights_hash, sizeof layer->weights_hash, "%016" PRIx64 "%016" PRIx64,
+             hash.high64, hash.low64);
+    buffer_free(&files);
+}
+
+/* Stored activations are found by this, so its text is part of their format. */
+static uint64_t key_of(const struct layer *layer)
+{
+    const struct recipe *recipe = &layer->recipe;
+    struct buffer text = {0};
+    buffer_printf(&text, "%d %s %s %u %s %s %s %s %s", RECIPE_VERSION, layer->name.text,
+                  layer->weights_hash, recipe_short_side(recipe, &layer->shape),
+                  interpolation_names[recipe->interpolation], padding_names[recipe->padding],
+                  activation_names[recipe->activation], dtype_names[recipe->dtype],
+                  layout_names[recipe->layout]);
+    for (int c = 0; c < INPUT_CHANNELS; c++)
+        buffer_printf(&text, " %.9g %.9g", (float)recipe->mean[c], (float)recipe->std[c]);
+    uint64_t key = XXH3_64bits(text.data, text.size);
+    buffer_free(&text);
+    return key;
+}
+
+void layer_init(struct layer *layer, const struct conv_shape *shape, const struct recipe *recipe,
+                struct weights *weights, const struct kernels *kernels)
+{
+    *layer = (struct layer){shape_name(shape), *shape, *recipe, *weights, .kernels = kernels};
+    *weights = (struct weights){0};
+    layer->forms[TENSOR_INPUT] = tensor_form(recipe, INPUT_CHANNELS, shape->height, shape->width);
+    layer->forms[TENSOR_OUTPUT] =
+        tensor_form(recipe, shape->channels, recipe_axis(recipe, shape, shape->height).outputs,
+                    recipe_axis(recipe, shape, shape->width).outputs);
+    hash_weights(layer);
+    layer->key = key_of(layer);
+}
+
+void layer_free(struct layer *layer)
+{
+    weights_free(&layer->weights);
+}
+
+static void add_integers(cJSON *parent, const char *key, const uint32_t *values, size_t count)
+{
+    cJSON *list = json_add_list(parent, key);
+    for (size_t i = 0; i < count; i++)
+        json_add_integer(list, NULL, values[i]);
+}
+
+static void add_colours(cJSON *parent, const char *key, const double values[INPUT_CHANNELS])
+{
+    cJSON *list = json_add_list(parent, key);
+    for (int c = 0; c < INPUT_CHANNELS; c++)
+        json_add_double(list, NULL, values[c]);
+}
+
+static void describe_weights(const struct layer *layer, cJSON *root)
+{
+    const struct weights *weights = &layer->weights;
+    json_add_bool(root, "pretrained", weights->origin != NULL);
+    if (!weights->origin)
+        json_add_text(root, "note",
+                      "These weights are classic filters made by formula, not pretrained. For "
+                      "MobileNet's, run `shardfs fetch-weights DIR` and mount with --weights DIR.");
+    cJSON *about = json_add_object(root, "weights");
+    json_add_text(about, "origin", weights->origin ? weights->origin : "built-in");
+    json_add_text(about, "form", weights->form);
+    json_add_double(about, "bn_eps", weights->epsilon);
+    json_add_text(about, "xxh128", layer->weights_hash);
+}
+
+static void append_recipe(const struct layer *layer, struct buffer *out)
+{
+    const struct recipe *recipe = &layer->recipe;
+    const struct conv_shape *shape = &layer->shape;
+    struct conv_axis across = recipe_axis(recipe, shape, shape->width);
+    struct conv_axis down = recipe_axis(recipe, shape, shape->height);
+    cJSON *root = cJSON_CreateObject();
+    json_add_integer(root, "version", RECIPE_VERSION);
+    json_add_text(root, "shape", layer->name.text);
+    describe_weights(layer, root);
+    json_add_double(root, "crop_fraction", recipe->crop_fraction);
+    json_add_integer(root, "resize", recipe_short_side(recipe, shape));
+    json_add_text(root, "interpolation", interpolation_names[recipe->interpolation]);
+    add_integers(root, "crop", (const uint32_t[]){shape->height, shape->width}, 2);
+    add_colours(root, "mean", recipe->mean);
+    add_colours(root, "std", recipe->std);
+    json_add_text(root, "padding", padding_names[recipe->padding]);
+    add_integers(root, "pad_left_right_top_bottom",
+                 (const uint32_t[]){across.before, across.after, down.before, down.after}, 4);
+    json_add_integer(root, "kernel", shape->kernel);
+    json_add_integer(root, "stride", shape->stride);
+    json_add_text(root, "activation", activation_names[recipe->activation]);
+    json_add_text(root, "dtype", dtype_names[recipe->dtype]);
+    json_add_text(root, "layout", layout_names[recipe->layout]);
+    add_integers(root, "input_shape", layer->forms[TENSOR_INPUT].sides, 3);
+    add_integers(root, "output_shape", layer->forms[TENSOR_OUTPUT].sides, 3);
+    json_finish(root, out);
+}
+
+const struct layer_file layer_files[LAYER_FILES] = {
+    {"bias.npy", append_bias},
+    {"recipe.json", append_recipe},
+    {"weight.npy", append_weight},
+};
+
+struct crop layer_crop(const struct layer *layer, const struct image *image)
+{
+    return resize_and_crop(layer->kernels, &layer->recipe, &layer->shape, image);
+}
+
+void layer_compute(const struct layer *layer, enum tensor_kind kind, const struct crop *crop,
+                   void *file)
+{
+    void *tensor = (char *)file + NPY_HEADER_BYTES;
+    npy_write_header(&layer->forms[kind], file);
+    if (kind == TENSOR_INPUT)
+        normalize_crop(layer->kernels, &layer->recipe, crop, tensor);
+    else
+        convolve_crop(layer->kernels, &layer->recipe, &layer->shape, layer->weights.weight,
+                      layer->weights.bias, crop, tensor);
+}
+
+static struct span columns_of_all(const void *context, uint32_t width, uint32_t height)
+{
+    const struct layer_list *layers = context;
+    uint32_t first = width, end = 0;
+    for (const struct layer *layer = layers->items; layer < layers->items + layers->count;
+         layer++) {
+        struct span used = resize_columns_used(&layer->recipe, &layer->shape, width, height);
+        first = min_u64(first, used.first);
+        end = max_u64(end, used.first + used.count);
+    }
+    return (struct span){first, end - first};
+}
+
+int layers_decode(const struct layer_list *layers, const void *bytes, size_t size,
+                  struct image *image, struct request *request)
+{
+    struct column_choice columns = {columns_of_all, layers};
+    return image_decode_columns(bytes, size, &columns, image, request);
+}
+
+void layers_free(struct layer_list *layers)
+{
+    for (size_t i = 0; i < layers->count; i++)
+        layer_free(&layers->items[i]);
+    free(layers->items);
+    *layers = (struct layer_list){0};
+}

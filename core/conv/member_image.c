@@ -1,0 +1,33 @@
+#include "conv/member_image.h"
+
+int member_image_open(struct member_image *image, struct shard *shard, uint32_t member,
+                      struct request *request)
+{
+    *image = (struct member_image){.member = member};
+    int result = shard_open(shard, &image->open, request);
+    if (result)
+        return result;
+    result = shard_read_all(&image->open, member, LIMIT_IMAGE_BYTES, &image->bytes, request);
+    if (result)
+        member_image_close(image);
+    return result;
+}
+
+void member_image_close(struct member_image *image)
+{
+    buffer_free(&image->bytes);
+    shard_close(&image->open);
+}
+
+int member_image_decode(const struct member_image *image, const struct layer_list *layers,
+                        struct image *decoded, struct request *request)
+{
+    int result = layers_decode(layers, image->bytes.data, image->bytes.size, decoded, request);
+    if (is_fault(result)) {
+        struct buffer path = {0};
+        index_member_path(image->open.index, image->member, &path);
+        error_prefix(&request->error, "%s: %s: ", image->open.shard->name, path.data);
+        buffer_free(&path);
+    }
+    return result;
+}

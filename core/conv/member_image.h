@@ -1,0 +1,19 @@
+/* The image in a shard's member. Messages name the shard and the member. */
+#pragma once
+
+#include "conv/layer.h"
+#include "dataset/shard.h"
+
+struct member_image {
+    struct open_shard open;
+    uint32_t member;
+    struct buffer bytes;
+};
+
+/* Reads it whole. Close it only if this succeeds. */
+int member_image_open(struct member_image *image, struct shard *shard, uint32_t member,
+                      struct request *request);
+void member_image_close(struct member_image *image);
+
+int member_image_decode(const struct member_image *image, const struct layer_list *layers,
+                        struct image *decoded, struct request *request);

@@ -1,0 +1,24 @@
+/* Fills the activation store with every image of some splits, on all cores. */
+#pragma once
+
+#include "conv/layer.h"
+#include "dataset/split.h"
+
+struct precompute_job {
+    const struct layer_list *layers;
+    const char *store;
+    struct split *const *splits;
+    size_t split_count;
+    bool verify;  /* read what is stored, and replace what is damaged */
+    bool dry_run; /* stop once the room is checked */
+};
+
+struct precompute_totals {
+    uint64_t images, bad_images, damaged_shards;
+    uint64_t written, kept; /* files */
+    uint64_t written_bytes;
+};
+
+/* A bad image or a damaged shard is logged and counted, and the rest is done. */
+int precompute_run(const struct precompute_job *job, struct precompute_totals *totals,
+                   struct request *request);

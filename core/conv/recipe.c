@@ -1,0 +1,31 @@
+#include "conv/recipe.h"
+
+const char *const interpolation_names[] = {"bilinear", "bicubic", NULL};
+const char *const activation_names[] = {"relu6", "relu", "hardswish", "none", NULL};
+const char *const padding_names[] = {"shape", "same", NULL};
+const char *const dtype_names[] = {"float32", "float16", NULL};
+const char *const layout_names[] = {"chw", "hwc", NULL};
+
+const struct recipe recipe_defaults = {
+    .crop_fraction = 0.875,
+    .mean = {0.5, 0.5, 0.5},
+    .std = {0.5, 0.5, 0.5},
+};
+
+struct conv_axis recipe_axis(const struct recipe *recipe, const struct conv_shape *shape,
+                             uint32_t inputs)
+{
+    if (recipe->padding == PADDING_SHAPE) {
+        uint32_t outputs = (inputs + 2 * shape->pad - shape->kernel) / shape->stride + 1;
+        return (struct conv_axis){shape->pad, shape->pad, outputs};
+    }
+    uint32_t outputs = divide_up(inputs, shape->stride);
+    uint32_t reach = (outputs - 1) * shape->stride + shape->kernel;
+    uint32_t zeros = reach > inputs ? reach - inputs : 0;
+    return (struct conv_axis){zeros / 2, zeros - zeros / 2, outputs};
+}
+
+uint32_t recipe_short_side(const struct recipe *recipe, const struct conv_shape *shape)
+{
+    return (uint32_t)((double)max_u64(shape->height, shape->width) / recipe->crop_fraction);
+}

@@ -1,0 +1,177 @@
+/* The order of every floating-point operation here decides bits of the result. */
+#include "conv/resize.h"
+
+#include <math.h>
+
+/* The part of one resized axis that the crop keeps. */
+struct window {
+    enum interpolation interpolation;
+    uint32_t inputs;
+    uint64_t resized, start;
+    uint32_t outputs;
+    double scale, stretch, support;
+};
+
+static struct window window_of(const struct recipe *recipe, const struct conv_shape *shape,
+                               uint32_t inputs, uint32_t other_side, uint32_t outputs)
+{
+    struct window window = {recipe->interpolation, inputs, .outputs = outputs};
+    window.resized = recipe_short_side(recipe, shape);
+    if (inputs > other_side)
+        window.resized = (uint64_t)((double)(window.resized * inputs) / other_side);
+    window.start = (uint64_t)rint((double)(window.resized - outputs) / 2.0);
+    window.scale = inputs / (double)window.resized;
+    window.stretch = window.scale < 1 ? 1 : window.scale;
+    window.support = window.stretch * (recipe->interpolation == INTERPOLATION_BICUBIC ? 2 : 1);
+    return window;
+}
+
+static double centre_of(const struct window *window, uint32_t output)
+{
+    return ((double)(window->start + output) + 0.5) * window->scale;
+}
+
+static struct span taps_of(const struct window *window, uint32_t output)
+{
+    double centre = centre_of(window, output);
+    int first = (int)(centre - window->support + 0.5), end = (int)(centre + window->support + 0.5);
+    first = first < 0 ? 0 : first;
+    return (struct span){first, min_u64(end, window->inputs) - first};
+}
+
+static double filter(enum interpolation interpolation, double x)
+{
+    const double a = -0.5;
+    x = fabs(x);
+    if (interpolation == INTERPOLATION_BILINEAR)
+        return x < 1 ? 1 - x : 0;
+    if (x < 1)
+        return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+}
+
+static void weigh_taps(const struct window *window, uint32_t output, struct span taps, double *room,
+                       int32_t *weights)
+{
+    double centre = centre_of(window, output), shrink = 1 / window->stretch, sum = 0;
+    for (uint32_t tap = 0; tap < taps.count; tap++) {
+        room[tap] = filter(window->interpolation, (taps.first + tap - centre + 0.5) * shrink);
+        sum += room[tap];
+    }
+    for (uint32_t tap = 0; tap < taps.count; tap++) {
+        double weight = room[tap] / sum;
+        weights[tap] = (int32_t)(weight * (1 << RESIZE_BITS) + (weight < 0 ? -0.5 : 0.5));
+    }
+}
+
+static uint32_t two_halves(int32_t first, int32_t second)
+{
+    return (uint16_t)first | (uint32_t)(uint16_t)second << 16;
+}
+
+/* Every output gets the same number of taps, all within `used`, where `first` counts from. */
+static struct resize_axis axis_of(const struct window *window, struct span used)
+{
+    struct resize_axis axis = {.outputs = window->outputs};
+    for (uint32_t i = 0; i < axis.outputs; i++)
+        axis.taps = max_u64(axis.taps, taps_of(window, i).count);
+    axis.pitch = divide_up(axis.taps, RESIZE_GROUP) * RESIZE_GROUP;
+    size_t padded = divide_up(axis.outputs, RESIZE_GROUP) * RESIZE_GROUP;
+    axis.first = xcalloc(padded, sizeof *axis.first);
+    axis.weights = xcalloc(padded * axis.pitch, sizeof *axis.weights);
+    axis.halves = xcalloc(padded * axis.pitch, sizeof *axis.halves);
+
+    double *room = xcalloc(axis.taps, sizeof *room);
+    for (uint32_t i = 0; i < axis.outputs; i++) {
+        struct span taps = taps_of(window, i);
+        uint32_t offset = taps.first - used.first;
+        axis.first[i] = min_u64(offset, used.count - axis.taps);
+        weigh_taps(window, i, taps, room,
+                   axis.weights + (size_t)i * axis.pitch + (offset - axis.first[i]));
+    }
+    free(room);
+    for (size_t i = 0; i < padded * axis.pitch; i += 2) {
+        axis.halves[i] = two_halves(axis.weights[i] >> 8, axis.weights[i + 1] >> 8);
+        axis.halves[i + 1] = two_halves(axis.weights[i] & 255, axis.weights[i + 1] & 255);
+    }
+    return axis;
+}
+
+static void axis_free(struct resize_axis *axis)
+{
+    free(axis->first);
+    free(axis->weights);
+    free(axis->halves);
+}
+
+static struct span inputs_used(const struct window *window)
+{
+    struct span first = taps_of(window, 0), last = taps_of(window, window->outputs - 1);
+    return (struct span){first.first, last.first + last.count - first.first};
+}
+
+struct span resize_columns_used(const struct recipe *recipe, const struct conv_shape *shape,
+                                uint32_t width, uint32_t height)
+{
+    struct window across = window_of(recipe, shape, width, height, shape->width);
+    return inputs_used(&across);
+}
+
+static struct crop crop_create(uint32_t width, uint32_t height)
+{
+    size_t pitch = (divide_up((size_t)width * 3, RESIZE_BLOCK) + 1) * RESIZE_BLOCK;
+    return (struct crop){width, height, pitch, xmalloc(pitch * height)};
+}
+
+void crop_free(struct crop *crop)
+{
+    free(crop->pixels);
+    crop->pixels = NULL;
+}
+
+static struct crop pass_across(const struct kernels *kernels, const struct window *window,
+                               const struct crop *in)
+{
+    struct resize_axis axis = axis_of(window, inputs_used(window));
+    struct crop out = crop_create(axis.outputs, in->height);
+    for (size_t y = 0; y < in->height; y += 2) {
+        size_t next = min_u64(y + 1, in->height - 1);
+        const uint8_t *from[2] = {in->pixels + y * in->pitch, in->pixels + next * in->pitch};
+        uint8_t *to[2] = {out.pixels + y * out.pitch, out.pixels + next * out.pitch};
+        kernels->resize_across(&axis, from, to);
+    }
+    axis_free(&axis);
+    return out;
+}
+
+static struct crop pass_down(const struct kernels *kernels, const struct window *window,
+                             const struct crop *in)
+{
+    struct resize_axis axis = axis_of(window, inputs_used(window));
+    struct crop out = crop_create(in->width, axis.outputs);
+    for (uint32_t y = 0; y < out.height; y++)
+        kernels->resize_down(&axis, y, in->pixels, in->pitch, out.pixels + y * out.pitch,
+                             (size_t)in->width * 3);
+    axis_free(&axis);
+    return out;
+}
+
+struct crop resize_and_crop(const struct kernels *kernels, const struct recipe *recipe,
+                            const struct conv_shape *shape, const struct image *image)
+{
+    struct window across = window_of(recipe, shape, image->width, image->height, shape->width);
+    struct window down = window_of(recipe, shape, image->height, image->width, shape->height);
+    struct span columns = inputs_used(&across), rows = inputs_used(&down);
+    size_t pitch = (size_t)image->width * 3;
+    struct crop used = {columns.count, rows.count, pitch,
+                        image->pixels + rows.first * pitch + (size_t)columns.first * 3};
+
+    /* Pillow swaps the passes when it shrinks a very tall image, and each pass rounds. */
+    bool down_first = image->height > (uint64_t)image->width * 100 && down.resized < image->height;
+    struct crop half =
+        down_first ? pass_down(kernels, &down, &used) : pass_across(kernels, &across, &used);
+    struct crop crop =
+        down_first ? pass_across(kernels, &across, &half) : pass_down(kernels, &down, &half);
+    crop_free(&half);
+    return crop;
+}

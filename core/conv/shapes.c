@@ -1,0 +1,127 @@
+#include "conv/shapes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+
+enum { CIN, HEIGHT, WIDTH, KERNEL, COUT, STRIDE, PAD, NUMBERS };
+
+struct shape_name shape_name(const struct conv_shape *shape)
+{
+    struct shape_name name;
+    snprintf(name.text, sizeof name.text, "shape-%d-%u-%u-%u-%u-%u-%u", INPUT_CHANNELS,
+             shape->height, shape->width, shape->kernel, shape->channels, shape->stride,
+             shape->pad);
+    return name;
+}
+
+struct shape_list shapes_default(void)
+{
+    struct shape_list shapes = {xcalloc(16, sizeof *shapes.items), 0};
+    for (uint32_t channels = 32; channels >= 8; channels -= 8) {
+        for (uint32_t size = 224; size >= 128; size -= 32)
+            shapes.items[shapes.count++] = (struct conv_shape){size, size, 3, channels, 2, 0};
+    }
+    return shapes;
+}
+
+static bool read_numbers(const char *name, uint64_t numbers[NUMBERS])
+{
+    if (!text_starts_with(name, "shape"))
+        return false;
+    const char *at = name + strlen("shape");
+    for (int i = 0; i < NUMBERS; i++) {
+        if (*at != '-' || !(at = text_read_padded(at + 1, 1, &numbers[i])))
+            return false;
+    }
+    return *at == '\0';
+}
+
+static int check_numbers(const uint64_t numbers[NUMBERS], struct error *error)
+{
+    static const char *const names[NUMBERS] = {"Cin", "H", "W", "K", "Cout", "stride", "pad"};
+    for (int i = HEIGHT; i < NUMBERS; i++) {
+        unsigned least = i != PAD, most = i == KERNEL ? LIMIT_SHAPE_KERNEL : LIMIT_SHAPE_SIDE;
+        if (numbers[i] < least || numbers[i] > most)
+            return FAIL(error, EINVAL, "%s must be from %u to %u", names[i], least, most);
+    }
+    if (numbers[KERNEL] > min_u64(numbers[HEIGHT], numbers[WIDTH]) + 2 * numbers[PAD])
+        return FAIL(error, EINVAL, "the kernel is larger than the padded input");
+    return 0;
+}
+
+static int shape_of(const uint64_t numbers[NUMBERS], const struct recipe *recipe,
+                    struct conv_shape *shape, struct error *error)
+{
+    int result = check_numbers(numbers, error);
+    if (result)
+        return result;
+    *shape = (struct conv_shape){numbers[HEIGHT], numbers[WIDTH],  numbers[KERNEL],
+                                 numbers[COUT],   numbers[STRIDE], numbers[PAD]};
+    uint64_t bytes = dtype_size(recipe->dtype) * shape->channels *
+                     recipe_axis(recipe, shape, shape->height).outputs *
+                     recipe_axis(recipe, shape, shape->width).outputs;
+    if (bytes > LIMIT_TENSOR_BYTES)
+        return FAIL(error, EINVAL, "its output has %s, over the limit of %s",
+                    text_of_size(bytes).text, text_of_size(LIMIT_TENSOR_BYTES).text);
+    return 0;
+}
+
+static int add_shape(const struct json_document *document, const cJSON *node,
+                     const struct recipe *recipe, struct shape_list *shapes, struct error *error)
+{
+    int result = json_expect(document, node, cJSON_String, error);
+    if (result)
+        return result;
+    const char *name = node->valuestring;
+    uint64_t numbers[NUMBERS];
+    if (!read_numbers(name, numbers))
+        return JSON_FAIL(document, node, error, "\"%s\" is not shape-Cin-H-W-K-Cout-stride-pad",
+                         name);
+    if (numbers[CIN] != INPUT_CHANNELS) {
+        log_warning("%s: %s is skipped: only a first layer, with 3 input channels, takes an image",
+                    document->name, name);
+        return 0;
+    }
+    struct conv_shape shape;
+    struct error cause;
+    if (shape_of(numbers, recipe, &shape, &cause))
+        return JSON_FAIL(document, node, error, "%s: %s", name, cause.text);
+    for (size_t i = 0; i < shapes->count; i++) {
+        if (memcmp(&shapes->items[i], &shape, sizeof shape) == 0)
+            return 0;
+    }
+    if (shapes->count == LIMIT_SHAPES)
+        return JSON_FAIL(document, node, error, "over the limit of %d shapes", LIMIT_SHAPES);
+    shapes->items[shapes->count++] = shape;
+    return 0;
+}
+
+static int read_list(const struct json_document *document, const struct recipe *recipe,
+                     struct shape_list *shapes, struct error *error)
+{
+    const cJSON *list = document->root;
+    int result = cJSON_IsArray(list)
+                     ? 0
+                     : json_require(document, list, "dataset_files", cJSON_Array, &list, error);
+    for (const cJSON *node = result ? NULL : list->child; node && !result; node = node->next)
+        result = add_shape(document, node, recipe, shapes, error);
+    if (result == 0 && shapes->count == 0)
+        return JSON_FAIL(document, list, error, "it lists no shape with 3 input channels");
+    return result;
+}
+
+int shapes_load(const char *path, const struct recipe *recipe, struct shape_list *shapes,
+                struct error *error)
+{
+    *shapes = (struct shape_list){xcalloc(LIMIT_SHAPES, sizeof *shapes->items), 0};
+    struct json_document document;
+    int result = json_load(&document, path, error);
+    if (result == 0)
+        result = read_list(&document, recipe, shapes, error);
+    json_free(&document);
+    return result;
+}

@@ -1,0 +1,28 @@
+/* Shapes by name, shape-Cin-H-W-K-Cout-stride-pad, and lists of them. */
+#pragma once
+
+#include "base/error.h"
+#include "conv/recipe.h"
+
+#define LIMIT_SHAPES 1024
+#define LIMIT_SHAPE_SIDE 4096 /* H, W, Cout, stride and pad */
+#define LIMIT_SHAPE_KERNEL 64
+#define LIMIT_TENSOR_BYTES (UINT64_C(256) << 20)
+
+struct shape_name {
+    char text[80];
+};
+struct shape_name shape_name(const struct conv_shape *shape);
+
+/* The caller frees `items`. */
+struct shape_list {
+    struct conv_shape *items;
+    size_t count;
+};
+
+/* MobileNet v1's first layer: four widths by four sizes. */
+struct shape_list shapes_default(void);
+
+/* A Collective Knowledge NNTest list, or a plain JSON list of names. */
+int shapes_load(const char *path, const struct recipe *recipe, struct shape_list *shapes,
+                struct error *error);

@@ -1,0 +1,248 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/json_write.h"
+#include "conv/npy.h"
+#include "conv/weights_formats.h"
+
+static const struct form {
+    const char *name;
+    const char *convolution, *norm; /* prefixes of tensors' names */
+    double epsilon;
+} FORMS[] = {
+    {"safetensors", "", NULL, 0},
+    {"safetensors (timm)", "conv_stem.", "bn1.", 1e-5},
+    {"safetensors (timm)", "conv1.", "bn1.", 1e-5},
+    {"safetensors (transformers)", "conv_stem.convolution.", "conv_stem.normalization.", 1e-3},
+    {"safetensors (transformers)", "mobilenet_v1.conv_stem.convolution.",
+     "mobilenet_v1.conv_stem.normalization.", 1e-3},
+    {"safetensors (torchvision)", "features.0.0.", "features.0.1.", 1e-5},
+};
+
+enum type { TYPE_F16, TYPE_BF16, TYPE_F32, TYPE_F64, TYPES };
+static const char *const TYPE_NAMES[TYPES] = {"F16", "BF16", "F32", "F64"};
+static const size_t TYPE_SIZES[TYPES] = {2, 2, 4, 8};
+
+struct file {
+    struct json_document header;
+    const uint8_t *data;
+    uint64_t data_size;
+};
+
+struct tensor {
+    enum type type;
+    uint64_t sides[4];
+    const uint8_t *data;
+};
+
+static int read_integers(const struct file *file, const cJSON *tensor, const char *key,
+                         uint64_t *values, int count, struct error *error)
+{
+    const cJSON *list;
+    int result = json_require(&file->header, tensor, key, cJSON_Array, &list, error);
+    if (result == 0 && cJSON_GetArraySize(list) != count)
+        return FAIL(error, EINVAL, "the %s of %s has %d numbers, not %d", key, tensor->string,
+                    cJSON_GetArraySize(list), count);
+    for (int i = 0; i < count && !result; i++)
+        result = json_to_u64(&file->header, cJSON_GetArrayItem(list, i), &values[i], error);
+    return result;
+}
+
+static int read_offsets(const struct file *file, const cJSON *tensor, uint64_t offsets[2],
+                        struct error *error)
+{
+    int result = read_integers(file, tensor, "data_offsets", offsets, 2, error);
+    if (result == 0 && (offsets[0] > offsets[1] || offsets[1] > file->data_size))
+        return FAIL(error, EINVAL,
+                    "it is cut short: %s lies at bytes %" PRIu64 " to %" PRIu64
+                    " of the data, which has %" PRIu64,
+                    tensor->string, offsets[0], offsets[1], file->data_size);
+    return result;
+}
+
+/* All tensors, not only ours: a cut file is a failed download, and should be noticed. */
+static int check_whole(const struct file *file, struct error *error)
+{
+    int result = 0;
+    for (const cJSON *node = file->header.root->child; node && !result; node = node->next) {
+        uint64_t offsets[2];
+        if (strcmp(node->string, "__metadata__") != 0)
+            result = read_offsets(file, node, offsets, error);
+    }
+    return result;
+}
+
+static const cJSON *find(const struct file *file, const char *prefix, const char *name)
+{
+    char *key = xformat("%s%s", prefix, name);
+    const cJSON *node = json_get(file->header.root, key);
+    free(key);
+    return node;
+}
+
+static int open_tensor(const struct file *file, const char *prefix, const char *name, int rank,
+                       struct tensor *tensor, struct error *error)
+{
+    const cJSON *node = find(file, prefix, name), *type;
+    if (!node)
+        return FAIL(error, EINVAL, "the tensor %s%s is missing", prefix, name);
+    uint64_t offsets[2];
+    int result = json_require(&file->header, node, "dtype", cJSON_String, &type, error);
+    if (result || (result = read_integers(file, node, "shape", tensor->sides, rank, error)) ||
+        (result = read_offsets(file, node, offsets, error)))
+        return result;
+    for (tensor->type = 0; strcmp(TYPE_NAMES[tensor->type], type->valuestring) != 0;) {
+        if (++tensor->type == TYPES)
+            return FAIL(error, EINVAL, "%s has the type %s, not F32, F16, BF16 or F64",
+                        node->string, type->valuestring);
+    }
+    uint64_t bytes = TYPE_SIZES[tensor->type];
+    bool overflows = false;
+    for (int i = 0; i < rank; i++)
+        overflows |= __builtin_mul_overflow(bytes, tensor->sides[i], &bytes);
+    if (overflows || bytes != offsets[1] - offsets[0])
+        return FAIL(error, EINVAL, "the shape of %s does not match its %" PRIu64 " bytes",
+                    node->string, offsets[1] - offsets[0]);
+    tensor->data = file->data + offsets[0];
+    return 0;
+}
+
+static int open_vector(const struct file *file, const char *prefix, const char *name,
+                       uint32_t channels, struct tensor *tensor, struct error *error)
+{
+    int result = open_tensor(file, prefix, name, 1, tensor, error);
+    if (result == 0 && tensor->sides[0] != channels)
+        return FAIL(error, EINVAL, "%s%s has %" PRIu64 " values for %u channels", prefix, name,
+                    tensor->sides[0], channels);
+    return result;
+}
+
+static double value_at(const struct tensor *tensor, size_t i)
+{
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } value = {0};
+    memcpy(&value, tensor->data + i * TYPE_SIZES[tensor->type], TYPE_SIZES[tensor->type]);
+    if (tensor->type == TYPE_F16)
+        return float_of_half(value.bits);
+    if (tensor->type == TYPE_BF16)
+        value.bits <<= 16;
+    return tensor->type == TYPE_F64 ? value.wide : value.single;
+}
+
+enum { GAMMA, BETA, MEAN, VARIANCE, NORM_TENSORS };
+
+/* In doubles, so that each result is rounded once. `bias` and `norm` may be NULL. */
+static void fold(const struct tensor *weight, const struct tensor *bias, const struct tensor *norm,
+                 struct weights *weights)
+{
+    size_t taps = weights_count(weights) / weights->channels;
+    for (size_t c = 0; c < weights->channels; c++) {
+        double scale = 1, shift = bias ? value_at(bias, c) : 0;
+        if (norm) {
+            scale =
+                value_at(&norm[GAMMA], c) / sqrt(value_at(&norm[VARIANCE], c) + weights->epsilon);
+            shift = (shift - value_at(&norm[MEAN], c)) * scale + value_at(&norm[BETA], c);
+        }
+        weights->bias[c] = (float)shift;
+        for (size_t i = c * taps; i < (c + 1) * taps; i++)
+            weights->weight[i] = (float)(value_at(weight, i) * scale);
+    }
+}
+
+static int read_form(const struct file *file, const struct form *form, double epsilon,
+                     struct weights *weights, struct error *error)
+{
+    static const char *const norm_names[] = {"weight", "bias", "running_mean", "running_var"};
+    struct tensor weight, bias, norm[NORM_TENSORS];
+    int result = open_tensor(file, form->convolution, "weight", 4, &weight, error);
+    if (result == 0)
+        result = weights_allocate(weights, weight.sides[0], weight.sides[1], weight.sides[2],
+                                  weight.sides[3], error);
+    bool has_bias = !form->norm || find(file, form->convolution, "bias");
+    if (result == 0 && has_bias)
+        result = open_vector(file, form->convolution, "bias", weights->channels, &bias, error);
+    for (int i = 0; form->norm && i < NORM_TENSORS && !result; i++)
+        result = open_vector(file, form->norm, norm_names[i], weights->channels, &norm[i], error);
+    if (result)
+        return result;
+    weights->form = form->name;
+    if (form->norm)
+        weights->epsilon = epsilon < 0 ? form->epsilon : epsilon;
+    fold(&weight, has_bias ? &bias : NULL, form->norm ? norm : NULL, weights);
+    return 0;
+}
+
+static int read_first_layer(const struct file *file, double epsilon, struct weights *weights,
+                            struct error *error)
+{
+    struct buffer tried = {0};
+    for (const struct form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++) {
+        if (find(file, form->convolution, "weight")) {
+            buffer_free(&tried);
+            return read_form(file, form, epsilon, weights, error);
+        }
+        buffer_printf(&tried, "%s%sweight", tried.size ? ", " : "", form->convolution);
+    }
+    error_format(error, "no first layer: it has none of the tensors %s", tried.data);
+    buffer_free(&tried);
+    return -EINVAL;
+}
+
+int weights_parse_safetensors(const uint8_t *bytes, size_t size, double epsilon,
+                              struct weights *weights, struct error *error)
+{
+    uint64_t length;
+    memcpy(&length, bytes, sizeof length);
+    if (!range_fits(sizeof length, length, size))
+        return FAIL(error, EINVAL, "it is cut short within its header of %" PRIu64 " bytes",
+                    length);
+    const uint8_t *header = bytes + sizeof length;
+    struct file file = {.data = header + length, .data_size = size - sizeof length - length};
+    int result = json_parse(&file.header, "its header", (const char *)header, length, error);
+    if (result == 0)
+        result = check_whole(&file, error);
+    if (result == 0)
+        result = read_first_layer(&file, epsilon, weights, error);
+    json_free(&file.header);
+    return result;
+}
+
+static void describe_tensor(cJSON *header, const char *name, const struct npy_form *form,
+                            uint64_t offset)
+{
+    cJSON *tensor = json_add_object(header, name);
+    json_add_text(tensor, "dtype", "F32");
+    cJSON *shape = json_add_list(tensor, "shape"), *offsets = json_add_list(tensor, "data_offsets");
+    for (size_t i = 0; i < form->rank; i++)
+        json_add_integer(shape, NULL, form->sides[i]);
+    json_add_integer(offsets, NULL, offset);
+    json_add_integer(offsets, NULL, offset + npy_count(form) * sizeof(float));
+}
+
+void weights_append_safetensors(const struct weights *weights, struct buffer *out)
+{
+    size_t weight_bytes = weights_count(weights) * sizeof(float);
+    struct npy_form form = {
+        DTYPE_FLOAT32, 4, {weights->channels, INPUT_CHANNELS, weights->kernel, weights->kernel}};
+    cJSON *root = cJSON_CreateObject();
+    json_add_text(json_add_object(root, "__metadata__"), "source", weights->origin);
+    describe_tensor(root, "weight", &form, 0);
+    form.rank = 1;
+    describe_tensor(root, "bias", &form, weight_bytes);
+
+    struct buffer header = {0};
+    json_finish(root, &header);
+    buffer_truncate(&header, header.size - 1);
+    while (header.size % 8)
+        buffer_append_text(&header, " ");
+    uint64_t length = header.size;
+    buffer_append(out, &length, sizeof length);
+    buffer_append(out, header.data, header.size);
+    buffer_append(out, weights->weight, weight_bytes);
+    buffer_append(out, weights->bias, weights->channels * sizeof(float));
+    buffer_free(&header);
+}
