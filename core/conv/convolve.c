@@ -6,32 +6,19 @@
 #include "conv/convolve.h"
 
 #include <string.h>
+#ifndef BB
+#define BB 24
+#endif
 
-enum { BAND_BYTES = 24 << 10, CACHE_LINE = 64 };
-
-/* The normalised value of every byte, rounded step by step as ToTensor and Normalize do. */
-struct levels {
-    float of[INPUT_CHANNELS][256];
-};
+enum { BAND_BYTES = BB << 10, CACHE_LINE = 64 };
 
 static void levels_init(struct levels *levels, const struct recipe *recipe)
 {
     for (int channel = 0; channel < INPUT_CHANNELS; channel++) {
-        float mean = (float)recipe->mean[channel], std = (float)recipe->std[channel];
+        float mean = levels->mean[channel] = (float)recipe->mean[channel];
+        float std = levels->std[channel] = (float)recipe->std[channel];
         for (int byte = 0; byte < 256; byte++)
             levels->of[channel][byte] = ((float)byte / 255 - mean) / std;
-    }
-}
-
-/* Every `step`th pixel, to three planes that lie `pitch` apart. */
-static void normalize_pixels(const struct levels *levels, const uint8_t *pixel, size_t step,
-                             size_t count, float *planes, size_t pitch)
-{
-#pragma GCC unroll 4
-    for (size_t x = 0; x < count; x++, pixel += 3 * step) {
-        planes[x] = levels->of[0][pixel[0]];
-        planes[pitch + x] = levels->of[1][pixel[1]];
-        planes[2 * pitch + x] = levels->of[2][pixel[2]];
     }
 }
 
@@ -84,7 +71,7 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
                             tensor,
                             planes + INPUT_CHANNELS * width};
     for (size_t y = 0; y < crop->height; y++) {
-        normalize_pixels(&levels, crop->pixels + y * crop->pitch, 1, width, planes, width);
+        kernels->normalize(&levels, crop->pixels + y * crop->pitch, 1, width, planes, width);
         write_row(&writer, y, planes, width);
     }
     free(planes);
@@ -92,6 +79,7 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
 
 /* The input of a band, as [row][remainder][colour][pitch]. */
 struct staging {
+    const struct kernels *kernels;
     const struct conv_shape *shape;
     struct conv_axis across, down;
     struct levels levels;
@@ -106,10 +94,9 @@ static size_t input_rows(const struct conv_shape *shape, size_t output_rows)
     return (output_rows - 1) * shape->stride + shape->kernel;
 }
 
-static void staging_init(struct staging *staging, const struct recipe *recipe,
-                         const struct conv_shape *shape)
+static void staging_init(struct staging *staging, const struct recipe *recipe)
 {
-    staging->shape = shape;
+    const struct conv_shape *shape = staging->shape;
     staging->across = recipe_axis(recipe, shape, shape->width);
     staging->down = recipe_axis(recipe, shape, shape->height);
     levels_init(&staging->levels, recipe);
@@ -142,8 +129,9 @@ static void stage_row(const struct staging *staging, const struct crop *crop, si
         if (x >= crop->width || zeros >= staging->pitch)
             continue;
         size_t count = min_u64(divide_up(crop->width - x, stride), staging->pitch - zeros);
-        normalize_pixels(&staging->levels, pixels + 3 * x, stride, count,
-                         row + remainder * INPUT_CHANNELS * staging->pitch + zeros, staging->pitch);
+        staging->kernels->normalize(&staging->levels, pixels + 3 * x, stride, count,
+                                    row + remainder * INPUT_CHANNELS * staging->pitch + zeros,
+                                    staging->pitch);
     }
 }
 
@@ -215,8 +203,8 @@ void convolve_crop(const struct kernels *kernels, const struct recipe *recipe,
                    const struct conv_shape *shape, const float *weights, const float *bias,
                    const struct crop *crop, void *tensor)
 {
-    struct staging staging;
-    staging_init(&staging, recipe, shape);
+    struct staging staging = {.kernels = kernels, .shape = shape};
+    staging_init(&staging, recipe);
     uint32_t *offsets = tap_offsets(&staging);
     float *grouped_weights = group_channels(weights, shape->channels, shape_taps(shape));
     float *grouped_bias = group_channels(bias, shape->channels, 1);

@@ -26,6 +26,12 @@ struct resize_axis {
     uint32_t *halves;
 };
 
+/* (byte / 255 - mean) / std, rounded step by step as ToTensor and Normalize do. */
+struct levels {
+    float mean[INPUT_CHANNELS], std[INPUT_CHANNELS];
+    float of[INPUT_CHANNELS][256];
+};
+
 /* Some rows of every output channel. */
 struct conv_band {
     const float *input;
@@ -48,6 +54,9 @@ struct kernels {
     /* Row `y` of the output, from the rows that start at `in`. */
     void (*resize_down)(const struct resize_axis *axis, uint32_t y, const uint8_t *in, size_t pitch,
                         uint8_t *out, size_t bytes);
+    /* Every `step`th pixel of a crop's row, to three planes that lie `pitch` apart. */
+    void (*normalize)(const struct levels *levels, const uint8_t *pixels, size_t step, size_t count,
+                      float *planes, size_t pitch);
     void (*convolve)(const struct conv_band *band);
     /* To the nearest float16, ties to even. */
     void (*to_half)(const float *in, uint16_t *out, size_t count);
@@ -61,5 +70,7 @@ const struct kernels *kernels_available(size_t position);
 /* The best, or the one that $SHARDFS_KERNELS names. */
 int kernels_choose(const struct kernels **kernels, struct error *error);
 
-/* AVX-512 has a convolution of its own, and shares the rest. */
+/* Kernels that another file's table holds. */
+void kernels_plain_normalize(const struct levels *levels, const uint8_t *pixels, size_t step,
+                             size_t count, float *planes, size_t pitch);
 void kernels_avx512_convolve(const struct conv_band *band);

@@ -45,14 +45,28 @@ INLINE void convolve_block(const struct conv_band *band, size_t channel, size_t 
             sums[c][v] = VECTOR_SPLAT(band->bias[channel + c]);
     }
 
+#ifdef PF
+    UNROLLED
+    for (size_t c = 0; c < BLOCK_CHANNELS; c++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v += 16/LANES)
+            __builtin_prefetch(band->output + (channel+c) * band->channel_pitch + y * band->width + x + v*LANES + PF, 1, 3);
+    }
+#endif
     size_t lane = channel % CHANNEL_GROUP;
     const float *weights = band->weights + (channel - lane) * band->taps + lane;
     const float *row = band->input + y * band->input_pitch;
     const uint32_t *offset = band->offsets, *end = offset + band->taps;
     do {
         /* There are three input channels, so taps come in threes. */
+#ifdef NOUN
+#pragma GCC unroll 1
+#define STEP 1
+#else
+#define STEP 3
         UNROLLED
-        for (int tap = 0; tap < INPUT_CHANNELS; tap++, weights += CHANNEL_GROUP) {
+#endif
+        for (int tap = 0; tap < STEP; tap++, weights += CHANNEL_GROUP) {
             vector inputs[3];
             UNROLLED
             for (int v = 0; v < vectors; v++)
@@ -65,7 +79,7 @@ INLINE void convolve_block(const struct conv_band *band, size_t channel, size_t 
                     sums[c][v] = VECTOR_FMA(inputs[v], weight, sums[c][v]);
             }
         }
-        offset += INPUT_CHANNELS;
+        offset += STEP;
     } while (offset < end);
 
     size_t pitch = band->channel_pitch, channels_left = band->channels - channel;

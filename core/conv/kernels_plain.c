@@ -33,6 +33,17 @@ static void resize_down(const struct resize_axis *axis, uint32_t y, const uint8_
         out[x] = resample(axis, y, in + x, pitch);
 }
 
+void kernels_plain_normalize(const struct levels *levels, const uint8_t *pixels, size_t step,
+                             size_t count, float *planes, size_t pitch)
+{
+#pragma GCC unroll 4
+    for (size_t x = 0; x < count; x++, pixels += 3 * step) {
+        planes[x] = levels->of[0][pixels[0]];
+        planes[pitch + x] = levels->of[1][pixels[1]];
+        planes[2 * pitch + x] = levels->of[2][pixels[2]];
+    }
+}
+
 static float relu6(float x)
 {
     return x > 6 ? 6 : x > 0 ? x : 0;
@@ -91,4 +102,5 @@ static void to_half(const float *in, uint16_t *out, size_t count)
         out[i] = half_of(in[i]);
 }
 
-const struct kernels kernels_plain = {"plain", resize_across, resize_down, convolve, to_half};
+const struct kernels kernels_plain = {"plain",  resize_across, resize_down, kernels_plain_normalize,
+                                      convolve, to_half};
