@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/json_write.h"
+#include "base/path.h"
 #include "mix/resume.h"
 #include "mix/stream.h"
 
@@ -21,11 +22,15 @@ static void add_length(cJSON *parent, uint64_t length)
 
 static cJSON *add_source(cJSON *list, const struct mix *mix, size_t source)
 {
+    const struct split *split = mix->sources[source].split;
     cJSON *item = json_add_object(list, NULL);
     json_add_text(item, "dataset", mix->sources[source].name);
-    if (mix->plan.sources[source].shard_dir)
-        json_add_text(item, "shard_dir", mix->plan.sources[source].shard_dir);
-    json_add_integer(item, "shards", mix->sources[source].split->shard_count);
+    if (split->shard_dir) {
+        char *without_secrets = path_for_display(split->shard_dir);
+        json_add_text(item, "shard_dir", without_secrets);
+        free(without_secrets);
+    }
+    json_add_integer(item, "shards", split->shard_count);
     return item;
 }
 

@@ -29,7 +29,7 @@ static int check_it_ends(const struct mix *mix, struct error *error)
     if (plan->stop != STOP_ALL_EXHAUSTED && plan->stop != STOP_WITHOUT_REPLACEMENT)
         return 0;
     for (size_t i = 0; i < plan->source_count; i++) {
-        if (!picker_width(&mix->picker, i))
+        if (!picker_width(&mix->picker, i) && !plan->sources[i].exhausted)
             return FAIL(error, EINVAL,
                         "source %zu (%s): with a probability of %g it is never drawn, so %s would "
                         "never end; give it more, or choose another --stop",

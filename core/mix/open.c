@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "mix/resume.h"
 #include "mix/settings.h"
@@ -126,24 +125,13 @@ static int fail_many_splits(const struct dataset *dataset, struct error *error)
     return -EINVAL;
 }
 
-/* Checkpoints hold this, so it is absolute and has no secrets. */
-static void remember_shard_dir(struct plan_source *source, const char *shard_dir)
-{
-    char *absolute = shard_dir ? path_absolute(shard_dir) : NULL;
-    free(source->shard_dir);
-    source->shard_dir = absolute ? path_for_display(absolute) : NULL;
-    free(absolute);
-}
-
 static int open_split(struct opening *opening, size_t number, struct request *request)
 {
-    struct plan_source *source = &opening->plan.sources[number];
+    const struct plan_source *source = &opening->plan.sources[number];
     const char *name = opening->list.names.items[number], *shard_dir = opening->settings->shard_dir;
     opening->splits[number] = find_mounted(opening->mounted, name);
-    if (opening->splits[number]) {
-        remember_shard_dir(source, shard_dir);
+    if (opening->splits[number])
         return 0;
-    }
     if (opening->mounted || !shard_dir)
         shard_dir = opening->list_is_saved ? source->shard_dir : NULL;
     struct dataset *dataset;
@@ -158,24 +146,41 @@ static int open_split(struct opening *opening, size_t number, struct request *re
     }
     if (result)
         return result;
-    remember_shard_dir(source, shard_dir);
     opening->datasets[number] = dataset;
     opening->splits[number] = &dataset->splits[0];
     return dataset->split_count == 1 ? 0 : fail_many_splits(dataset, &request->error);
 }
 
+/* A checkpoint's sources may have moved, but each cursor must still be in its own source. */
+static int check_against_saved(const struct mix_plan *plan, size_t number,
+                               const struct split *split, struct error *error)
+{
+    const struct plan_source *saved = &plan->sources[number];
+    char *name = source_public_name(split->source, split->name);
+    size_t other = strcmp(name, saved->dataset) == 0 ? plan->source_count : 0;
+    while (other < plan->source_count && strcmp(name, plan->sources[other].dataset) != 0)
+        other++;
+    free(name);
+    if (other < plan->source_count)
+        return FAIL(error, EINVAL,
+                    "it was source %zu when the checkpoint was saved, so it would get another's "
+                    "cursor; name the sources in the order that the checkpoint lists",
+                    other);
+    if (saved->shard_count != split->shard_count)
+        return FAIL(error, EINVAL,
+                    "it has %zu shard%s, but had %" PRIu64 " when the checkpoint was saved, so its "
+                    "cursor may point elsewhere; restore its shards, or name them as they were "
+                    "with --source or --sources",
+                    split->shard_count, text_plural(split->shard_count), saved->shard_count);
+    return 0;
+}
+
 static int open_source(struct opening *opening, size_t number, struct request *request)
 {
-    const struct plan_source *source = &opening->plan.sources[number];
     int result = open_split(opening, number, request);
-    if (result == 0 && source->dataset &&
-        source->shard_count != opening->splits[number]->shard_count)
-        result = FAIL(&request->error, EINVAL,
-                      "it has %zu shard%s, but had %" PRIu64 " when the checkpoint was saved, so "
-                      "its cursor may point elsewhere; restore its shards, or name them as they "
-                      "were with --source or --sources",
-                      opening->splits[number]->shard_count,
-                      text_plural(opening->splits[number]->shard_count), source->shard_count);
+    if (result == 0 && opening->plan.sources[number].dataset)
+        result =
+            check_against_saved(&opening->plan, number, opening->splits[number], &request->error);
     if (is_fault(result)) {
         char *shown = source_public_name(opening->list.names.items[number], NULL);
         error_prefix(&request->error, "%ssource %zu (%.300s): ", opening->list.places.items[number],

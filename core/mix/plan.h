@@ -5,6 +5,9 @@
 
 enum { MIX_MAX_SOURCES = 10000 };
 
+/* How many shards one request indexes side by side. They mostly wait for a disk or a server. */
+enum { MIX_OPENING_THREADS = 8 };
+
 #define MIX_NO_LENGTH UINT64_MAX
 
 enum mix_stop {

@@ -4,7 +4,8 @@
 #include "mix/marks.h"
 
 /* A slice is what is drawn between looks at the world: about a millisecond. */
-enum { SLICE_DRAWS = 1 << 18, NEAR_POSITIONS = 1 << 15, OPENING_THREADS = 8 };
+enum { SLICE_DRAWS = 1 << 18, NEAR_POSITIONS = 1 << 15 };
+enum { STRETCHES_KEPT = 256, STRETCH_BYTES_KEPT = 16 << 20 };
 
 struct schedule {
     const struct mix_plan *plan;
@@ -12,6 +13,7 @@ struct schedule {
     struct source *sources;
     uint64_t limit;
     struct marks marks;
+    struct cache *stretches; /* see draw_from_stretch() */
 
     _Atomic uint64_t settled;      /* this many positions are known to exist, and are marked */
     atomic_bool ended;             /* and there are no more */
@@ -49,6 +51,7 @@ struct schedule *schedule_create(const struct mix_plan *plan, const struct picke
     }
     /* Under `never`, no position depends on where a source ends. */
     schedule->due_end = plan->stop == STOP_NEVER ? 0 : count;
+    schedule->stretches = cache_create("stretches", STRETCHES_KEPT, STRETCH_BYTES_KEPT, free);
     marks_init(&schedule->marks, count, schedule->limit);
     marks_add(&schedule->marks, &schedule->frontier);
     return schedule;
@@ -58,6 +61,7 @@ void schedule_destroy(struct schedule *schedule)
 {
     if (!schedule)
         return;
+    cache_destroy(schedule->stretches);
     marks_free(&schedule->marks);
     pthread_mutex_destroy(&schedule->lock);
     pthread_cond_destroy(&schedule->moved);
@@ -169,7 +173,7 @@ static int count_further(struct schedule *schedule, struct draw due, struct requ
     struct supply supply;
     if (due.taken)
         return source_supply_or_fail(&schedule->sources[due.source], due.taken, &supply, request);
-    return threads_for_each(schedule->plan->source_count, OPENING_THREADS, count_at_cursor,
+    return threads_for_each(schedule->plan->source_count, MIX_OPENING_THREADS, count_at_cursor,
                             schedule, request);
 }
 
@@ -223,18 +227,24 @@ static void waste_if_spent(struct tally *tally)
         *tally = (struct tally){.taken = tally->taken, .watch = NO_WATCH, .gives = 0};
 }
 
-/* Walks from `mark` to a settled position. Free `walk->tallies` whatever the result. */
-static int replay(const struct schedule *schedule, uint64_t mark, uint64_t until, struct walk *walk,
-                  const struct request *request)
+/* The caller frees its tallies. */
+static struct walk walk_from_mark(const struct schedule *schedule, uint64_t mark)
 {
     const struct marks *marks = &schedule->marks;
-    *walk = (struct walk){.position = mark * marks->stride, .draws = marks_draws(marks, mark)};
-    walk->generator = generator_skip(schedule->plan->generator, walk->draws);
-    walk->tallies = xcalloc(marks->source_count, sizeof *walk->tallies);
+    struct walk walk = {.position = mark * marks->stride, .draws = marks_draws(marks, mark)};
+    walk.generator = generator_skip(schedule->plan->generator, walk.draws);
+    walk.tallies = xcalloc(marks->source_count, sizeof *walk.tallies);
     for (size_t i = 0; i < marks->source_count; i++) {
-        walk->tallies[i] = (struct tally){marks_taken(marks, mark, i), schedule->wasted_from[i], 1};
-        waste_if_spent(&walk->tallies[i]);
+        walk.tallies[i] = (struct tally){marks_taken(marks, mark, i), schedule->wasted_from[i], 1};
+        waste_if_spent(&walk.tallies[i]);
     }
+    return walk;
+}
+
+/* `until` is settled. */
+static int replay(const struct schedule *schedule, struct walk *walk, uint64_t until,
+                  const struct request *request)
+{
     while (walk->position < until) {
         if (walk_run(walk, schedule->picker, until, SLICE_DRAWS))
             waste_if_spent(&walk->tallies[walk->last]);
@@ -243,6 +253,49 @@ static int replay(const struct schedule *schedule, uint64_t mark, uint64_t until
         else if (request_cancelled(request))
             return -EINTR;
     }
+    return 0;
+}
+
+/* The settled positions from one mark up to the next. */
+struct stretch {
+    const struct schedule *schedule;
+    uint64_t mark, count;
+};
+
+static int load_stretch(void *context, struct cache_item *item, struct request *request)
+{
+    const struct stretch *stretch = context;
+    struct walk walk = walk_from_mark(stretch->schedule, stretch->mark);
+    struct draw *draws = xcalloc(stretch->count, sizeof *draws);
+    int result = 0;
+    for (uint64_t i = 0; i < stretch->count && result == 0; i++) {
+        result = replay(stretch->schedule, &walk, walk.position + 1, request);
+        draws[i] = (struct draw){walk.last, walk.tallies[walk.last].taken - 1};
+    }
+    free(walk.tallies);
+    if (result)
+        free(draws);
+    else
+        *item = (struct cache_item){draws, stretch->count * sizeof *draws};
+    return result;
+}
+
+/*
+ * Once draws are wasted a position cannot be jumped to, and near the end it may take hundreds of
+ * them. Readers mostly go in order, so a whole stretch is replayed once and kept.
+ */
+static int draw_from_stretch(const struct schedule *schedule, uint64_t position, struct draw *draw,
+                             struct request *request)
+{
+    uint64_t stride = schedule->marks.stride, mark = position / stride;
+    struct stretch stretch = {schedule, mark, min_u64(schedule->settled - mark * stride, stride)};
+    struct cache_item *item;
+    int result = cache_get(schedule->stretches, (struct cache_key){mark, stretch.count},
+                           load_stretch, &stretch, &item, request);
+    if (result)
+        return result;
+    *draw = ((const struct draw *)item->value)[position % stride];
+    cache_release(item);
     return 0;
 }
 
@@ -271,15 +324,10 @@ int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *dra
     int result = position < schedule->limit ? settle(schedule, position + 1, request) : -ENOENT;
     if (result)
         return result;
-    if (position < schedule->first_waste) {
-        *draw = draw_by_jump(schedule, position);
-        return 0;
-    }
-    struct walk walk;
-    result = replay(schedule, position / schedule->marks.stride, position + 1, &walk, request);
-    *draw = (struct draw){walk.last, walk.tallies[walk.last].taken - 1};
-    free(walk.tallies);
-    return result;
+    if (position >= schedule->first_waste)
+        return draw_from_stretch(schedule, position, draw, request);
+    *draw = draw_by_jump(schedule, position);
+    return 0;
 }
 
 int schedule_state(struct schedule *schedule, uint64_t positions, uint64_t *taken,
@@ -288,8 +336,8 @@ int schedule_state(struct schedule *schedule, uint64_t positions, uint64_t *take
     int result = settle(schedule, positions, request);
     if (result)
         return result;
-    struct walk walk;
-    result = replay(schedule, positions / schedule->marks.stride, positions, &walk, request);
+    struct walk walk = walk_from_mark(schedule, positions / schedule->marks.stride);
+    result = replay(schedule, &walk, positions, request);
     for (size_t i = 0; i < schedule->plan->source_count; i++)
         taken[i] = walk.tallies[i].taken;
     *generator = generator_skip(schedule->plan->generator, walk.draws);

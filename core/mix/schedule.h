@@ -1,7 +1,7 @@
 /*
  * Which source fills each position, and where the stream ends. A frontier walks ahead as far as
- * anyone has asked and leaves marks; positions behind it are replayed from the nearest mark, with
- * no lock. Nobody holds the frontier while a shard is opened. Any thread may call.
+ * anyone has asked and leaves marks; positions behind it are replayed from the nearest mark.
+ * Nobody holds the frontier while a shard is opened. Any thread may call.
  */
 #pragma once
 

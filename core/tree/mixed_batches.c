@@ -43,30 +43,73 @@ static int check_whole(const struct batch_sample *sample, struct request *reques
                 open->shard->name, index_damage(open->index));
 }
 
-int mixed_batches_visit(const struct share *share, uint64_t batch, batch_visit_fn *visit,
-                        void *context, struct request *request)
+struct batch {
+    struct mix_origin origins[SAMPLES_PER_DIRECTORY];
+    size_t count;
+    struct shard *unopened[SAMPLES_PER_DIRECTORY]; /* each once */
+    size_t unopened_count;
+};
+
+static void note_if_unopened(struct batch *batch, struct shard *shard)
 {
-    struct batch_sample sample = {.position = batch * SAMPLES_PER_DIRECTORY};
-    for (int i = 0; i < SAMPLES_PER_DIRECTORY; i++, sample.position++) {
+    if (shard->known)
+        return;
+    for (size_t i = 0; i < batch->unopened_count; i++) {
+        if (batch->unopened[i] == shard)
+            return;
+    }
+    batch->unopened[batch->unopened_count++] = shard;
+}
+
+static int locate_batch(const struct share *share, uint64_t first, struct batch *batch,
+                        struct request *request)
+{
+    for (; batch->count < SAMPLES_PER_DIRECTORY; batch->count++) {
+        struct mix_origin *origin = &batch->origins[batch->count];
         int result = request_cancelled(request)
                          ? -EINTR
-                         : share_has_position(share, sample.position, request);
-        if (result == -ENOENT)
-            break;
-        if (result == 0)
-            result = share_locate(share, sample.position, &sample.origin, request);
-        if (result == 0)
-            result = sample_open(sample.origin.sample, &sample.open, request);
+                         : share_locate(share, first + batch->count, origin, request);
         if (result)
-            return result;
-        result = check_whole(&sample, request);
-        if (result == 0)
-            result = visit(context, &sample, request);
-        shard_close(&sample.open);
-        if (result)
-            return result;
+            return result == -ENOENT ? 0 : result;
+        note_if_unopened(batch, origin->sample.shard);
     }
     return 0;
+}
+
+static int index_unopened(void *context, size_t item, struct request *request)
+{
+    return shard_summarize(((struct batch *)context)->unopened[item], request);
+}
+
+static int visit_sample(struct batch_sample *sample, batch_visit_fn *visit, void *context,
+                        struct request *request)
+{
+    int result = sample_open(sample->origin.sample, &sample->open, request);
+    if (result)
+        return result;
+    result = check_whole(sample, request);
+    if (result == 0)
+        result = visit(context, sample, request);
+    shard_close(&sample->open);
+    return result;
+}
+
+int mixed_batches_visit(const struct share *share, uint64_t number, batch_visit_fn *visit,
+                        void *context, struct request *request)
+{
+    uint64_t first = number * SAMPLES_PER_DIRECTORY;
+    struct batch *batch = xcalloc(1, sizeof *batch);
+    int result = locate_batch(share, first, batch, request);
+    /* The first batch after a resume enters a new shard in every source. */
+    if (result == 0 && batch->unopened_count > 1 && request->may_block)
+        result = threads_for_each(batch->unopened_count, MIX_OPENING_THREADS, index_unopened, batch,
+                                  request);
+    for (size_t i = 0; i < batch->count && result == 0; i++) {
+        struct batch_sample sample = {.position = first + i, .origin = batch->origins[i]};
+        result = visit_sample(&sample, visit, context, request);
+    }
+    free(batch);
+    return result;
 }
 
 static int add_origin_line(void *context, const struct batch_sample *sample,

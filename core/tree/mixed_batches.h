@@ -25,5 +25,5 @@ struct batch_sample {
 /* Visits the samples of a batch in order. Fails if any of them is lost, or may be. */
 typedef int batch_visit_fn(void *context, const struct batch_sample *sample,
                            struct request *request);
-int mixed_batches_visit(const struct share *share, uint64_t batch, batch_visit_fn *visit,
+int mixed_batches_visit(const struct share *share, uint64_t number, batch_visit_fn *visit,
                         void *context, struct request *request);

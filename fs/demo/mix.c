@@ -49,7 +49,8 @@ static char *shard_name(uint64_t shard)
 /* Rows before the cursor are as short as JSON allows; the others say where they are. */
 static uint64_t fill_shard(const struct made_up *source, uint64_t shard, struct buffer *rows)
 {
-    uint64_t used = shard == source->cursor.shard ? source->cursor.example + source->cursor.ahead : 0;
+    uint64_t used =
+        shard == source->cursor.shard ? source->cursor.example + source->cursor.ahead : 0;
     bool is_next = shard >= source->cursor.shard && shard <= source->cursor.shard + 1;
     uint64_t count = used + (is_next ? source->fresh_rows : 1);
     for (uint64_t row = 0; row < count; row++) {
@@ -79,7 +80,8 @@ static int write_source(const struct made_up *source, struct error *error)
     cJSON *manifest = cJSON_CreateObject();
     cJSON *split = json_add_object(json_add_object(manifest, "splits"), "train");
     json_add_text(split, "name", "train");
-    cJSON *names = json_add_list(split, "filenames"), *lengths = json_add_list(split, "shard_lengths");
+    cJSON *names = json_add_list(split, "filenames"),
+          *lengths = json_add_list(split, "shard_lengths");
     uint64_t total = 0;
     int result = 0;
     for (uint64_t shard = 0; shard < source->shard_count && result == 0; shard++) {
@@ -109,11 +111,11 @@ static struct made_up make_up(const struct mix_plan *plan, size_t number)
     double share = given->weight / plan_total_weight(plan);
     if (!(share >= 0 && share <= 1))
         share = 1.0 / (double)plan->source_count;
-    return (struct made_up){
-        .number = number,
-        .cursor = given->cursor,
-        .shard_count = given->dataset ? given->shard_count : given->cursor.shard + 2,
-        .fresh_rows = SPARE_ROWS + (uint64_t)ceil(share * STREAM_ROWS / 2)};
+    return (struct made_up){.number = number,
+                            .cursor = given->cursor,
+                            .shard_count =
+                                given->dataset ? given->shard_count : given->cursor.shard + 2,
+                            .fresh_rows = SPARE_ROWS + (uint64_t)ceil(share * STREAM_ROWS / 2)};
 }
 
 static int check_it_fits(const struct mix_plan *plan, const char *resume, struct error *error)
