@@ -16,7 +16,8 @@ static const struct {
     {"taken", "take()"},
     {"num_taken", "take()"},
     {"repeat_index", "repeat()"},
-    {"ex_iterable_idx", "concatenate_datasets() or interleave_datasets() without probabilities"},
+    {"ex_iterable_idx",
+     "shuffle(), concatenate_datasets(), or interleave_datasets() without probabilities"},
     {"bit_generator_state", "one interleave_datasets() inside another"},
     {"shard_idx", "a single dataset"},
 };
