@@ -3,30 +3,52 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/path.h"
+#include "store/block_cache.h"
+#include "store/decoder_pool.h"
 #include "store/file_store.h"
+#include "store/http.h"
+#include "store/remote_store.h"
+#include "store/stores.h"
 
-struct stores {
-    struct runtime *runtime;
-};
+enum { SCAN_BYTES = 1 << 20, MEMORY_BYTES = 256 << 20 };
 
 struct stores *stores_create(struct runtime *runtime)
 {
     struct stores *stores = xcalloc(1, sizeof *stores);
     stores->runtime = runtime;
+    stores->blocks = block_cache_create(runtime->cache_dir, runtime->cache_size, MEMORY_BYTES);
+    stores->http = http_client_create(runtime->descriptors);
+    stores->remotes = remotes_create(stores->http, stores->blocks);
+    stores->decoders = decoder_pool_create();
     return stores;
 }
 
 void stores_destroy(struct stores *stores)
 {
+    if (!stores)
+        return;
+    decoder_pool_destroy(stores->decoders);
+    remotes_destroy(stores->remotes);
+    http_client_destroy(stores->http);
+    block_cache_destroy(stores->blocks);
     free(stores);
+}
+
+struct store_counters stores_counters(const struct stores *stores)
+{
+    struct store_counters counters = http_counters(stores->http);
+    counters.bytes_unpacked = stores->bytes_unpacked;
+    return counters;
 }
 
 int store_open(struct stores *stores, const char *location, struct store **store,
                struct request *request)
 {
-    (void)stores;
     if (!request->may_block)
         return -EWOULDBLOCK;
+    if (path_is_url(location))
+        return remote_store_open(stores->remotes, location, store, request);
     return file_store_open(location, store, &request->error);
 }
 
@@ -36,20 +58,40 @@ void store_close(struct store *store)
         store->ops->close(store);
 }
 
-int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
-               struct request *request)
+int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
+                    struct store_range near, struct request *request)
 {
     if (!range_fits(offset, size, store->size))
         return FAIL(&request->error, EIO, "%s: ends at byte %" PRIu64 ", before byte %" PRIu64,
                     store->name, store->size, offset + size);
-    return size ? store->ops->read(store, bytes, size, offset, request) : 0;
+    if (size == 0)
+        return 0;
+    if (!store->ops->read_near)
+        return store->ops->read(store, bytes, size, offset, request);
+    near.start = min_u64(near.start, offset);
+    near.end = min_u64(max_u64(near.end, offset + size), store->size);
+    return store->ops->read_near(store, bytes, size, offset, near, request);
+}
+
+int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
+               struct request *request)
+{
+    struct store_range itself = {offset, offset + size};
+    return store_read_near(store, bytes, size, offset, itself, request);
+}
+
+struct store_range store_scan_range(uint64_t offset, size_t size)
+{
+    return (struct store_range){offset - offset % SCAN_BYTES,
+                                divide_up(offset + size, SCAN_BYTES) * SCAN_BYTES};
 }
 
 int store_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,
                 struct request *request)
 {
-    (void)stores;
     if (!request->may_block)
         return -EWOULDBLOCK;
+    if (path_is_url(location))
+        return http_fetch(stores->http, location, limit, out, request);
     return file_read_all(location, limit, out, &request->error);
 }

@@ -8,11 +8,23 @@
 
 struct store;
 
+/* From `start` up to but not including `end`. */
+struct store_range {
+    uint64_t start, end;
+};
+
+/* The most that one request to a server asks for on behalf of a waiting reader. */
+enum { STORE_NEAR_BYTES = 4 << 20 };
+
 struct store_ops {
     /* All `size` bytes, as they were when the store was opened, or an error. Any thread. */
     int (*read)(struct store *store, void *bytes, size_t size, uint64_t offset,
                 struct request *request);
     void (*close)(struct store *store);
+
+    /* In place of `read`, where each request is costly: see store_read_near(). */
+    int (*read_near)(struct store *store, void *bytes, size_t size, uint64_t offset,
+                     struct store_range near, struct request *request);
 };
 
 struct store {
@@ -20,7 +32,8 @@ struct store {
     char *name; /* for messages */
     uint64_t size;
     struct timespec mtime;
-    uint64_t version; /* changes when the content does: the mtime in nanoseconds */
+    uint64_t
+        version; /* changes when the content does: the mtime in nanoseconds, or a hashed ETag */
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */
@@ -28,7 +41,16 @@ struct stores;
 struct stores *stores_create(struct runtime *runtime);
 void stores_destroy(struct stores *stores);
 
-/* -ENOENT means that there is no such object, and nothing else does. May block. */
+struct store_counters {
+    uint64_t requests, retries, bytes_downloaded, bytes_unpacked;
+};
+
+struct store_counters stores_counters(const struct stores *stores);
+
+/*
+ * -ENOENT means that there is no such object, and nothing else does. May block. A URL keeps, for
+ * the life of `stores`, the version that it had when first opened.
+ */
 int store_open(struct stores *stores, const char *location, struct store **store,
                struct request *request);
 void store_close(struct store *store);
@@ -36,6 +58,16 @@ void store_close(struct store *store);
 /* The range must lie within the store. */
 int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
                struct request *request);
+
+/*
+ * Likewise, for a caller that will soon want all of `near`, such as the rest of a sample. A server
+ * is asked for it in one request, and is read ahead while each `near` follows the last.
+ */
+int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
+                    struct store_range near, struct request *request);
+
+/* The `near` of a caller that goes through the whole store, if with skips. */
+struct store_range store_scan_range(uint64_t offset, size_t size);
 
 /* Appends a whole object of at most `limit` bytes, such as a manifest. */
 int store_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,
