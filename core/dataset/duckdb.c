@@ -55,12 +55,14 @@ static int open_database(struct duckdb *duck, struct error *error)
     failed = failed || duck->open_ext(NULL, &duck->database, config, &message);
     duck->destroy_config(&config);
     if (failed) {
-        error_format(error, "DuckDB does not start: %s", message ? message : "a setting is refused");
+        error_format(error, "DuckDB does not start: %s",
+                     message ? message : "a setting is refused");
         duck->free(message);
         return -ENOSYS;
     }
 
-    /* Its cache goes by path, and ours are reused. A version that lacks the setting has no cache. */
+    /* Its cache goes by path, and ours are reused. A version that lacks the setting has no cache.
+     */
     duck_connection connection = NULL;
     if (duck->connect(duck->database, &connection) == 0)
         duck->query(connection, "SET GLOBAL enable_external_file_cache = false", NULL);
@@ -68,13 +70,18 @@ static int open_database(struct duckdb *duck, struct error *error)
     return 0;
 }
 
-int duckdb_start(struct duckdb *duck, const char *library, struct error *error)
+int duckdb_find(struct duckdb *duck, const char *library, struct error *error)
 {
     *duck = (struct duckdb){0};
     void *handle = open_library(library);
     if (!handle)
         return FAIL(error, ENOSYS, MEND " (%s)", dlerror());
-    int result = find_functions(duck, handle, error);
+    return find_functions(duck, handle, error);
+}
+
+int duckdb_start(struct duckdb *duck, const char *library, struct error *error)
+{
+    int result = duckdb_find(duck, library, error);
     return result ? result : open_database(duck, error);
 }
 

@@ -75,41 +75,41 @@ enum duck_type_id {
 };
 
 /* Each is the library's function "duckdb_" NAME. Those that return an int give 0 on success. */
-#define DUCKDB_FUNCTIONS(F)                                                   \
-    F(const char *, library_version, (void))                                  \
-    F(void, free, (void *))                                                   \
-    F(int, create_config, (duck_config *))                                    \
-    F(int, set_config, (duck_config, const char *, const char *))             \
-    F(void, destroy_config, (duck_config *))                                  \
-    F(int, open_ext, (const char *, duck_database *, duck_config, char **))   \
-    F(void, close, (duck_database *))                                         \
-    F(int, connect, (duck_database, duck_connection *))                       \
-    F(void, disconnect, (duck_connection *))                                  \
-    F(int, query, (duck_connection, const char *, struct duck_result *))      \
-    F(int, prepare, (duck_connection, const char *, duck_statement *))        \
-    F(const char *, prepare_error, (duck_statement))                          \
-    F(void, destroy_prepare, (duck_statement *))                              \
+#define DUCKDB_FUNCTIONS(F)                                                    \
+    F(const char *, library_version, (void))                                   \
+    F(void, free, (void *))                                                    \
+    F(int, create_config, (duck_config *))                                     \
+    F(int, set_config, (duck_config, const char *, const char *))              \
+    F(void, destroy_config, (duck_config *))                                   \
+    F(int, open_ext, (const char *, duck_database *, duck_config, char **))    \
+    F(void, close, (duck_database *))                                          \
+    F(int, connect, (duck_database, duck_connection *))                        \
+    F(void, disconnect, (duck_connection *))                                   \
+    F(int, query, (duck_connection, const char *, struct duck_result *))       \
+    F(int, prepare, (duck_connection, const char *, duck_statement *))         \
+    F(const char *, prepare_error, (duck_statement))                           \
+    F(void, destroy_prepare, (duck_statement *))                               \
     F(int, execute_prepared_streaming, (duck_statement, struct duck_result *)) \
-    F(const char *, result_error, (struct duck_result *))                     \
-    F(void, destroy_result, (struct duck_result *))                           \
-    F(uint64_t, column_count, (struct duck_result *))                         \
-    F(const char *, column_name, (struct duck_result *, uint64_t))            \
-    F(duck_type, column_logical_type, (struct duck_result *, uint64_t))       \
-    F(duck_chunk, fetch_chunk, (struct duck_result))                          \
-    F(void, destroy_data_chunk, (duck_chunk *))                               \
-    F(uint64_t, data_chunk_get_size, (duck_chunk))                            \
-    F(duck_vector, data_chunk_get_vector, (duck_chunk, uint64_t))             \
-    F(void *, vector_get_data, (duck_vector))                                 \
-    F(uint64_t *, vector_get_validity, (duck_vector))                         \
-    F(duck_vector, list_vector_get_child, (duck_vector))                      \
-    F(duck_vector, struct_vector_get_child, (duck_vector, uint64_t))          \
-    F(int, get_type_id, (duck_type))                                          \
-    F(void, destroy_logical_type, (duck_type *))                              \
-    F(uint8_t, decimal_scale, (duck_type))                                    \
-    F(int, decimal_internal_type, (duck_type))                                \
-    F(duck_type, list_type_child_type, (duck_type))                           \
-    F(uint64_t, struct_type_child_count, (duck_type))                         \
-    F(char *, struct_type_child_name, (duck_type, uint64_t))                  \
+    F(const char *, result_error, (struct duck_result *))                      \
+    F(void, destroy_result, (struct duck_result *))                            \
+    F(uint64_t, column_count, (struct duck_result *))                          \
+    F(const char *, column_name, (struct duck_result *, uint64_t))             \
+    F(duck_type, column_logical_type, (struct duck_result *, uint64_t))        \
+    F(duck_chunk, fetch_chunk, (struct duck_result))                           \
+    F(void, destroy_data_chunk, (duck_chunk *))                                \
+    F(uint64_t, data_chunk_get_size, (duck_chunk))                             \
+    F(duck_vector, data_chunk_get_vector, (duck_chunk, uint64_t))              \
+    F(void *, vector_get_data, (duck_vector))                                  \
+    F(uint64_t *, vector_get_validity, (duck_vector))                          \
+    F(duck_vector, list_vector_get_child, (duck_vector))                       \
+    F(duck_vector, struct_vector_get_child, (duck_vector, uint64_t))           \
+    F(int, get_type_id, (duck_type))                                           \
+    F(void, destroy_logical_type, (duck_type *))                               \
+    F(uint8_t, decimal_scale, (duck_type))                                     \
+    F(int, decimal_internal_type, (duck_type))                                 \
+    F(duck_type, list_type_child_type, (duck_type))                            \
+    F(uint64_t, struct_type_child_count, (duck_type))                          \
+    F(char *, struct_type_child_name, (duck_type, uint64_t))                   \
     F(duck_type, struct_type_child_type, (duck_type, uint64_t))
 
 struct duckdb {
@@ -121,6 +121,9 @@ struct duckdb {
 };
 
 /* `library` may be NULL, for the usual names. The message says what to install. */
+int duckdb_find(struct duckdb *duck, const char *library, struct error *error);
+
+/* Also opens the database. */
 int duckdb_start(struct duckdb *duck, const char *library, struct error *error);
 void duckdb_stop(struct duckdb *duck);
 

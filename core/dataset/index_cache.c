@@ -13,12 +13,16 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/text.h"
 
 /*
  * Indexes are copied into memory up to this total, where nothing done to the cache can harm them.
  * The rest are mapped, so that the kernel can drop their pages.
  */
 enum { COPIED_BYTES = 24 << 20 };
+
+/* `shardfs cache prune` takes a file's time for its last use. */
+enum { TOUCH_SECONDS = 86400 };
 
 struct index_cache {
     char *directory; /* NULL if there is none */
@@ -29,7 +33,7 @@ struct index_cache {
 struct index_cache *index_cache_create(const struct runtime *runtime)
 {
     struct index_cache *cache = xcalloc(1, sizeof *cache);
-    cache->directory = runtime->cache_dir ? path_join(runtime->cache_dir, "indexes") : NULL;
+    cache->directory = runtime->cache_dir ? path_join(runtime->cache_dir, INDEX_CACHE_DIR) : NULL;
     return cache;
 }
 
@@ -53,12 +57,17 @@ static char *path_of(const struct index_cache *cache, const struct index_key *ke
                    hash.low64, INDEX_VERSION, key->label_source ? "labels" : "index");
 }
 
+bool index_cache_owns_name(const char *name)
+{
+    return strspn(name, "0123456789abcdef") == 32 && text_starts_with(name + 32, ".v");
+}
+
 /* On a network filesystem another machine can take a file away, and a map of it then faults. */
 static bool is_local(int file)
 {
-    static const unsigned long local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
-                                          TMPFS_MAGIC,      OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-                                          0x2fc12fc1 /* ZFS */};
+    static const unsigned long local[] = {
+        EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
+        OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, 0x2fc12fc1 /* ZFS */};
     struct statfs filesystem;
     if (fstatfs(file, &filesystem) == 0)
         for (size_t i = 0; i < COUNT_OF(local); i++)
@@ -67,7 +76,8 @@ static bool is_local(int file)
     return false;
 }
 
-static struct loaded_index *wrap(struct index_cache *cache, void *bytes, size_t size, bool is_mapped)
+static struct loaded_index *wrap(struct index_cache *cache, void *bytes, size_t size,
+                                 bool is_mapped)
 {
     struct loaded_index *loaded = xmalloc(sizeof *loaded);
     *loaded =
@@ -92,8 +102,10 @@ void loaded_index_free(void *value)
 static struct loaded_index *read_or_map(struct index_cache *cache, int file)
 {
     struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > INT32_MAX)
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > INDEX_MAX_BYTES)
         return NULL;
+    if (time(NULL) - status.st_mtime > TOUCH_SECONDS)
+        futimens(file, NULL);
     size_t size = (size_t)status.st_size;
     if (cache->copied_bytes + size > COPIED_BYTES && is_local(file)) {
         void *map = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
@@ -107,9 +119,12 @@ static struct loaded_index *read_or_map(struct index_cache *cache, int file)
     return NULL;
 }
 
-static bool fits_key(const struct index *index, const struct index_key *key)
+bool index_fits_key(const struct index *index, const struct index_key *key, bool same_copy)
 {
-    return memcmp(&index->header->identity, key->identity, sizeof *key->identity) == 0 &&
+    struct shard_identity identity = index->header->identity;
+    if (!same_copy)
+        identity.version = key->identity->version;
+    return memcmp(&identity, key->identity, sizeof identity) == 0 &&
            (index->header->kind == INDEX_KIND_LABELS) == (key->label_source != NULL);
 }
 
@@ -124,7 +139,7 @@ struct loaded_index *index_cache_load(struct index_cache *cache, const struct in
         close(file);
     struct error error = {"it is another shard's"};
     if (loaded && (index_parse(&loaded->index, loaded->bytes, loaded->size, &error) ||
-                   !fits_key(&loaded->index, key))) {
+                   !index_fits_key(&loaded->index, key, true))) {
         log_warning("%s: %s; building it again", path, error.text);
         loaded_index_free(loaded);
         loaded = NULL;
@@ -155,11 +170,19 @@ int index_cache_adopt(struct index_cache *cache, const struct index_key *key, st
         buffer_free(bytes);
         return 0;
     }
+    int result = index_cache_hold(cache, bytes, loaded, error);
+    if (result)
+        error_prefix(error, "a new index is unusable, which is a bug in shardfs: ");
+    return result;
+}
+
+int index_cache_hold(struct index_cache *cache, struct buffer *bytes, struct loaded_index **loaded,
+                     struct error *error)
+{
+    size_t size = bytes->size;
     *loaded = wrap(cache, xrealloc(buffer_take(bytes), size, 1), size, false);
     int result = index_parse(&(*loaded)->index, (*loaded)->bytes, size, error);
-    if (result) {
-        error_prefix(error, "a new index is unusable, which is a bug in shardfs: ");
+    if (result)
         loaded_index_free(*loaded);
-    }
     return result;
 }

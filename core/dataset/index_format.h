@@ -9,7 +9,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "indexes are used in place");
 
 #define INDEX_MAGIC "shardfsI"
-enum { INDEX_VERSION = 1, INDEX_ALIGNMENT = 8 };
+enum { INDEX_VERSION = 1, INDEX_ALIGNMENT = 8, INDEX_MAX_BYTES = INT32_MAX };
 
 enum index_kind {
     INDEX_KIND_TAR = 1,
@@ -18,7 +18,7 @@ enum index_kind {
 };
 
 enum index_flags {
-    INDEX_SCATTERED = 1 << 0, /* some sample's members are not adjacent */
+    INDEX_SCATTERED = 1 << 0,         /* some sample's members are not adjacent */
     INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
 };
 
@@ -62,6 +62,9 @@ enum index_section_kind {
     SECTION_PARENTS,     /* u32 per member: its directory; absent if there is only the top */
     SECTION_EXTENTS,     /* index_extent, for sparse members */
     SECTION_ROWS,        /* index_row, and one more that ends the last */
+    SECTION_ROW_GROUPS,  /* index_row_group, and one more for the footer; in place of rows */
+    SECTION_SEEK_TABLE,  /* store/seek_table.h; if present, offsets count in the unpacked shard */
+    SECTION_CHECKS,      /* u32, in a published index: index_checks.h */
     SECTION_KINDS
 };
 
@@ -115,6 +118,35 @@ struct index_row {
     uint8_t gap[2];
 };
 _Static_assert(sizeof(struct index_row) == 7, "");
+
+enum { INDEX_MAX_FOOTER_BYTES = 256 << 20 };
+
+/* Where a Parquet row group's pages lie. It ends at the next one's first row. */
+struct index_row_group {
+    uint64_t start, end;
+    uint32_t first_row;
+    uint32_t reserved;
+};
+_Static_assert(sizeof(struct index_row_group) == 24, "");
+
+static inline uint64_t index_item_size(enum index_section_kind kind)
+{
+    static const uint8_t sizes[SECTION_KINDS] = {
+        [SECTION_STRINGS] = 1,
+        [SECTION_MEMBERS] = sizeof(struct index_member),
+        [SECTION_SAMPLES] = sizeof(struct index_sample),
+        [SECTION_LABELS] = sizeof(uint32_t),
+        [SECTION_DIRECTORIES] = sizeof(struct index_directory),
+        [SECTION_ENTRIES] = sizeof(uint32_t),
+        [SECTION_PARENTS] = sizeof(uint32_t),
+        [SECTION_EXTENTS] = sizeof(struct index_extent),
+        [SECTION_ROWS] = sizeof(struct index_row),
+        [SECTION_ROW_GROUPS] = sizeof(struct index_row_group),
+        [SECTION_SEEK_TABLE] = 1,
+        [SECTION_CHECKS] = sizeof(uint32_t),
+    };
+    return sizes[kind];
+}
 
 static inline uint64_t index_member_offset(const struct index_member *member)
 {

@@ -4,18 +4,7 @@
 
 #include "base/limits.h"
 #include "dataset/index.h"
-
-static const size_t ITEM_SIZES[SECTION_KINDS] = {
-    [SECTION_STRINGS] = 1,
-    [SECTION_MEMBERS] = sizeof(struct index_member),
-    [SECTION_SAMPLES] = sizeof(struct index_sample),
-    [SECTION_LABELS] = sizeof(uint32_t),
-    [SECTION_DIRECTORIES] = sizeof(struct index_directory),
-    [SECTION_ENTRIES] = sizeof(uint32_t),
-    [SECTION_PARENTS] = sizeof(uint32_t),
-    [SECTION_EXTENTS] = sizeof(struct index_extent),
-    [SECTION_ROWS] = sizeof(struct index_row),
-};
+#include "store/seek_table.h"
 
 static size_t count_of(const struct index *index, enum index_section_kind kind)
 {
@@ -34,7 +23,7 @@ static bool find_sections(struct index *index, size_t size)
             return false;
         if (section->kind >= SECTION_KINDS)
             continue;
-        size_t item_size = ITEM_SIZES[section->kind];
+        size_t item_size = index_item_size(section->kind);
         if (section->size % item_size || section->size / item_size > INT32_MAX)
             return false;
         index->sections[section->kind] =
@@ -88,7 +77,8 @@ static bool members_are_sound(const struct index *index)
         samples[0].first_member != 0 || index->member_count > LIMIT_MEMBERS)
         return false;
     for (uint32_t i = 0; i < index->sample_count; i++)
-        if (samples[i].key >= string_bytes || samples[i].first_member >= samples[i + 1].first_member)
+        if (samples[i].key >= string_bytes ||
+            samples[i].first_member >= samples[i + 1].first_member)
             return false;
     uint32_t in_samples = samples[index->sample_count].first_member;
     for (uint32_t i = 0; i < index->member_count; i++) {
@@ -138,10 +128,34 @@ static bool rows_are_sound(const struct index *index)
     return true;
 }
 
+static bool row_groups_are_sound(const struct index *index)
+{
+    const struct index_row_group *groups = index->sections[SECTION_ROW_GROUPS].items;
+    const struct index_row_group *footer = &groups[count_of(index, SECTION_ROW_GROUPS) - 1];
+    for (const struct index_row_group *group = groups; group < footer; group++)
+        if (group->first_row >= group[1].first_row || group->start > group->end ||
+            group->end > footer->start)
+            return false;
+    return groups->first_row == 0 && footer->first_row == index->sample_count &&
+           index->sample_count <= LIMIT_ROWS && footer->start <= footer->end &&
+           footer->end <= INT64_MAX && footer->end - footer->start <= INDEX_MAX_FOOTER_BYTES;
+}
+
+static bool seek_table_is_sound(const struct index *index)
+{
+    const struct section *section = &index->sections[SECTION_SEEK_TABLE];
+    struct seek_table table;
+    return !section->count || seek_table_parse(&table, section->items, section->count);
+}
+
 static bool content_is_sound(struct index *index)
 {
     index->sample_count = index->header->sample_count;
-    if (!strings_are_sound(index) || !labels_are_sound(index))
+    if (!strings_are_sound(index) || !labels_are_sound(index) || !seek_table_is_sound(index))
+        return false;
+    bool has_lines = count_of(index, SECTION_ROWS),
+         has_groups = count_of(index, SECTION_ROW_GROUPS);
+    if (has_lines + has_groups != index_has_rows(index))
         return false;
     switch (index->header->kind) {
     case INDEX_KIND_TAR:
@@ -149,7 +163,7 @@ static bool content_is_sound(struct index *index)
         return members_are_sound(index) && directories_are_sound(index);
     case INDEX_KIND_ROWS:
         index->member_count = index->sample_count;
-        return rows_are_sound(index);
+        return has_lines ? rows_are_sound(index) : row_groups_are_sound(index);
     default:
         return index->header->kind == INDEX_KIND_LABELS;
     }

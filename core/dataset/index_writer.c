@@ -16,6 +16,16 @@ void index_writer_init(struct index_writer *writer, enum index_kind kind)
     index_writer_string(writer, "", 0);
 }
 
+void index_writer_init_from(struct index_writer *writer, const struct index *index)
+{
+    *writer = (struct index_writer){.header = *index->header};
+    writer->header.section_count = 0;
+    for (size_t kind = 0; kind < SECTION_KINDS; kind++)
+        if (index->sections[kind].count)
+            buffer_append(&writer->sections[kind], index->sections[kind].items,
+                          index->sections[kind].count * index_item_size(kind));
+}
+
 void index_writer_free(struct index_writer *writer)
 {
     for (size_t kind = 0; kind < SECTION_KINDS; kind++)

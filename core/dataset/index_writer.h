@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/name_map.h"
-#include "dataset/index_format.h"
+#include "dataset/index.h"
 
 struct index_writer {
     struct index_header header;
@@ -11,6 +11,9 @@ struct index_writer {
 };
 
 void index_writer_init(struct index_writer *writer, enum index_kind kind);
+
+/* Starts as a copy of `index`, to which whole sections can be added. */
+void index_writer_init_from(struct index_writer *writer, const struct index *index);
 void index_writer_free(struct index_writer *writer);
 
 /* Stores each distinct string once. */

@@ -5,10 +5,16 @@
 #pragma once
 
 #include "dataset/index_writer.h"
+#include "dataset/parquet_engine.h"
 #include "dataset/shard.h"
+
+/* A shard of any format, compressed or not, that has been identified. */
+int index_shard(struct shard *shard, struct index_writer *writer, struct request *request);
 
 int index_tar(struct store *store, struct index_writer *writer, struct request *request);
 int index_jsonl(struct store *store, struct index_writer *writer, struct request *request);
+int index_parquet(struct parquet_engine *engine, struct store *store, struct index_writer *writer,
+                  struct request *request);
 
 /* The labels in a field, or under "json:KEY". */
 int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 
-enum { MAX_TURNS = 8, COPY_BYTES = 1 << 20 };
+enum { MAX_TURNS = 8, COPY_BYTES = STORE_NEAR_BYTES };
 
 struct parquet_engine {
     char *library; /* from the environment, or NULL */
+    atomic_bool looked;
     pthread_mutex_t loading;
     struct duckdb duck;
 
@@ -41,6 +43,14 @@ void parquet_engine_destroy(struct parquet_engine *engine)
     pthread_cond_destroy(&engine->ended);
     free(engine->library);
     free(engine);
+}
+
+void parquet_engine_warn_if_absent(struct parquet_engine *engine)
+{
+    struct duckdb duck;
+    struct error error;
+    if (!atomic_exchange(&engine->looked, true) && duckdb_find(&duck, engine->library, &error))
+        log_warning("%s", error.text);
 }
 
 int parquet_engine_load(struct parquet_engine *engine, const struct duckdb **duck,

@@ -14,6 +14,9 @@ struct parquet_engine;
 struct parquet_engine *parquet_engine_create(void);
 void parquet_engine_destroy(struct parquet_engine *engine);
 
+/* So that a user hears of it while mounting. Looks only once. */
+void parquet_engine_warn_if_absent(struct parquet_engine *engine);
+
 /* Loads DuckDB on first use. Fails with -ENOSYS if it is not installed. */
 int parquet_engine_load(struct parquet_engine *engine, const struct duckdb **duck,
                         struct error *error);

@@ -6,7 +6,7 @@
 #include "dataset/indexers.h"
 #include "store/block_cache.h"
 
-enum { MAGIC_BYTES = 4, TAIL_BYTES = 8, LONGEST_FOOTER = 256 << 20 };
+enum { MAGIC_BYTES = 4, TAIL_BYTES = 8 };
 
 /* Leaves `footer` empty if the shard is damaged. */
 static int find_footer(struct store *store, struct store_range *footer, struct index_writer *writer,
@@ -25,8 +25,10 @@ static int find_footer(struct store *store, struct store_range *footer, struct i
     else if (store->size && memcmp(head, "PAR1", min_u64(MAGIC_BYTES, store->size)) != 0)
         index_writer_damage(writer, "byte 0: corrupt header; or it is not Parquet");
     else if (memcmp(tail + sizeof length, "PAR1", MAGIC_BYTES) != 0)
-        index_writer_damage(writer, "cut at byte %" PRIu64 ": it has no Parquet footer", store->size);
-    else if (length > store->size - MAGIC_BYTES - TAIL_BYTES || length > LONGEST_FOOTER)
+        index_writer_damage(writer, "cut at byte %" PRIu64 ": it has no Parquet footer",
+                            store->size);
+    else if (length > store->size - MAGIC_BYTES - TAIL_BYTES ||
+             length > INDEX_MAX_FOOTER_BYTES - TAIL_BYTES)
         index_writer_damage(writer, "corrupt footer: it claims %u bytes", length);
     else
         *footer = (struct store_range){store->size - TAIL_BYTES - length, store->size};
@@ -49,7 +51,8 @@ static void add_groups(const struct duck_query *query, uint64_t data_end,
         if (rows[i] == 0)
             continue;
         if (rows[i] < 0 || starts[i] < 0 || starts[i] > ends[i] || (uint64_t)ends[i] > data_end) {
-            index_writer_damage(writer, "corrupt footer: the row group at row %u is not in the file",
+            index_writer_damage(writer,
+                                "corrupt footer: the row group at row %u is not in the file",
                                 writer->header.sample_count);
         } else if (rows[i] > LIMIT_ROWS - writer->header.sample_count) {
             index_writer_damage(writer, "past the limit of 100,000,000 rows in a shard");

@@ -161,7 +161,8 @@ static int write_rows(struct decoding *decoding, const struct strings *names)
 
 static int decode(const struct parquet_rows *rows, struct decoding *decoding)
 {
-    const struct index_row_group *group = decoding->group, *footer = &rows->groups[rows->group_count];
+    const struct index_row_group *group = decoding->group,
+                                 *footer = &rows->groups[rows->group_count];
     struct request *request = decoding->request;
     struct store_range data = {group->start, min_u64(group->end + SLACK_BYTES, footer->start)};
     struct strings names = {0};
@@ -240,7 +241,8 @@ static int read_part(struct parquet_rows *rows, const struct index_row_group *gr
 static int find_text(struct parquet_rows *rows, const struct index_row_group *group, uint32_t row,
                      struct store_range *text, struct request *request)
 {
-    struct wanted starts = {(char *)text, sizeof *text, (row - group->first_row) * sizeof(uint64_t)};
+    struct wanted starts = {(char *)text, sizeof *text,
+                            (row - group->first_row) * sizeof(uint64_t)};
     return read_part(rows, group, PART_STARTS, starts, request);
 }
 

@@ -20,8 +20,8 @@ static bool word_needs_escape(const char *bytes)
     const uint64_t ones = 0x0101010101010101;
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
-    uint64_t below = (word - ones * 0x20) | ((word ^ ones * '"') - ones) |
-                     ((word ^ ones * '\\') - ones);
+    uint64_t below =
+        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
     return below & ~word & ones * 0x80;
 }
 
@@ -116,7 +116,8 @@ static bool reads_back(const char *text, double value, bool is_single)
     return is_single ? strtof(text, NULL) == value : strtod(text, NULL) == value;
 }
 
-/* Just above a power of two the gaps double, so digits rounded up may fit where the nearest do not. */
+/* Just above a power of two the gaps double, so digits rounded up may fit where the nearest do not.
+ */
 static bool fits_rounded_up(char *text, double value, bool is_single)
 {
     int exponent;

@@ -1,4 +1,5 @@
-/* Single values of a Parquet row, as JSON text. docs/remote.md gives the rules; they never change. */
+/* Single values of a Parquet row, as JSON text. docs/remote.md gives the rules; they never change.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -7,11 +7,12 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "dataset/index_cache.h"
+#include "dataset/index_published.h"
 #include "dataset/indexers.h"
+#include "dataset/shard_content.h"
 
 /* A process may have 65,530 maps. The bytes count only indexes that are not mapped. */
-enum { OPEN_INDEXES = 16384, OPEN_INDEX_BYTES = 512 << 20, IDENTITY_BYTES = 64 << 10 };
+enum { OPEN_INDEXES = 16384, OPEN_INDEX_BYTES = 512 << 20 };
 
 static void close_store(void *store)
 {
@@ -28,7 +29,11 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
     pool->open_stores =
         runtime_add_cache(runtime, "open shards", runtime->descriptors / 3, SIZE_MAX, close_store);
     pool->open_indexes = runtime_add_cache(runtime, "open indexes", OPEN_INDEXES, OPEN_INDEX_BYTES,
-                                           loaded_index_free);
+                                           shard_content_close);
+    pool->parquet = parquet_engine_create();
+    if (settings->index_dir)
+        pool->published = published_create(settings->index_dir, pool->stores, pool->index_files);
+    pool->publishes = pool->published && settings->publish;
     pool->skip_bad_shards = settings->skip_bad_shards;
     return pool;
 }
@@ -37,6 +42,8 @@ void shard_pool_destroy(struct shard_pool *pool)
 {
     if (!pool)
         return;
+    published_destroy(pool->published);
+    parquet_engine_destroy(pool->parquet);
     index_cache_destroy(pool->index_files);
     stores_destroy(pool->stores);
     free(pool);
@@ -48,8 +55,8 @@ bool shard_format_of_name(const char *name, enum shard_format *format)
     static const struct {
         const char *ending;
         enum shard_format format;
-    } endings[] = {{".tar", SHARD_TAR},     {".tgz", SHARD_TAR},      {".tzst", SHARD_TAR},
-                   {".txz", SHARD_TAR},     {".tbz2", SHARD_TAR},     {".jsonl", SHARD_JSONL},
+    } endings[] = {{".tar", SHARD_TAR},      {".tgz", SHARD_TAR},        {".tzst", SHARD_TAR},
+                   {".txz", SHARD_TAR},      {".tbz2", SHARD_TAR},       {".jsonl", SHARD_JSONL},
                    {".ndjson", SHARD_JSONL}, {".parquet", SHARD_PARQUET}};
     char *bare = path_name(name);
     bool compressed = false;
@@ -69,10 +76,15 @@ bool shard_format_of_name(const char *name, enum shard_format *format)
 void shard_init(struct shard *shard, struct shard_pool *pool, const char *location,
                 uint64_t promised)
 {
-    *shard = (struct shard){
-        .pool = pool, .location = xstrdup(location), .promised = promised, .serial = ++pool->serials};
-    shard->name = path_is_url(location) ? path_for_display(location) : shard->location;
+    *shard = (struct shard){.pool = pool,
+                            .location = xstrdup(location),
+                            .promised = promised,
+                            .serial = ++pool->serials};
+    shard->is_remote = path_is_url(location);
+    shard->name = shard->is_remote ? path_for_display(location) : shard->location;
     shard_format_of_name(location, &shard->format);
+    if (shard->format == SHARD_PARQUET)
+        parquet_engine_warn_if_absent(pool->parquet);
 }
 
 void shard_free(struct shard *shard)
@@ -80,52 +92,6 @@ void shard_free(struct shard *shard)
     if (shard->name != shard->location)
         free(shard->name);
     free(shard->location);
-}
-
-/* Both ends, because pax tars can share their first block and all tars end in zeros. */
-static int identify(struct store *store, struct shard_identity *identity, struct request *request)
-{
-    size_t part = min_u64(store->size, IDENTITY_BYTES);
-    char *ends = xmalloc(2 * part);
-    int result = store_read(store, ends, part, 0, request);
-    if (result == 0)
-        result = store_read(store, ends + part, part, store->size - part, request);
-    if (result == 0) {
-        XXH128_hash_t hash = XXH3_128bits(ends, 2 * part);
-        *identity = (struct shard_identity){store->size, store->version, {hash.low64, hash.high64}};
-    }
-    free(ends);
-    return result;
-}
-
-static int load_store(void *context, struct cache_item *item, struct request *request)
-{
-    struct shard *shard = context;
-    struct store *store;
-    struct shard_identity identity;
-    int result = store_open(shard->pool->stores, shard->location, &store, request);
-    if (result)
-        return result == -ENOENT && shard->identified ? -EIO : result;
-    result = identify(store, &identity, request);
-    if (result == 0 && !shard->identified) {
-        shard->summary.identity = identity;
-        shard->summary.mtime = store->mtime;
-        shard->identified = true;
-    } else if (result == 0 && memcmp(&identity, &shard->summary.identity, sizeof identity) != 0) {
-        result = FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
-                      shard->name);
-    }
-    if (result)
-        store_close(store);
-    else
-        item->value = store;
-    return result;
-}
-
-static int get_store(struct shard *shard, struct cache_item **item, struct request *request)
-{
-    struct cache_key key = {shard->serial, 0};
-    return cache_get(shard->pool->open_stores, key, load_store, shard, item, request);
 }
 
 /* Frees the writer. A `result` other than 0 is passed on. */
@@ -137,19 +103,9 @@ static int finish_index(struct shard *shard, const struct index_key *key,
     if (result == 0)
         index_writer_finish(writer, &shard->summary.identity, &bytes);
     index_writer_free(writer);
-    return result ? result
-                  : index_cache_adopt(shard->pool->index_files, key, &bytes, loaded, &request->error);
-}
-
-static int build_index(struct shard *shard, struct store *store, const struct index_key *key,
-                       struct loaded_index **loaded, struct request *request)
-{
-    struct index_writer writer;
-    if (shard->format == SHARD_PARQUET)
-        return FAIL(&request->error, EIO, "%s: cannot read Parquet", shard->name);
-    int result = shard->format == SHARD_JSONL ? index_jsonl(store, &writer, request)
-                                              : index_tar(store, &writer, request);
-    return finish_index(shard, key, &writer, result, loaded, request);
+    return result
+               ? result
+               : index_cache_adopt(shard->pool->index_files, key, &bytes, loaded, &request->error);
 }
 
 static void summarize(struct shard *shard, const struct index *index)
@@ -171,49 +127,96 @@ static void summarize(struct shard *shard, const struct index *index)
         log_warning("%s: %s", shard->name, index_warning(index));
 }
 
-static int find_index(struct shard *shard, struct loaded_index **loaded, struct request *request)
+/* From the cache, or else as published. May give NULL. */
+static int load_saved(struct shard_pool *pool, const struct index_key *key,
+                      struct loaded_index **loaded, struct request *request)
 {
-    struct shard_pool *pool = shard->pool;
-    struct index_key key = {shard->location, &shard->summary.identity, NULL};
-    if (shard->known && !shard->summary.missing &&
-        (*loaded = index_cache_load(pool->index_files, &key)))
+    *loaded = index_cache_load(pool->index_files, key);
+    /* A publisher vouches for the shard as it is now, so it takes nobody's word. */
+    if (*loaded || !pool->published || pool->publishes)
         return 0;
+    return published_load(pool->published, key, loaded, request);
+}
 
+static int find_index(struct shard *shard, const struct index_key *key,
+                      struct loaded_index **loaded, bool *is_new, struct request *request)
+{
     /* A shard that was missing stays so, or samples would change their numbers. */
-    struct cache_item *store;
-    int result = shard->summary.missing ? -ENOENT : get_store(shard, &store, request);
+    int result = shard->summary.missing ? -ENOENT
+                 : shard->known         ? 0
+                                        : shard_file_identify(shard, request);
+    struct index_writer writer;
     if (result == -ENOENT) {
-        struct index_writer writer;
         if (!shard->known)
             shard->summary.missing = true;
         index_nothing(&writer, "the shard is missing");
         return finish_index(shard, NULL, &writer, 0, loaded, request);
     }
-    if (result)
+    if (result == 0)
+        result = load_saved(shard->pool, key, loaded, request);
+    if (result || *loaded)
         return result;
-    if (!shard->known && (*loaded = index_cache_load(pool->index_files, &key)))
-        pool->indexes_loaded++;
-    else if ((result = build_index(shard, store->value, &key, loaded, request)) == 0)
-        pool->indexes_built += !shard->known;
-    cache_release(store);
-    return result;
+    *is_new = true;
+    result = index_shard(shard, &writer, request);
+    return finish_index(shard, key, &writer, result, loaded, request);
 }
 
-static void fill_item(struct cache_item *item, struct loaded_index *loaded)
+/* A damaged shard's index is kept back: it could outlive the shard's repair. */
+static int publish(struct shard *shard, const struct index_key *key, const struct index *index,
+                   struct request *request)
 {
-    *item = (struct cache_item){loaded, loaded->is_mapped ? 0 : loaded->size};
+    struct shard_file file = shard_file_of(shard, false);
+    if (!shard->pool->publishes || index_damage(index))
+        return 0;
+    return published_save(shard->pool->published, key, index, &file.store, request);
+}
+
+/* Inode numbers point into the first index, so one that is published later must agree with it. */
+static int check_layout(struct shard *shard, const struct index *index, struct error *error)
+{
+    uint64_t layout = 0;
+    for (size_t kind = 0; shard->pool->published && kind < SECTION_SEEK_TABLE; kind++)
+        layout = XXH3_64bits_withSeed(index->sections[kind].items,
+                                      index->sections[kind].count * index_item_size(kind), layout);
+    if (shard->known && layout != shard->layout)
+        return FAIL(error, EIO, "%s: its published index has changed; mount again", shard->name);
+    shard->layout = layout;
+    return 0;
+}
+
+/* Takes `loaded`. A `result` other than 0 is passed on. */
+static int fill_item(struct shard *shard, struct loaded_index *loaded, int result,
+                     struct cache_item *item, struct request *request)
+{
+    if (result) {
+        loaded_index_free(loaded);
+        return result;
+    }
+    struct shard_content *content = NULL;
+    item->bytes = loaded->is_mapped ? 0 : loaded->size;
+    result = shard_content_open(shard, loaded, &content, &request->error);
+    item->value = content;
+    return result;
 }
 
 static int load_index(void *context, struct cache_item *item, struct request *request)
 {
     struct shard *shard = context;
+    struct index_key key = {shard->location, &shard->summary.identity, NULL};
     struct loaded_index *loaded = NULL;
-    int result = find_index(shard, &loaded, request);
+    bool is_new = false;
+    int result = find_index(shard, &key, &loaded, &is_new, request);
     if (result)
         return result;
-    if (!shard->known)
-        summarize(shard, &loaded->index);
-    fill_item(item, loaded);
+    result = check_layout(shard, &loaded->index, &request->error);
+    if (result == 0 && !shard->known)
+        result = publish(shard, &key, &loaded->index, request);
+    result = fill_item(shard, loaded, result, item, request);
+    if (result || shard->known)
+        return result;
+    if (!shard->summary.missing)
+        ++*(is_new ? &shard->pool->indexes_built : &shard->pool->indexes_loaded);
+    summarize(shard, &loaded->index);
     return 0;
 }
 
@@ -221,6 +224,21 @@ struct label_load {
     struct shard *shard;
     const char *source;
 };
+
+static int find_labels(const struct open_shard *open, const struct index_key *key,
+                       struct loaded_index **loaded, struct request *request)
+{
+    struct shard *shard = open->shard;
+    bool missing = shard->summary.missing;
+    int result = missing ? 0 : load_saved(shard->pool, key, loaded, request);
+    if (result || (*loaded && (*loaded)->index.sample_count == open->index->sample_count))
+        return result;
+    if (*loaded)
+        loaded_index_free(*loaded);
+    struct index_writer writer;
+    result = index_labels(open, key->label_source, &writer, request);
+    return finish_index(shard, missing ? NULL : key, &writer, result, loaded, request);
+}
 
 static int load_labels(void *context, struct cache_item *item, struct request *request)
 {
@@ -231,19 +249,12 @@ static int load_labels(void *context, struct cache_item *item, struct request *r
     if (result)
         return result;
     struct index_key key = {shard->location, &shard->summary.identity, load->source};
-    struct loaded_index *loaded = index_cache_load(shard->pool->index_files, &key);
-    if (loaded && loaded->index.sample_count != open.index->sample_count) {
-        loaded_index_free(loaded);
-        loaded = NULL;
+    struct loaded_index *loaded = NULL;
+    result = find_labels(&open, &key, &loaded, request);
+    if (result == 0) {
+        result = shard->summary.damaged ? 0 : publish(shard, &key, &loaded->index, request);
+        result = fill_item(shard, loaded, result, item, request);
     }
-    if (!loaded) {
-        struct index_writer writer;
-        result = index_labels(&open, load->source, &writer, request);
-        result = finish_index(shard, shard->summary.missing ? NULL : &key, &writer, result, &loaded,
-                              request);
-    }
-    if (result == 0)
-        fill_item(item, loaded);
     shard_close(&open);
     return result;
 }
@@ -256,7 +267,7 @@ static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load
     if (result)
         return is_fault(result) ? -EIO : result;
     open->shard = shard;
-    open->index = &((struct loaded_index *)open->item->value)->index;
+    open->index = &((struct shard_content *)open->item->value)->loaded->index;
     return 0;
 }
 
@@ -299,53 +310,5 @@ int shard_length(struct shard *shard, uint64_t *length, struct request *request)
     int result = shard_summarize(shard, request);
     if (result == 0)
         *length = shard->summary.sample_count;
-    return result;
-}
-
-int shard_member_size(const struct open_shard *open, uint32_t member, uint64_t *size,
-                      struct request *request)
-{
-    (void)request;
-    *size = index_member_size(open->index, member);
-    return 0;
-}
-
-int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size_t size,
-               uint64_t offset, struct request *request)
-{
-    if (!range_fits(offset, size, index_member_size(open->index, member)))
-        return FAIL(&request->error, EIO, "%s: a read past the end of member %u", open->shard->name,
-                    member);
-    struct cache_item *store;
-    int result = get_store(open->shard, &store, request);
-    if (result)
-        return is_fault(result) ? -EIO : result;
-    for (size_t done = 0; done < size && result == 0;) {
-        struct extent extent = index_member_extent(open->index, member, offset + done);
-        size_t part = min_u64(extent.length, size - done);
-        if (extent.is_hole)
-            memset((char *)bytes + done, 0, part);
-        else
-            result = store_read(store->value, (char *)bytes + done, part, extent.shard_offset, request);
-        done += part;
-    }
-    cache_release(store);
-    return is_fault(result) ? -EIO : result;
-}
-
-int shard_read_all(const struct open_shard *open, uint32_t member, uint64_t limit,
-                   struct buffer *out, struct request *request)
-{
-    uint64_t size;
-    int result = shard_member_size(open, member, &size, request);
-    if (result)
-        return result;
-    if (size > limit)
-        return FAIL(&request->error, EFBIG, "%s: a member of %s is past the limit of %s",
-                    open->shard->name, text_of_size(size).text, text_of_size(limit).text);
-    size_t before = out->size;
-    result = shard_read(open, member, buffer_extend(out, size), size, 0, request);
-    if (result)
-        buffer_truncate(out, before);
     return result;
 }

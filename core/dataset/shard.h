@@ -22,8 +22,11 @@ struct shard_pool {
     struct runtime *runtime;
     struct stores *stores;
     struct index_cache *index_files;
+    struct published *published; /* NULL without --index-dir */
+    struct parquet_engine *parquet;
     struct cache *open_stores;
     struct cache *open_indexes;
+    bool publishes;
     bool skip_bad_shards;
 
     atomic_uint_fast64_t serials;
@@ -50,7 +53,9 @@ struct shard {
     enum shard_format format;
     uint64_t promised; /* samples, by the manifest; or COUNT_UNKNOWN */
     uint64_t serial;   /* its key in caches */
-    bool identified; /* `summary.identity` is set; only loads, which take turns, look */
+    uint64_t layout;   /* a hash of its first index, if indexes are published */
+    bool is_remote;
+    bool identified;   /* `summary.identity` is set; only loads, which take turns, look */
     atomic_bool known; /* `summary` is set, for good */
     struct shard_summary summary;
 };

@@ -130,9 +130,13 @@ static int transfer(struct download *download, struct store_range range, struct 
 {
     struct downloads *downloads = download->downloads;
     struct remote_object *object = download->object;
-    struct http_get get = {object->location, range, NULL, on_reply, on_bytes, download};
+    struct http_call call = {.location = object->location,
+                             .range = range,
+                             .on_reply = on_reply,
+                             .on_bytes = on_bytes,
+                             .context = download};
     pthread_mutex_lock(&downloads->lock);
-    get.shortcut = object->shortcut ? xstrdup(object->shortcut) : NULL;
+    call.shortcut = object->shortcut ? xstrdup(object->shortcut) : NULL;
     pthread_mutex_unlock(&downloads->lock);
 
     download->enough = UINT64_MAX;
@@ -140,7 +144,7 @@ static int transfer(struct download *download, struct store_range range, struct 
     download->writer.key = object->key;
     download->writer.position = range.start;
     download->writer.to_disk = true;
-    int result = http_get(downloads->http, &get, request);
+    int result = http_run(downloads->http, &call, request);
     if (result == 0 && object->size == HTTP_UNKNOWN_SIZE)
         object->size = download->writer.position;
     block_writer_finish(&download->writer, download->writer.position == object->size);
@@ -153,7 +157,7 @@ static int transfer(struct download *download, struct store_range range, struct 
 
     pthread_mutex_lock(&downloads->lock);
     free(object->shortcut);
-    object->shortcut = get.shortcut;
+    object->shortcut = call.shortcut;
     if (is_fault(result)) {
         free(object->failure);
         object->failure = xstrdup(request->error.text);

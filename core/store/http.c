@@ -29,10 +29,10 @@ struct http_client {
     atomic_uint_fast64_t requests, retries, bytes;
 };
 
-/* One call of http_get(). */
+/* One call of http_run(). */
 struct attempt {
     struct http_client *client;
-    struct http_get *get;
+    struct http_call *call;
     struct request *request;
     struct http_exchange exchange; /* the latest */
     bool renewed;                  /* the route to S3 has changed */
@@ -101,7 +101,7 @@ static int ask(struct attempt *attempt, const char *location)
     struct error *error = &attempt->request->error;
     struct http_route route;
     *exchange = (struct http_exchange){
-        .route = &route, .get = attempt->get, .position = exchange->position};
+        .route = &route, .call = attempt->call, .position = exchange->position};
     int result = http_route_find(client->router, location, &route, error);
     if (result == 0) {
         client->requests++;
@@ -129,13 +129,13 @@ static int ask(struct attempt *attempt, const char *location)
 
 static int follow(struct attempt *attempt)
 {
-    struct http_get *get = attempt->get;
+    struct http_call *call = attempt->call;
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
-        int result = ask(attempt, get->shortcut ? get->shortcut : get->location);
+        int result = ask(attempt, call->shortcut ? call->shortcut : call->location);
         if (!attempt->exchange.redirect)
             return result;
-        free(get->shortcut);
-        get->shortcut = attempt->exchange.redirect;
+        free(call->shortcut);
+        call->shortcut = attempt->exchange.redirect;
     }
     return FAIL(&attempt->request->error, EIO, "more than %d redirects", MAX_REDIRECTS);
 }
@@ -153,19 +153,19 @@ static int back_off(unsigned failures, double asked, const struct request *reque
 
 static int try_until_done(struct attempt *attempt)
 {
-    struct http_get *get = attempt->get;
+    struct http_call *call = attempt->call;
     struct http_exchange *exchange = &attempt->exchange;
-    uint64_t furthest = exchange->position = get->range.start;
+    uint64_t furthest = exchange->position = call->range.start;
     for (unsigned failures = 0, renewals = 0;; attempt->client->retries++) {
-        bool took_shortcut = get->shortcut;
+        bool took_shortcut = call->shortcut;
         attempt->renewed = false;
         int result = follow(attempt);
         if (!is_fault(result))
             return result;
-        free(get->shortcut); /* signed links expire */
-        get->shortcut = NULL;
-        if (get->range.end && exchange->position >= get->range.end)
-            exchange->position = get->range.start;
+        free(call->shortcut); /* signed links expire */
+        call->shortcut = NULL;
+        if (call->range.end && exchange->position >= call->range.end)
+            exchange->position = call->range.start;
         if (took_shortcut || (attempt->renewed && renewals++ < 2))
             continue;
         if (!exchange->may_pass)
@@ -183,12 +183,12 @@ static int try_until_done(struct attempt *attempt)
     }
 }
 
-int http_get(struct http_client *client, struct http_get *get, struct request *request)
+int http_run(struct http_client *client, struct http_call *call, struct request *request)
 {
-    struct attempt attempt = {.client = client, .get = get, .request = request};
+    struct attempt attempt = {.client = client, .call = call, .request = request};
     int result = try_until_done(&attempt);
     if (is_fault(result)) {
-        char *name = path_for_display(get->location);
+        char *name = path_for_display(call->location);
         error_prefix(&request->error, "%s: ", name);
         free(name);
     }
@@ -229,12 +229,23 @@ int http_fetch(struct http_client *client, const char *location, uint64_t limit,
 {
     buffer_extend(out, 0);
     struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
-    struct http_get get = {
+    struct http_call call = {
         .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
-    int result = http_get(client, &get, request);
+    int result = http_run(client, &call, request);
     if (result)
         buffer_truncate(out, fetch.before);
-    free(get.shortcut);
+    free(call.shortcut);
+    return result;
+}
+
+int http_put(struct http_client *client, const char *location, const void *bytes, size_t size,
+             struct request *request)
+{
+    struct http_call call = {.location = location, .upload = bytes, .upload_size = size};
+    int result = http_run(client, &call, request);
+    if (is_fault(result))
+        error_prefix(&request->error, "cannot upload (a local directory will do instead): ");
+    free(call.shortcut);
     return result;
 }
 

@@ -1,6 +1,6 @@
 /*
- * GET for http, https and s3 URLs, with redirects and bounded retries. Messages name the URL
- * without its password or query. Any thread may call.
+ * GET and PUT for http, https and s3 URLs, with redirects and bounded retries. Messages name the
+ * URL without its password or query. Any thread may call.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct http_reply {
     bool is_whole; /* the whole object follows, whatever was asked */
 };
 
-struct http_get {
+struct http_call {
     const char *location;
     struct store_range range; /* zeroed for the whole object */
 
@@ -40,14 +40,21 @@ struct http_get {
     int (*on_reply)(void *context, const struct http_reply *reply, struct error *error);
     int (*on_bytes)(void *context, const char *bytes, size_t size, struct error *error);
     void *context;
+
+    /* If this is set the call is a PUT, which has no range and no callbacks. */
+    const void *upload;
+    size_t upload_size;
 };
 
 /* Fails with -ENOENT for 404 and 410, -EACCES for 401 and 403, or as a callback did. */
-int http_get(struct http_client *client, struct http_get *get, struct request *request);
+int http_run(struct http_client *client, struct http_call *call, struct request *request);
 
 /* Appends a whole object; -EFBIG if it has over `limit` bytes. */
 int http_fetch(struct http_client *client, const char *location, uint64_t limit, struct buffer *out,
                struct request *request);
+
+int http_put(struct http_client *client, const char *location, const void *bytes, size_t size,
+             struct request *request);
 
 /* A text that differs between objects, even those of one s3 URL at two endpoints. Free it. */
 char *http_address(struct http_client *client, const char *location);

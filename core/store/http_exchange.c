@@ -131,6 +131,10 @@ static int begin(struct transfer *transfer)
     struct http_exchange *exchange = transfer->exchange;
     transfer->began = true;
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &exchange->status);
+    if (exchange->call->upload) {
+        exchange->complete = exchange->status / 100 == 2;
+        return 0;
+    }
     struct http_reply reply = {.is_whole = exchange->status == 200};
     struct store_range range = {0, 0};
     if (exchange->status == 200) {
@@ -152,7 +156,7 @@ static int begin(struct transfer *transfer)
     transfer->promise = range.end;
     transfer->delivering = exchange->status != 416;
     exchange->complete = exchange->status == 416;
-    return exchange->get->on_reply(exchange->get->context, &reply, &transfer->request->error);
+    return exchange->call->on_reply(exchange->call->context, &reply, &transfer->request->error);
 }
 
 static int deliver(struct transfer *transfer, const char *bytes, size_t size)
@@ -166,7 +170,8 @@ static int deliver(struct transfer *transfer, const char *bytes, size_t size)
         return FAIL(&transfer->request->error, EIO, "the server sent more than it announced");
     exchange->position += size;
     exchange->received += size;
-    return exchange->get->on_bytes(exchange->get->context, bytes, size, &transfer->request->error);
+    return exchange->call->on_bytes(exchange->call->context, bytes, size,
+                                    &transfer->request->error);
 }
 
 static size_t on_body(char *bytes, size_t unit, size_t count, void *context)
@@ -213,7 +218,7 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *sta
 }
 
 /* Returns the headers, to be freed after the transfer. */
-static struct curl_slist *set_route(CURL *curl, const struct http_route *route)
+static struct curl_slist *set_route(CURL *curl, const struct http_route *route, bool has_body)
 {
     struct curl_slist *headers = NULL;
     curl_easy_setopt(curl, CURLOPT_URL, route->url);
@@ -225,10 +230,13 @@ static struct curl_slist *set_route(CURL *curl, const struct http_route *route)
         curl_easy_setopt(curl, CURLOPT_USERNAME, route->aws.key_id);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, route->aws.secret);
         free(scope);
-        headers = add_header(headers, "x-amz-content-sha256: ", SHA256_OF_NOTHING);
+        headers = add_header(
+            headers, "x-amz-content-sha256: ", has_body ? "UNSIGNED-PAYLOAD" : SHA256_OF_NOTHING);
         if (route->aws.token)
             headers = add_header(headers, "x-amz-security-token: ", route->aws.token);
     }
+    if (has_body)
+        headers = add_header(headers, "Content-Type: ", "application/octet-stream");
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     return headers;
 }
@@ -237,10 +245,16 @@ static CURLcode perform(struct transfer *transfer)
 {
     const struct http_exchange *exchange = transfer->exchange;
     CURL *curl = transfer->curl;
-    struct curl_slist *headers = set_route(curl, exchange->route);
-    if (exchange->get->range.end) {
+    struct curl_slist *headers = set_route(curl, exchange->route, exchange->call->upload);
+    if (exchange->call->upload) {
+        curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                         (curl_off_t)exchange->call->upload_size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->call->upload);
+    }
+    if (exchange->call->range.end) {
         char *range =
-            xformat("%" PRIu64 "-%" PRIu64, exchange->position, exchange->get->range.end - 1);
+            xformat("%" PRIu64 "-%" PRIu64, exchange->position, exchange->call->range.end - 1);
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
         free(range);
     }
@@ -306,7 +320,7 @@ static int conclude(struct transfer *transfer, CURLcode code)
         read_refusal(transfer);
         return 0;
     }
-    uint64_t end = exchange->get->range.end ? exchange->get->range.end : UINT64_MAX;
+    uint64_t end = exchange->call->range.end ? exchange->call->range.end : UINT64_MAX;
     exchange->complete = transfer->verdict == HTTP_ENOUGH || exchange->status == 200 ||
                          exchange->position >= min_u64(end, transfer->size);
     return 0;

@@ -12,10 +12,10 @@ void http_connections_destroy(struct http_connections *connections);
 
 struct http_exchange {
     const struct http_route *route;
-    const struct http_get *get;
+    const struct http_call *call;
     uint64_t position; /* the first byte to ask for; moves on as bytes are delivered */
 
-    /* The outcome. If `status` is 200 or 206, the body went to the callbacks of `get`. */
+    /* The outcome. If `status` is 200 or 206, the body went to the callbacks of `call`. */
     long status; /* 0 if no response came */
     uint64_t received;
     bool complete;  /* the caller has all that it asked for, or that the object has */

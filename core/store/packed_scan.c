@@ -13,7 +13,8 @@ enum {
     OUTPUT_BYTES = 256 << 10,
     WINDOW_SPACING = 1 << 20, /* a point inside a gzip member costs up to 32 KiB */
     FRAME_SPACING = 64 << 10, /* one between frames, 32 bytes */
-    FREE_BYTES = 128 << 20,   /* may be unpacked at any ratio */
+    WINDOW_BYTES_PER_DOUBLING = 128 << 20,
+    FREE_BYTES = 128 << 20, /* may be unpacked at any ratio */
     DEFAULT_RATIO = 500,
 };
 
@@ -39,6 +40,12 @@ static void add_point(struct scan *scan, bool needs_window)
     scan->last_point = decoder->position;
 }
 
+/* Wider as the windows pile up, so that the index of a huge shard stays within its bound. */
+static uint64_t window_spacing(const struct scan *scan)
+{
+    return (uint64_t)WINDOW_SPACING << scan->windows.size / WINDOW_BYTES_PER_DOUBLING;
+}
+
 static void note_event(struct scan *scan, enum decode_event event)
 {
     uint64_t distance = scan->decoder->position - scan->last_point;
@@ -46,7 +53,7 @@ static void note_event(struct scan *scan, enum decode_event event)
         scan->frame_start = scan->decoder->position;
     if (event == DECODE_FRAME_END && distance >= FRAME_SPACING)
         add_point(scan, false);
-    else if (event == DECODE_BOUNDARY && distance >= WINDOW_SPACING)
+    else if (event == DECODE_BOUNDARY && distance >= window_spacing(scan))
         add_point(scan, true);
 }
 

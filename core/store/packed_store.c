@@ -68,7 +68,8 @@ static int decode(struct packed_store *self, struct decoder_lease *lease,
                   const struct seek_point *point, struct wanted *wanted, struct request *request)
 {
     if (!lease->decoder)
-        lease->decoder = decoder_start(self->packed, self->table.header->codec, &self->table, point);
+        lease->decoder =
+            decoder_start(self->packed, self->table.header->codec, &self->table, point);
     if (!lease->decoder)
         return fail_to_fit(self, point->unpacked, request);
     struct block_writer writer = {.cache = self->stores->blocks,

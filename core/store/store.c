@@ -42,6 +42,11 @@ struct store_counters stores_counters(const struct stores *stores)
     return counters;
 }
 
+struct block_cache *stores_blocks(const struct stores *stores)
+{
+    return stores->blocks;
+}
+
 int store_open(struct stores *stores, const char *location, struct store **store,
                struct request *request)
 {
@@ -94,4 +99,14 @@ int store_fetch(struct stores *stores, const char *location, uint64_t limit, str
     if (path_is_url(location))
         return http_fetch(stores->http, location, limit, out, request);
     return file_read_all(location, limit, out, &request->error);
+}
+
+int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
+              struct request *request)
+{
+    if (!request->may_block)
+        return -EWOULDBLOCK;
+    if (path_is_url(location))
+        return http_put(stores->http, location, bytes, size, request);
+    return file_replace(location, bytes, size, &request->error);
 }

@@ -32,8 +32,7 @@ struct store {
     char *name; /* for messages */
     uint64_t size;
     struct timespec mtime;
-    uint64_t
-        version; /* changes when the content does: the mtime in nanoseconds, or a hashed ETag */
+    uint64_t version; /* changes with the content: the mtime in nanoseconds, or a hashed ETag */
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */
@@ -46,6 +45,9 @@ struct store_counters {
 };
 
 struct store_counters stores_counters(const struct stores *stores);
+
+/* Where downloads and unpacked shards are kept: block_cache.h. */
+struct block_cache *stores_blocks(const struct stores *stores);
 
 /*
  * -ENOENT means that there is no such object, and nothing else does. May block. A URL keeps, for
@@ -72,3 +74,7 @@ struct store_range store_scan_range(uint64_t offset, size_t size);
 /* Appends a whole object of at most `limit` bytes, such as a manifest. */
 int store_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,
                 struct request *request);
+
+/* Writes a whole object, which appears whole or not at all. */
+int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
+              struct request *request);

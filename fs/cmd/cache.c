@@ -1,0 +1,146 @@
+/* shardfs cache: measures and empties the cache directory. It is safe while mounts are running. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json_write.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "command.h"
+#include "dataset/index_cache.h"
+#include "store/block_files.h"
+#include "store/cache_dir.h"
+#include "workspace.h"
+
+enum { DEFAULT_DAYS = 30, SECONDS_PER_DAY = 86400 };
+
+enum action { ACTION_INFO, ACTION_PRUNE, ACTION_CLEAR, ACTIONS };
+
+static const struct part {
+    const char *directory, *about;
+    bool (*owns_name)(const char *);
+    bool is_bounded; /* by --cache-size */
+} parts[] = {
+    {INDEX_CACHE_DIR, "indexes and labels", index_cache_owns_name, false},
+    {CACHE_DIR_BLOCKS, "downloads and unpacked shards", block_files_owns_name, true},
+};
+
+struct plan {
+    enum action action;
+    uint64_t days;
+};
+
+static int read_plan(const struct options *options, struct plan *plan, struct error *error)
+{
+    static const char *const names[ACTIONS] = {"info", "prune", "clear"};
+    const char *word = options->arguments.items[0], *days = options_get(options, "unused-days");
+    *plan = (struct plan){ACTION_INFO, DEFAULT_DAYS};
+    while (plan->action < ACTIONS && strcmp(word, names[plan->action]) != 0)
+        plan->action++;
+    if (plan->action == ACTIONS)
+        return FAIL(error, EUSAGE, "cache takes info, prune or clear, not \"%s\"", word);
+    if (days && plan->action != ACTION_PRUNE)
+        return FAIL(error, EUSAGE, "--unused-days goes with prune");
+    if (days && (!text_to_u64(days, &plan->days) || plan->days == 0))
+        return FAIL(error, EUSAGE, "--unused-days takes a whole number from 1, not \"%s\"", days);
+    return 0;
+}
+
+static struct cache_dir_rule rule_for(const struct part *part, const struct plan *plan,
+                                      uint64_t cache_size)
+{
+    struct cache_dir_rule rule = {.max_bytes = UINT64_MAX, .is_ours = part->owns_name};
+    if (plan->action == ACTION_CLEAR)
+        rule.max_bytes = 0;
+    if (plan->action == ACTION_PRUNE) {
+        rule.max_bytes = part->is_bounded ? cache_size : UINT64_MAX;
+        rule.max_age = (double)plan->days * SECONDS_PER_DAY;
+        rule.temporaries = true;
+    }
+    return rule;
+}
+
+static void print_text(const struct runtime *runtime, enum action action,
+                       const struct cache_dir_result *results)
+{
+    printf("%s\n", runtime->cache_dir);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const struct cache_dir_usage *kept = &results[i].kept, *removed = &results[i].removed;
+        printf("  %s: %s in %s file%s", parts[i].about, text_of_size(kept->bytes).text,
+               text_of_count(kept->files).text, text_plural(kept->files));
+        if (action != ACTION_INFO)
+            printf("; removed %s in %s file%s", text_of_size(removed->bytes).text,
+                   text_of_count(removed->files).text, text_plural(removed->files));
+        printf("\n");
+    }
+}
+
+static void print_json(const struct runtime *runtime, const struct cache_dir_result *results)
+{
+    cJSON *root = cJSON_CreateObject();
+    json_add_text(root, "directory", runtime->cache_dir);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        cJSON *part = json_add_object(root, parts[i].directory);
+        json_add_integer(part, "files", results[i].kept.files);
+        json_add_integer(part, "bytes", results[i].kept.bytes);
+        json_add_integer(part, "removed_files", results[i].removed.files);
+        json_add_integer(part, "removed_bytes", results[i].removed.bytes);
+    }
+    struct buffer text = {0};
+    json_finish(root, &text);
+    fputs(text.data, stdout);
+    buffer_free(&text);
+}
+
+static int apply(const struct runtime *runtime, const struct plan *plan, bool as_json,
+                 struct error *error)
+{
+    if (!runtime->cache_dir)
+        return FAIL(error, ENOENT, "there is no home directory, and so no cache; give --cache-dir");
+    struct cache_dir_result results[COUNT_OF(parts)];
+    int result = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        struct cache_dir_rule rule = rule_for(&parts[i], plan, runtime->cache_size);
+        char *directory = path_join(runtime->cache_dir, parts[i].directory);
+        int failure = cache_dir_prune(directory, &rule, &results[i], error);
+        result = failure ? failure : result;
+        free(directory);
+    }
+    if (as_json)
+        print_json(runtime, results);
+    else
+        print_text(runtime, plan->action, results);
+    return result;
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    struct plan plan;
+    struct runtime *runtime;
+    int result = read_plan(options, &plan, &request->error);
+    if (result || (result = workspace_runtime(options, &runtime, &request->error)))
+        return result;
+    result = apply(runtime, &plan, options_get(options, "json") != NULL, &request->error);
+    runtime_destroy(runtime);
+    return result;
+}
+
+static const struct option_group own_options = {
+    "Options",
+    (const struct option_spec[]){
+        {.name = "unused-days",
+         .value = "N",
+         .help = "prune also removes what was not used for this long (default 30)"},
+        {.name = "json", .help = "print JSON"},
+        {0},
+    },
+};
+
+const struct command cache_command = {
+    .name = "cache",
+    .arguments = "info|prune|clear",
+    .summary = "show the cache, cut it down to --cache-size, or empty it",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .groups = {&own_options, &cache_options},
+    .run = run,
+};
