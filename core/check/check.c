@@ -1,0 +1,203 @@
+/* Sets a check up, and takes it through its steps. */
+#include <string.h>
+
+#include "base/text.h"
+#include "check/state.h"
+
+static void add_split(struct check *check, struct split *split, const char *name, bool in_dataset)
+{
+    for (uint32_t i = 0; i < check->split_count && !in_dataset; i++)
+        if (check->splits[i].split == split || strcmp(check->splits[i].name, name) == 0)
+            return;
+    const char *label = check->settings.label ? check->settings.label : split->label_source;
+    check->splits[check->split_count++] = (struct checked_split){
+        .split = split,
+        .name = xstrdup(name),
+        .in_dataset = in_dataset,
+        .label_source = label ? label : "cls",
+        .first_shard = check->shard_count,
+    };
+    check->shard_count += split->shard_count;
+}
+
+static void list_splits(struct check *check)
+{
+    const struct dataset *dataset = check->settings.dataset;
+    const struct mix *mix = check->settings.mix;
+    size_t splits = dataset ? dataset->split_count : 0, sources = mix ? mix_source_count(mix) : 0;
+    check->splits = xcalloc(splits + sources, sizeof *check->splits);
+    for (size_t i = 0; i < splits; i++)
+        add_split(check, &dataset->splits[i], dataset->splits[i].name, true);
+    for (size_t i = 0; i < sources; i++)
+        add_split(check, mix_source_split(mix, i), mix_source_name(mix, i), false);
+}
+
+/* URLs that differ only in their queries share a name, and may be different shards. */
+static void note_if_repeated(struct check *check, uint32_t number)
+{
+    struct checked_shard *checked = &check->shards[number];
+    const struct shard *shard = checked->shard;
+    bool added;
+    uint32_t *first =
+        name_map_add(&check->shards_by_name, 0, shard->name, strlen(shard->name), &added);
+    if (added)
+        *first = number;
+    else if (strcmp(check->shards[*first].shard->location, shard->location) == 0)
+        checked->is_repeat = true;
+    if (checked->is_repeat)
+        findings_add_repeat(&check->findings, FINDING_REPEATED_SHARD,
+                            place_in_shard(check, number, NOWHERE),
+                            place_in_shard(check, *first, NOWHERE), "the same file");
+}
+
+static void list_shards(struct check *check)
+{
+    check->shards = xcalloc(check->shard_count, sizeof *check->shards);
+    for (uint32_t i = 0, number = 0; i < check->split_count; i++) {
+        struct split *split = check->splits[i].split;
+        for (size_t position = 0; position < split->shard_count; position++, number++) {
+            check->shards[number].shard = &split->shards[position];
+            check->shards[number].split = i;
+            note_if_repeated(check, number);
+        }
+    }
+}
+
+static struct check *create(const struct check_settings *settings)
+{
+    struct check *check = xcalloc(1, sizeof *check);
+    check->settings = *settings;
+    pthread_mutex_init(&check->lock, NULL);
+    findings_init(&check->findings);
+    fingerprints_init(&check->keys);
+    fingerprints_init(&check->images);
+    for (size_t i = 0; settings->class_names && i < settings->class_names->count; i++)
+        tally_add(&check->declared_names, 0, settings->class_names->items[i], 1);
+    list_splits(check);
+    list_shards(check);
+    return check;
+}
+
+void check_free(struct check *check)
+{
+    if (!check)
+        return;
+    for (uint32_t i = 0; i < check->split_count; i++) {
+        free(check->splits[i].name);
+        tally_free(&check->splits[i].census.fields);
+        tally_free(&check->splits[i].census.labels);
+        strings_free(&check->splits[i].common_fields);
+    }
+    free(check->splits);
+    free(check->shards);
+    free(check->mix.sources);
+    name_map_free(&check->shards_by_name);
+    tally_free(&check->declared_names);
+    findings_free(&check->findings);
+    fingerprints_free(&check->keys);
+    fingerprints_free(&check->images);
+    strings_free(&check->not_checked);
+    pthread_mutex_destroy(&check->lock);
+    free(check);
+}
+
+int labelled_shard_open(const struct check *check, size_t shard, struct labelled_shard *open,
+                        struct request *request)
+{
+    const struct checked_shard *checked = &check->shards[shard];
+    int result = shard_open(checked->shard, &open->members, request);
+    if (result)
+        return result;
+    result = shard_open_labels(checked->shard, check->splits[checked->split].label_source,
+                               &open->labels, request);
+    if (result)
+        shard_close(&open->members);
+    return result;
+}
+
+void labelled_shard_close(struct labelled_shard *open)
+{
+    shard_close(&open->labels);
+    shard_close(&open->members);
+}
+
+int check_note_unreadable(struct check *check, size_t shard, int result,
+                          const struct request *request)
+{
+    if (!is_fault(result))
+        return result;
+    struct checked_shard *checked = &check->shards[shard];
+    const char *cause = request->error.text, *name = checked->shard->name;
+    if (text_starts_with(cause, name) && text_starts_with(cause + strlen(name), ": "))
+        cause += strlen(name) + strlen(": ");
+    check->splits[checked->split].is_incomplete = true;
+    if (!atomic_exchange(&checked->is_unreadable, true))
+        findings_add(&check->findings, FINDING_UNREADABLE_SHARD,
+                     place_in_shard(check, shard, NOWHERE), "%s", cause);
+    return 0;
+}
+
+/* Between two splits it is of the kind `within` plus one. */
+static void add_repeat(struct check *check, enum finding_kind within, const char *message,
+                       const struct fingerprint *repeat, const struct fingerprint *first)
+{
+    _Static_assert(FINDING_SHARED_KEY == FINDING_REPEATED_KEY + 1, "");
+    _Static_assert(FINDING_SHARED_IMAGE == FINDING_REPEATED_IMAGE + 1, "");
+    struct place place = place_in_shard(check, repeat->shard, repeat->member);
+    struct place twin = place_in_shard(check, first->shard, first->member);
+    findings_add_repeat(&check->findings, within + (place.split != twin.split), place, twin,
+                        message);
+}
+
+static void add_repeated_key(void *check, const struct fingerprint *repeat,
+                             const struct fingerprint *first)
+{
+    add_repeat(check, FINDING_REPEATED_KEY, "the same key", repeat, first);
+}
+
+static void add_repeated_image(void *check, const struct fingerprint *repeat,
+                               const struct fingerprint *first)
+{
+    add_repeat(check, FINDING_REPEATED_IMAGE, "the same bytes", repeat, first);
+}
+
+static int take_steps(struct check *check, struct request *request)
+{
+    int result;
+    if ((result = check_headers(check, request)) ||
+        (result = fingerprints_find_repeats(&check->keys, add_repeated_key, check, request)))
+        return result;
+    check_classes(check);
+    if ((result = check_samples(check, request)) || (result = check_unlisted(check, request)) ||
+        (result = check_contents(check, request)) ||
+        (result = fingerprints_find_repeats(&check->images, add_repeated_image, check, request)))
+        return result;
+    return check_mix(check, request);
+}
+
+int check_run(const struct check_settings *settings, struct check **check, struct request *request)
+{
+    *check = create(settings);
+    int result = take_steps(*check, request);
+    if (result) {
+        check_free(*check);
+        *check = NULL;
+        return result;
+    }
+    findings_sort(&(*check)->findings);
+    return 0;
+}
+
+bool check_passed(const struct check *check)
+{
+    return !findings_errors(&check->findings) &&
+           !(check->settings.strict && findings_warnings(&check->findings));
+}
+
+bool check_covers_problem(const struct check *check, const char *text)
+{
+    for (const char *end = text; (end = strstr(end, ": ")); end++)
+        if (name_map_find(&check->shards_by_name, 0, text, (size_t)(end - text)))
+            return true;
+    return false;
+}

@@ -1,0 +1,35 @@
+/* Whether a dataset or a mix is fit to train on; docs/check.md lists what is looked for. */
+#pragma once
+
+#include <stdio.h>
+
+#include "mix/mix.h"
+
+struct check;
+
+/* All of it must outlive the check. Any pointer but `pool` may be NULL. */
+struct check_settings {
+    struct shard_pool *pool;
+    struct dataset *dataset;
+    struct mix *mix;
+    const char *mix_fault; /* why a mix that was given did not open */
+    const char *label;     /* a field, or json:KEY; NULL: the manifest's choice, else cls */
+    size_t class_count;    /* 0 if the classes are not declared */
+    const struct strings *class_names;
+    bool deep;   /* read every byte */
+    bool strict; /* a warning fails the check too */
+};
+
+/* Runs on all cores. Whatever is wrong with the data is a finding, so only -EINTR fails it. */
+int check_run(const struct check_settings *settings, struct check **check, struct request *request);
+void check_free(struct check *check);
+
+bool check_passed(const struct check *check);
+
+/* Whether a logged problem is about one of the shards, so that a finding tells it already. */
+bool check_covers_problem(const struct check *check, const char *text);
+
+/* The reports. They open the indexes again, for the names in the findings. */
+void check_print_text(const struct check *check, FILE *out);
+void check_print_json(const struct check *check, FILE *out);
+void check_append_html(const struct check *check, struct buffer *out);

@@ -1,0 +1,208 @@
+/* The first look at each shard: all that its index shows by itself, and its census. */
+#include <string.h>
+
+#include "base/text.h"
+#include "check/state.h"
+
+struct survey {
+    struct check *check;
+    uint32_t shard;
+    const struct index *index, *labels;
+    struct census census;
+    struct fingerprint_list keys;
+    struct label last_label;
+    uint32_t runs;
+};
+
+static enum finding_kind kind_of_damage(const struct shard *shard, const char *damage)
+{
+    if (shard->summary.missing)
+        return FINDING_MISSING_SHARD;
+    if (strstr(damage, "cut at "))
+        return FINDING_CUT_SHARD;
+    if (strstr(damage, "no end marker"))
+        return FINDING_UNCLOSED_SHARD;
+    return strstr(damage, "past the limit") ? FINDING_UNREADABLE_SHARD : FINDING_CORRUPT_SHARD;
+}
+
+/* Damage explains a wrong count, so it is one finding. */
+static void judge_shard(const struct survey *survey)
+{
+    struct check *check = survey->check;
+    struct findings *findings = &check->findings;
+    struct place place = place_in_shard(check, survey->shard, NOWHERE);
+    struct checked_split *split = &check->splits[place.split];
+    const struct shard *shard = check->shards[survey->shard].shard;
+    const char *damage = index_damage(survey->index);
+    uint64_t count = survey->index->sample_count, promised = shard->promised;
+    bool is_miscounted = promised != COUNT_UNKNOWN && count != promised;
+
+    if (damage || (is_miscounted && count < promised))
+        split->is_incomplete = true;
+    if (damage && is_miscounted) {
+        findings_add(findings, kind_of_damage(shard, damage), place,
+                     "%s; it has %s of its %s sample%s", damage, text_of_count(count).text,
+                     text_of_count(promised).text, text_plural(promised));
+    } else if (damage) {
+        findings_add(findings, kind_of_damage(shard, damage), place, "%s", damage);
+    } else if (is_miscounted) {
+        split->has_wrong_count = true;
+        findings_add(findings, FINDING_WRONG_COUNT, place,
+                     "it has %s sample%s, but the manifest promises %s", text_of_count(count).text,
+                     text_plural(count), text_of_count(promised).text);
+    } else if (count == 0) {
+        findings_add(findings, FINDING_EMPTY_SHARD, place, "it has no samples");
+    }
+    if (index_warning(survey->index))
+        findings_add(findings, FINDING_SKIPPED_MEMBERS, place, "%s", index_warning(survey->index));
+}
+
+static void count_label(struct survey *survey, struct label label)
+{
+    struct census *census = &survey->census;
+    census->numbered += label.kind == LABEL_NUMBER;
+    census->named += label.kind == LABEL_NAME;
+    census->negative += label.kind == LABEL_NEGATIVE;
+    if (label.kind != LABEL_NUMBER && label.kind != LABEL_NAME)
+        return;
+    tally_add(&census->labels, label.number, label.text ? label.text : "", 1);
+    /* An index stores each text once, so equal names are at one address. */
+    const struct label *last = &survey->last_label;
+    survey->runs +=
+        label.kind != last->kind || label.number != last->number || label.text != last->text;
+    survey->last_label = label;
+}
+
+static void count_size(struct census *census, uint64_t size)
+{
+    census->sizes[size ? 64 - __builtin_clzll(size) : 0]++;
+}
+
+static void survey_members(struct survey *survey, uint32_t sample)
+{
+    struct check *check = survey->check;
+    const struct index *index = survey->index;
+    struct member_range members = index_sample_members(index, sample);
+    bool is_whole = index_sample_is_whole(index, sample), is_scattered = false;
+    bool is_repeat = check->shards[survey->shard].is_repeat;
+    uint64_t total = 0;
+    for (uint32_t member = members.first; member < members.first + members.count; member++) {
+        struct place place = place_in_shard(check, survey->shard, member);
+        uint64_t size = index_member_size(index, member);
+        total += size;
+        if (is_whole)
+            tally_add(&survey->census.fields, 0, index_member_field(index, member), 1);
+        if (!size && !is_repeat)
+            findings_add(&check->findings, FINDING_EMPTY_MEMBER, place, "it has no bytes");
+        if (!is_scattered && !is_repeat &&
+            (is_scattered = index_member_is_scattered(index, member)))
+            findings_add(&check->findings, FINDING_SCATTERED_SAMPLE, place,
+                         "other samples lie between it and the rest of its sample");
+    }
+    if (is_whole)
+        count_size(&survey->census, total);
+    if (is_repeat)
+        return;
+
+    /* The sources of a mix are unrelated datasets, whose keys may well coincide. */
+    struct key_room room;
+    const char *key = index_sample_key(index, sample, &room);
+    uint32_t split = check->shards[survey->shard].split;
+    fingerprint_take(&survey->keys, key, strlen(key),
+                     check->splits[split].in_dataset ? 0 : split + 1, survey->shard, members.first);
+}
+
+static void survey_samples(struct survey *survey, enum shard_format format)
+{
+    const struct index *index = survey->index;
+    survey->census.samples = index->sample_count;
+    for (uint32_t sample = 0; sample < index->sample_count; sample++) {
+        if (!index_has_rows(index))
+            survey_members(survey, sample);
+        else if (format == SHARD_JSONL) /* the size of a Parquet row is costly */
+            count_size(&survey->census, index_member_size(index, sample));
+        if (index_sample_is_whole(index, sample)) {
+            survey->census.whole_samples++;
+            count_label(survey, index_sample_label(survey->labels, sample));
+        }
+    }
+    if (index_has_rows(index) && index->sample_count)
+        tally_add(&survey->census.fields, 0, "json", index->sample_count);
+}
+
+static void move_census(struct census *sum, struct census *part)
+{
+    sum->samples += part->samples;
+    sum->bytes += part->bytes;
+    sum->whole_samples += part->whole_samples;
+    sum->numbered += part->numbered;
+    sum->named += part->named;
+    sum->negative += part->negative;
+    for (size_t bin = 0; bin < SIZE_BINS; bin++)
+        sum->sizes[bin] += part->sizes[bin];
+    tally_merge(&sum->fields, &part->fields);
+    tally_merge(&sum->labels, &part->labels);
+    tally_free(&part->fields);
+    tally_free(&part->labels);
+}
+
+static int survey_shard(void *context, size_t number, struct request *request)
+{
+    struct check *check = context;
+    struct checked_shard *checked = &check->shards[number];
+    struct labelled_shard open;
+    int result = labelled_shard_open(check, number, &open, request);
+    progress_advance(&check->progress, 1);
+    if (result)
+        return check_note_unreadable(check, number, result, request);
+
+    struct survey survey = {check, (uint32_t)number, open.members.index,
+                            .labels = open.labels.index,
+                            .census.bytes = checked->shard->summary.identity.size};
+    judge_shard(&survey);
+    survey_samples(&survey, checked->shard->format);
+    checked->sample_count = survey.index->sample_count;
+    checked->order = class_order_of(&survey.census.labels, survey.runs);
+    labelled_shard_close(&open);
+
+    fingerprints_absorb(&check->keys, &survey.keys);
+    pthread_mutex_lock(&check->lock);
+    move_census(&check->splits[checked->split].census, &survey.census);
+    pthread_mutex_unlock(&check->lock);
+    return 0;
+}
+
+/* Returns whether the manifest gives no count at all to compare with. */
+static bool judge_total(struct check *check, uint32_t number)
+{
+    const struct checked_split *checked = &check->splits[number];
+    uint64_t count = checked->census.samples, declared = checked->split->declared_samples;
+    bool is_explained = checked->is_incomplete || checked->has_wrong_count;
+    if (declared != COUNT_UNKNOWN && declared != count && !is_explained)
+        findings_add(&check->findings, FINDING_WRONG_COUNT, place_of_split(number),
+                     "the split has %s sample%s, but its num_samples is %s",
+                     text_of_count(count).text, text_plural(count), text_of_count(declared).text);
+    else if (!checked->split->shard_count)
+        findings_add(&check->findings, FINDING_EMPTY_SHARD, place_of_split(number),
+                     "the split has no shards");
+    return declared == COUNT_UNKNOWN && !checked->split->has_lengths;
+}
+
+int check_headers(struct check *check, struct request *request)
+{
+    progress_start(&check->progress, "Checking shards", check->shard_count);
+    int result = threads_for_each(check->shard_count, core_count(), survey_shard, check, request);
+    progress_finish(&check->progress);
+
+    for (uint32_t i = 0; i < check->split_count && result == 0; i++) {
+        struct checked_split *split = &check->splits[i];
+        tally_sort(&split->census.fields);
+        tally_sort(&split->census.labels);
+        if (judge_total(check, i))
+            strings_add(&check->not_checked,
+                        xformat("the counts of %s: no manifest gives them, so a lost shard would "
+                                "not show",
+                                split->name));
+    }
+    return result;
+}

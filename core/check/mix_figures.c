@@ -1,0 +1,99 @@
+/* Whether a mix's cursors are valid, and how its stream will run. */
+#include "check/state.h"
+
+static struct place place_of_source(const struct check *check, size_t source)
+{
+    const struct mix *mix = check->settings.mix;
+    const struct split *split = mix_source_split(mix, source);
+    uint64_t position = mix_plan(mix)->sources[source].cursor.shard;
+    for (uint32_t i = 0; i < check->split_count; i++) {
+        if (check->splits[i].split != split)
+            continue;
+        return position < split->shard_count
+                   ? place_in_shard(check, check->splits[i].first_shard + position, NOWHERE)
+                   : place_of_split(i);
+    }
+    return place_of_split(NOWHERE);
+}
+
+static bool is_incomplete(const struct check *check, uint32_t split)
+{
+    return split != NOWHERE && check->splits[split].is_incomplete;
+}
+
+/* A source that fails because of a damaged shard has its finding already. */
+static int measure_source(struct check *check, size_t source, struct request *request)
+{
+    struct mix *mix = check->settings.mix;
+    struct mix_progress *progress = &check->mix.sources[source].progress;
+    struct place place = place_of_source(check, source);
+    check->mix.sources[source].drawn = COUNT_UNKNOWN;
+    int result = mix_source_progress(mix, source, progress, request);
+    if (result == 0)
+        result = mix_check_cursor(mix, source, request);
+    if (result)
+        progress->done = progress->length = COUNT_UNKNOWN;
+    if (is_fault(result) && !is_incomplete(check, place.split))
+        findings_add(&check->findings, FINDING_BAD_MIX, place, "%s", request->error.text);
+    if (result == 0 && progress->done == progress->length)
+        findings_add(&check->findings, FINDING_EXHAUSTED_SOURCE, place,
+                     "the cursor of source %zu is at its end", source);
+    return result;
+}
+
+static int measure_stream(struct check *check, struct request *request)
+{
+    struct mix *mix = check->settings.mix;
+    struct mix_figures *figures = &check->mix;
+    uint64_t positions, *counts = xcalloc(mix_source_count(mix), sizeof *counts);
+    int result = mix_first_exhausted(mix, &figures->first_exhausted, &positions, request);
+    if (result == 0)
+        figures->exhausted_after = positions;
+    if (result == 0 || result == -ENOENT)
+        result = mix_length(mix, &positions, request);
+    if (result == 0)
+        result = mix_counts(mix, positions, counts, request);
+    if (result == 0)
+        figures->length = positions;
+    for (size_t i = 0; i < mix_source_count(mix) && result == 0; i++)
+        figures->sources[i].drawn = counts[i];
+    free(counts);
+
+    if (is_fault(result))
+        findings_add(&check->findings, FINDING_BAD_MIX, place_of_split(NOWHERE), "%s",
+                     request->error.text);
+    else if (result == 0 && positions == 0)
+        findings_add(&check->findings, FINDING_BAD_MIX, place_of_split(NOWHERE),
+                     "the stream has no samples left under %s%s",
+                     plan_stop_name(mix_plan(mix)->stop),
+                     mix_plan(mix)->length == 0 ? " and its length" : "");
+    return is_fault(result) ? 0 : result;
+}
+
+int check_mix(struct check *check, struct request *request)
+{
+    const struct check_settings *settings = &check->settings;
+    if (settings->mix_fault) {
+        findings_add(&check->findings, FINDING_BAD_MIX, place_of_split(NOWHERE), "%s",
+                     settings->mix_fault);
+        strings_add(&check->not_checked, xstrdup("the sources of the mix: it does not open"));
+    }
+    if (!settings->mix)
+        return 0;
+
+    size_t count = mix_source_count(settings->mix);
+    check->mix = (struct mix_figures){xcalloc(count, sizeof *check->mix.sources),
+                                      .length = COUNT_UNKNOWN, .exhausted_after = COUNT_UNKNOWN};
+    bool all_measured = true;
+    for (size_t i = 0; i < count; i++) {
+        int result = measure_source(check, i, request);
+        if (result && !is_fault(result))
+            return result;
+        all_measured &= result == 0;
+    }
+    if (all_measured)
+        return measure_stream(check, request);
+    strings_add(&check->not_checked,
+                xstrdup("how the mix will run: not every source can be counted from its cursor"));
+    return 0;
+}

@@ -1,0 +1,75 @@
+/* The report for a person at a terminal. */
+#include <string.h>
+
+#include "check/describe.h"
+
+enum { SHOWN_OF_A_KIND = 5, WIDEST_ALIGNED_NAME = 24 };
+
+/* Names from the data must not move the cursor or forge a line. Frees `text`. */
+static void print_line(FILE *out, const char *indent, char *text)
+{
+    struct buffer line = {0};
+    buffer_append_text(&line, indent);
+    text_append_escaped(&line, text, false);
+    fprintf(out, "%s\n", line.data);
+    buffer_free(&line);
+    free(text);
+}
+
+static void print_splits(const struct check *check, FILE *out)
+{
+    size_t width = 0;
+    for (uint32_t i = 0; i < check->split_count; i++)
+        width = max_u64(width, min_u64(strlen(check->splits[i].name), WIDEST_ALIGNED_NAME));
+    for (uint32_t i = 0; i < check->split_count; i++) {
+        char *figures = describe_split(&check->splits[i]);
+        print_line(out, "", xformat("%-*s  %s", (int)width, check->splits[i].name, figures));
+        free(figures);
+    }
+}
+
+static void print_mix(const struct check *check, FILE *out)
+{
+    enum { WIDTH = 12 };
+    print_line(out, "\nMix: ", describe_mix(check));
+    fputs("  source", out);
+    for (size_t column = 0; column < SOURCE_COLUMNS; column++)
+        fprintf(out, " %*s", WIDTH, SOURCE_HEADINGS[column]);
+    fputc('\n', out);
+    for (size_t i = 0; i < mix_source_count(check->settings.mix); i++) {
+        struct short_text cells[SOURCE_COLUMNS];
+        describe_source(check, i, cells);
+        fprintf(out, "  %6zu", i);
+        for (size_t column = 0; column < SOURCE_COLUMNS; column++)
+            fprintf(out, " %*s", WIDTH, cells[column].text);
+        print_line(out, "  ", xstrdup(mix_source_name(check->settings.mix, i)));
+    }
+}
+
+static void print_kind(const struct check *check, enum finding_kind kind, FILE *out)
+{
+    const struct finding_list *list = &check->findings.of_kind[kind];
+    fprintf(out, "\n%s: %s (%s)\n", finding_severity(kind), FINDING_TEXTS[kind].title,
+            text_of_count(list->count).text);
+    for (size_t i = 0; i < min_u64(list->count, SHOWN_OF_A_KIND); i++)
+        print_line(out, "  ", describe_in_a_line(check, &list->items[i]));
+    if (list->count > SHOWN_OF_A_KIND)
+        fprintf(out, "  ... and %s more; --json lists all\n",
+                text_of_count(list->count - SHOWN_OF_A_KIND).text);
+    fprintf(out, "  %s\n", FINDING_TEXTS[kind].mend);
+}
+
+void check_print_text(const struct check *check, FILE *out)
+{
+    print_splits(check, out);
+    if (check->settings.mix)
+        print_mix(check, out);
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        if (check->findings.of_kind[kind].count)
+            print_kind(check, kind, out);
+    if (check->not_checked.count)
+        fputs("\nNot checked:\n", out);
+    for (size_t i = 0; i < check->not_checked.count; i++)
+        print_line(out, "  ", xstrdup(check->not_checked.items[i]));
+    print_line(out, "\n", describe_verdict(check));
+}

@@ -1,0 +1,109 @@
+/* What the steps of a check share, and its reports read. */
+#pragma once
+
+#include "base/progress.h"
+#include "check/check.h"
+#include "check/class_order.h"
+#include "check/findings.h"
+#include "check/fingerprints.h"
+
+/* Bin 0 counts empty samples, and bin n those of 2^(n-1) bytes or more but under 2^n. */
+enum { SIZE_BINS = 65 };
+
+/* Of one shard, or summed over a split. */
+struct census {
+    uint64_t samples, bytes;
+    uint64_t whole_samples; /* those that no damage touches; only they count below */
+    struct tally fields, labels;
+    uint64_t numbered, named, negative; /* samples by their kind of label */
+    uint64_t sizes[SIZE_BINS];
+};
+
+struct checked_split {
+    struct split *split;
+    char *name;      /* a mix's source has its DATASET here */
+    bool in_dataset; /* else a mount has no by-shard/ for it */
+    const char *label_source;
+    uint32_t first_shard;
+    struct census census;
+    atomic_bool is_incomplete; /* a shard is damaged, unreadable, or short of its promise */
+    atomic_bool has_wrong_count;
+
+    /* What the second look at each sample needs. */
+    struct strings common_fields; /* those that most samples have, but not all */
+    bool has_suspect_labels;
+};
+
+struct checked_shard {
+    struct shard *shard;
+    uint32_t split;
+    bool is_repeat; /* it is listed before, and examined there */
+    atomic_bool is_unreadable;
+    uint32_t sample_count;
+    struct class_order order;
+};
+
+struct source_figures {
+    struct mix_progress progress;
+    uint64_t drawn;
+};
+
+/* A figure that could not be worked out is COUNT_UNKNOWN. */
+struct mix_figures {
+    struct source_figures *sources;
+    uint64_t length;
+    size_t first_exhausted;
+    uint64_t exhausted_after;
+};
+
+struct check {
+    struct check_settings settings;
+    struct checked_split *splits;
+    struct checked_shard *shards;
+    uint32_t split_count, shard_count;
+    struct name_map shards_by_name;
+    struct tally declared_names;
+
+    pthread_mutex_t lock; /* over the splits' censuses */
+    struct progress progress;
+    struct findings findings;
+    struct fingerprints keys, images;
+    struct mix_figures mix;
+    struct strings not_checked;
+};
+
+static inline struct place place_in_shard(const struct check *check, size_t shard, uint32_t member)
+{
+    return (struct place){check->shards[shard].split, (uint32_t)shard, member};
+}
+
+static inline struct place place_of_split(uint32_t split)
+{
+    return (struct place){split, NOWHERE, NOWHERE};
+}
+
+/* A shard's index and its labels, which may be the same. */
+struct labelled_shard {
+    struct open_shard members, labels;
+};
+
+/* Close it only if this succeeds. */
+int labelled_shard_open(const struct check *check, size_t shard, struct labelled_shard *open,
+                        struct request *request);
+void labelled_shard_close(struct labelled_shard *open);
+
+/* Turns a fault into the shard's one finding of that kind, and 0. Passes other results on. */
+int check_note_unreadable(struct check *check, size_t shard, int result,
+                          const struct request *request);
+
+/* The steps, in order. */
+int check_headers(struct check *check, struct request *request);
+void check_classes(struct check *check);
+int check_samples(struct check *check, struct request *request);
+int check_unlisted(struct check *check, struct request *request);
+int check_contents(struct check *check, struct request *request);
+int check_mix(struct check *check, struct request *request);
+
+/* Whether --classes was given for this split and does not hold the label. */
+bool check_is_undeclared(const struct check *check, const struct checked_split *split,
+                         uint32_t number, const char *name);
