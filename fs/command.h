@@ -10,6 +10,7 @@ struct command {
     const char *summary;
     size_t min_arguments, max_arguments;
     const struct option_group *groups[8]; /* ends with NULL */
+    bool passes_fuse_options;
 
     /*
      * 0: done. A negative errno: the request's message is printed, and the exit status is 1, or 2

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dataset/classes.h"
+#include "mix/mix.h"
 #include "options.h"
 #include "tree/tree.h"
 
 struct workspace {
     struct runtime *runtime;
     struct shard_pool *shards;
+    char *index_dir;         /* absolute; or NULL */
     struct dataset *dataset; /* NULL if only a mix was given */
     struct classes *classes; /* likewise */
     struct mix *mix;         /* NULL if none was given */
@@ -16,7 +18,7 @@ struct workspace {
 
 extern const struct option_group cache_options;   /* --cache-dir, --cache-size */
 extern const struct option_group dataset_options; /* --index-dir, --shard-dir, --label, ... */
-extern const struct option_group mix_options __attribute__((weak));
+extern const struct option_group mix_options;
 extern const struct option_group conv_options __attribute__((weak));
 
 /* Just the runtime, from the cache options. */
@@ -30,6 +32,10 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
                    bool publish, struct request *request);
 int workspace_build_tree(struct workspace *workspace, const struct options *options,
                          struct request *request);
+
+/* Both of the above for the arguments [DATASET] PATH, and then finds PATH in the tree. */
+int workspace_open_path(struct workspace *workspace, const struct options *options,
+                        struct entry *entry, struct request *request);
 void workspace_close(struct workspace *workspace);
 
 /* Every split in play, once: the dataset's, then the mix's sources. The caller frees the array. */
@@ -43,15 +49,11 @@ struct split_list workspace_splits(const struct workspace *workspace);
 
 /* Sets `workspace->mix` if the options give a mix. */
 int workspace_open_mix(struct workspace *workspace, const struct options *options,
-                       struct request *request) __attribute__((weak));
+                       struct request *request);
 
 /* Adds mixed/ to the root. */
-int workspace_add_mixed(struct workspace *workspace, struct request *request) __attribute__((weak));
+int workspace_add_mixed(struct workspace *workspace, struct request *request);
 
 /* Adds conv/ to the root, last, so that it can wrap what is there. */
 int workspace_add_conv(struct workspace *workspace, const struct options *options,
                        struct request *request) __attribute__((weak));
-
-size_t mix_source_count(const struct mix *mix) __attribute__((weak));
-struct split *mix_source_split(const struct mix *mix, size_t source) __attribute__((weak));
-void mix_free(struct mix *mix) __attribute__((weak));

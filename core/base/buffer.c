@@ -80,3 +80,9 @@ void strings_free(struct strings *list)
     free(list->items);
     *list = (struct strings){0};
 }
+
+void buffer_destroy(void *buffer)
+{
+    buffer_free(buffer);
+    free(buffer);
+}

@@ -21,6 +21,9 @@ void buffer_truncate(struct buffer *buffer, size_t size);
 char *buffer_take(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 
+/* For a buffer that is itself on the heap, such as a value in a cache. */
+void buffer_destroy(void *buffer);
+
 struct strings {
     char **items;
     size_t count;

@@ -69,14 +69,25 @@ uint32_t index_sample_field(const struct index *index, uint32_t sample, const ch
     return NO_MEMBER;
 }
 
+bool index_member_has_image_field(const struct index *index, uint32_t member)
+{
+    const char *field = index_member_field(index, member);
+    size_t length = field ? strnlen(field, 5) : 0;
+    if (length != 3 && length != 4)
+        return false;
+    char lower[4] = {0};
+    for (size_t i = 0; i < length; i++)
+        lower[i] = (char)(field[i] | 0x20);
+    return memcmp(lower, "jpg", 4) == 0 || memcmp(lower, "jpeg", 4) == 0 ||
+           memcmp(lower, "png", 4) == 0 || memcmp(lower, "webp", 4) == 0;
+}
+
 uint32_t index_sample_image(const struct index *index, uint32_t sample)
 {
-    static const char *const image_fields[] = {"jpg", "jpeg", "png", "webp"};
     struct member_range members = index_sample_members(index, sample);
     for (uint32_t member = members.first; member < members.first + members.count; member++)
-        for (size_t i = 0; i < COUNT_OF(image_fields); i++)
-            if (strcasecmp(index_member_field(index, member), image_fields[i]) == 0)
-                return member;
+        if (index_member_has_image_field(index, member))
+            return member;
     return NO_MEMBER;
 }
 
@@ -128,13 +139,18 @@ bool index_member_is_scattered(const struct index *index, uint32_t member)
     return !index_has_rows(index) && member_at(index, member)->flags & MEMBER_SCATTERED;
 }
 
+uint32_t index_member_directory(const struct index *index, uint32_t member)
+{
+    bool nested = !index_has_rows(index) && index->sections[SECTION_DIRECTORIES].count > 1;
+    return nested ? number_at(index, SECTION_PARENTS, member) : 0;
+}
+
 void index_member_path(const struct index *index, uint32_t member, struct buffer *out)
 {
     char name[NAME_MAX + 1];
     uint32_t *chain = NULL;
     size_t depth = 0, capacity = 0;
-    bool nested = !index_has_rows(index) && index->sections[SECTION_DIRECTORIES].count > 1;
-    for (uint32_t at = nested ? number_at(index, SECTION_PARENTS, member) : 0; at;
+    for (uint32_t at = index_member_directory(index, member); at;
          at = directory_at(index, at)->parent) {
         chain = grow_array(chain, depth, &capacity, sizeof *chain);
         chain[depth++] = at;
@@ -188,14 +204,16 @@ struct extent index_member_extent(const struct index *index, uint32_t member, ui
 
 uint32_t index_directory_size(const struct index *index, uint32_t directory)
 {
-    return index_has_rows(index) ? index->sample_count : directory_at(index, directory)->entry_count;
+    return index_has_rows(index) ? index->sample_count
+                                 : directory_at(index, directory)->entry_count;
 }
 
 uint32_t index_directory_entry(const struct index *index, uint32_t directory, uint32_t position)
 {
     if (index_has_rows(index))
         return position;
-    return number_at(index, SECTION_ENTRIES, directory_at(index, directory)->first_entry + position);
+    return number_at(index, SECTION_ENTRIES,
+                     directory_at(index, directory)->first_entry + position);
 }
 
 uint32_t index_directory_seek(const struct index *index, uint32_t directory, const char *name)

@@ -81,8 +81,13 @@ uint32_t index_member_sample(const struct index *index, uint32_t member);
 /* "seg.png"; NULL if the member is in no sample. */
 const char *index_member_field(const struct index *index, uint32_t member);
 
+/* Whether that is jpg, jpeg, png or webp, in any letter case. */
+bool index_member_has_image_field(const struct index *index, uint32_t member);
+
 /* Whether other samples' members lie between it and the one before it in its sample. */
 bool index_member_is_scattered(const struct index *index, uint32_t member);
+
+uint32_t index_member_directory(const struct index *index, uint32_t member);
 
 /* Appends its path below the shard's directory in by-shard/. */
 void index_member_path(const struct index *index, uint32_t member, struct buffer *out);

@@ -1,6 +1,7 @@
 #include "dataset/split.h"
 
 #include "base/limits.h"
+#include "base/path.h"
 #include "base/text.h"
 
 /* Holds the lock only to append, so a slow shard holds up nobody who needs an earlier one. */
@@ -78,7 +79,8 @@ static int length(struct sequence *sequence, uint64_t *total, struct request *re
     struct split *split = CONTAINER_OF(sequence, struct split, sequence);
     int result = 0;
     if (split->counted < split->shard_count && !split->has_lengths)
-        result = threads_for_each(split->shard_count, core_count(), count_shard, split, request);
+        result = threads_for_each(split->shard_count, split_index_threads(split), count_shard,
+                                  split, request);
     return result ? result : split_shard_start(split, split->shard_count, total, request);
 }
 
@@ -127,9 +129,44 @@ static int summarize_shard(void *context, size_t position, struct request *reque
     return shard_summarize(&((struct split *)context)->shards[position], request);
 }
 
+unsigned split_index_threads(const struct split *split)
+{
+    enum { FOR_A_SERVER = 8 };
+    bool is_remote = split->shard_count && path_is_url(split->shards[0].location);
+    return (unsigned)max_u64(core_count(), is_remote ? FOR_A_SERVER : 1);
+}
+
+bool split_shard_is_short(const struct shard *shard)
+{
+    return shard->summary.damaged ||
+           (shard->promised != COUNT_UNKNOWN && shard->summary.sample_count < shard->promised);
+}
+
 int split_index_all(struct split *split, struct request *request)
 {
-    return threads_for_each(split->shard_count, core_count(), summarize_shard, split, request);
+    return threads_for_each(split->shard_count, split_index_threads(split), summarize_shard, split,
+                            request);
+}
+
+int split_require_whole(struct split *split, struct request *request)
+{
+    int result = split_index_all(split, request);
+    for (size_t i = 0; i < split->shard_count && result == 0; i++) {
+        const struct shard *shard = &split->shards[i];
+        if (split_shard_is_short(shard) && !shard->pool->skip_bad_shards)
+            result = FAIL(&request->error, EIO,
+                          "%s: it %s, so the classes and labels of %s would be incomplete; "
+                          "restore it, or mount with --skip-bad-shards",
+                          shard->name, shard->summary.damaged ? "is damaged" : "lacks samples",
+                          split->name);
+    }
+    uint64_t total;
+    return result ? result : split_shard_start(split, split->shard_count, &total, request);
+}
+
+uint32_t split_samples_served(const struct shard *shard)
+{
+    return (uint32_t)min_u64(shard->summary.sample_count, shard->promised);
 }
 
 int split_shard_width(const struct split *split)

@@ -7,12 +7,12 @@ struct split {
     struct sequence sequence;
     char *name;
     char *source;       /* an absolute DATASET that names just this split */
-    char *shard_dir; /* absolute: the --shard-dir that `source` needs; or NULL */
+    char *shard_dir;    /* absolute: the --shard-dir that `source` needs; or NULL */
     char *label_source; /* the manifest's choice, such as "json:label"; or NULL */
     struct shard *shards;
     size_t shard_count, shard_capacity;
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */
-    bool has_lengths; /* every shard's count is promised */
+    bool has_lengths;          /* every shard's count is promised */
 
     pthread_mutex_t lock;
     uint64_t *starts;      /* the number of each shard's first sample, and the total */
@@ -27,8 +27,20 @@ void split_free(struct split *split);
 int split_shard_start(struct split *split, size_t position, uint64_t *start,
                       struct request *request);
 
-/* Summarizes every shard, on all cores. */
+/* How many of its shards to work on at once. */
+unsigned split_index_threads(const struct split *split);
+
+/* Summarizes every shard, in parallel. */
 int split_index_all(struct split *split, struct request *request);
+
+/* Likewise, numbers all samples, and fails if a shard lacks any, unless bad shards are skipped. */
+int split_require_whole(struct split *split, struct request *request);
+
+/* Whether a summarized shard is damaged, or has fewer samples than promised. */
+bool split_shard_is_short(const struct shard *shard);
+
+/* How many of a summarized shard's samples have a number in the split. */
+uint32_t split_samples_served(const struct shard *shard);
 
 /* The digits in the names of its shard directories. */
 int split_shard_width(const struct split *split);

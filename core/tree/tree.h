@@ -10,7 +10,9 @@
 
 #include "dataset/shard.h"
 
-enum { PLACE_BITS = 42 };
+enum { PLACE_BITS = 42, NEXT_IMAGE_REACH = 64 };
+
+#define DAMAGED_NAME "DAMAGED"
 
 struct tree;
 struct view;
@@ -63,6 +65,16 @@ struct view_ops {
 
     /* Likewise: the member behind a file. */
     int (*member)(struct node file, struct member_ref *member, struct request *request);
+
+    /* Likewise: the image that a reader in order takes after this one; -ENOENT if none is near. */
+    int (*next_image)(struct node file, struct node *next, struct request *request);
+
+    /*
+     * Optional, to spare a copy: the whole file in memory, until cache_release(`*item`). `offset`
+     * is where the reader stands.
+     */
+    int (*lend)(struct node file, const void **content, size_t *size, struct cache_item **item,
+                uint64_t offset, struct request *request);
 };
 
 struct view {
@@ -103,6 +115,19 @@ static inline struct entry directory_entry(struct view *view, uint64_t place)
 /* Ends a listing that lacks something, unless damage is hidden. Looking it up must give -EIO. */
 void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next);
 
+/* Likewise under any name, and never hidden. */
+void listing_add_marker(struct listing *listing, const char *name, uint64_t next);
+
+/* Ends a listing that the request's fault cut short. The fault may pass, so nobody caches this. */
+void listing_add_fault(struct listing *listing, uint64_t next, struct request *request);
+
+/* Directories named by the numbers below `count`, at place 1 + N. Returns whether all fitted. */
+bool listing_add_numbered(struct listing *listing, struct view *view, uint64_t from, uint64_t count,
+                          int width);
+
+/* The `stat` of a view that has only directories. */
+int tree_stat_directory(struct node node, struct entry *entry, struct request *request);
+
 /*
  * The content of a small generated file, from a bounded cache or else from `generate`, which must
  * give the same bytes each time. The item's value is a `struct buffer`; cache_release() it.
@@ -122,7 +147,7 @@ int tree_generated_read(struct node file, generate_fn *generate, void *bytes, si
 struct node tree_root(const struct tree *tree);
 struct timespec tree_mount_time(const struct tree *tree);
 
-/* The root is inode 1. */
+/* The root is inode 1. A marker, which has no view, gets a number that nothing else has. */
 uint64_t node_inode(struct node node);
 struct node tree_node(const struct tree *tree, uint64_t inode);
 

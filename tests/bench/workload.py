@@ -29,7 +29,7 @@ def photo(random):
     planes /= planes.std(axis=(1, 2), keepdims=True)
     pixels = np.clip(120 + 48 * planes[0] + 14 * planes[1:], 0, 255).astype(np.uint8)
     out = io.BytesIO()
-    Image.fromarray(pixels.transpose(1, 2, 0)).save(out, "JPEG", quality=95)
+    Image.fromarray(pixels.transpose(1, 2, 0)).save(out, "JPEG", quality=92)
     return out.getvalue()
 
 

@@ -1,0 +1,303 @@
+#include "dataset/class_table.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+/* A name must leave room for ".jpeg", and a numbered one for "~" and ten digits too. */
+enum { LONGEST_STEM = NAME_MAX - 5, LONGEST_NUMBERED_STEM = LONGEST_STEM - 11 };
+
+#define NO_CLASS UINT32_MAX
+
+static size_t cut_for_number(const char *stem, size_t length)
+{
+    if (length <= LONGEST_NUMBERED_STEM)
+        return length;
+    size_t cut = LONGEST_NUMBERED_STEM;
+    while (cut > LONGEST_NUMBERED_STEM - 3 && (stem[cut] & 0xc0) == 0x80)
+        cut--;
+    return cut;
+}
+
+static uint64_t hash_stem(const char *stem, size_t length)
+{
+    return XXH3_64bits(stem, cut_for_number(stem, length));
+}
+
+static const char *last_component(const struct index *index, uint32_t sample, struct key_room *room)
+{
+    const char *key = index_sample_key(index, sample, room), *slash = strrchr(key, '/');
+    return slash ? slash + 1 : key;
+}
+
+static uint64_t number_of(const struct class_table *table, const struct class_file *file)
+{
+    return table->split->starts[file->shard] + file->sample;
+}
+
+void class_file_stem(const struct class_table *table, const struct class_file *file,
+                     const struct index *index, char stem[NAME_MAX + 1])
+{
+    struct key_room room;
+    const char *name = last_component(index, file->sample, &room);
+    size_t length = strnlen(name, LONGEST_STEM);
+    if (file->numbered) {
+        snprintf(stem, NAME_MAX + 1, "%.*s~%" PRIu64, (int)cut_for_number(name, length), name,
+                 number_of(table, file));
+    } else {
+        memcpy(stem, name, length);
+        stem[length] = '\0';
+    }
+}
+
+/* The first file of the class with this hash and at least this sample number, or NULL. */
+static struct class_file *seek(const struct class_table *table, size_t class_id, uint64_t hash,
+                               uint64_t number)
+{
+    size_t low = table->starts[class_id], end = table->starts[class_id + 1], high = end;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct class_file *file = &table->files[middle];
+        if (file->name_hash < hash || (file->name_hash == hash && number_of(table, file) < number))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end && table->files[low].name_hash == hash ? &table->files[low] : NULL;
+}
+
+/* Whether `stem` reads as a name, "~" and a number. */
+static bool looks_numbered(const char *stem, uint64_t *hash, uint64_t *number)
+{
+    const char *mark = strrchr(stem, '~');
+    const char *rest = mark ? text_read_padded(mark + 1, 1, number) : NULL;
+    if (!rest || *rest)
+        return false;
+    *hash = hash_stem(stem, (size_t)(mark - stem));
+    return true;
+}
+
+static struct class_file *find_sample(const struct class_table *table, size_t class_id,
+                                      uint64_t hash, uint64_t number)
+{
+    struct class_file *file = seek(table, class_id, hash, number);
+    return file && number_of(table, file) == number ? file : NULL;
+}
+
+const struct class_file *class_table_find(const struct class_table *table, size_t class_id,
+                                          const char *stem)
+{
+    uint64_t hash, number;
+    const struct class_file *file =
+        looks_numbered(stem, &hash, &number) ? find_sample(table, class_id, hash, number) : NULL;
+    if (file && file->numbered)
+        return file;
+    return seek(table, class_id, hash_stem(stem, strlen(stem)), 0);
+}
+
+/* Building */
+
+/* A file whose own name reads like the numbered name of another. */
+struct lookalike {
+    uint32_t class_id;
+    uint64_t own_hash, own_number, other_hash, other_number;
+};
+
+struct shard_part {
+    struct lookalike *lookalikes;
+    size_t count, capacity;
+};
+
+struct build {
+    struct class_table *table;
+    const char *label_source;
+    class_of_fn *class_of;
+    void *context;
+    size_t *firsts;    /* by shard: where its samples start in the next two */
+    uint32_t *classes; /* by sample */
+    struct class_file *files;
+    struct shard_part *parts;
+    atomic_uint_fast64_t unlabelled, imageless;
+};
+
+static int place_sample(struct build *build, uint32_t position, const struct index *index,
+                        uint32_t sample, struct label label, struct error *error)
+{
+    size_t slot = build->firsts[position] + sample;
+    build->classes[slot] = NO_CLASS;
+    if (index_sample_image(index, sample) == NO_MEMBER) {
+        build->imageless++;
+        return 0;
+    }
+    if (label.kind == LABEL_NONE || label.kind == LABEL_NEGATIVE) {
+        build->unlabelled++;
+        return 0;
+    }
+    uint32_t class_id = label.number;
+    int result = build->class_of ? build->class_of(build->context, label, &class_id, error) : 0;
+    if (result)
+        return result;
+    struct key_room room;
+    const char *name = last_component(index, sample, &room);
+    size_t length = strlen(name);
+    struct class_file *file = &build->files[slot];
+    *file = (struct class_file){hash_stem(name, length), position, sample, length > LONGEST_STEM};
+    build->classes[slot] = class_id;
+
+    struct lookalike found = {class_id, file->name_hash, number_of(build->table, file), 0, 0};
+    if (looks_numbered(name, &found.other_hash, &found.other_number)) {
+        struct shard_part *part = &build->parts[position];
+        part->lookalikes = grow_array(part->lookalikes, part->count, &part->capacity, sizeof found);
+        part->lookalikes[part->count++] = found;
+    }
+    return 0;
+}
+
+static int place_shard(void *context, size_t position, struct request *request)
+{
+    struct build *build = context;
+    struct shard *shard = &build->table->split->shards[position];
+    size_t count = build->firsts[position + 1] - build->firsts[position];
+    struct open_shard open, labels;
+    if (count == 0)
+        return 0;
+    int result = shard_open(shard, &open, request);
+    if (result)
+        return result;
+    result = shard_open_labels(shard, build->label_source, &labels, request);
+    if (result == 0) {
+        for (uint32_t sample = 0; sample < count && result == 0; sample++) {
+            result = place_sample(build, position, open.index, sample,
+                                  index_sample_label(labels.index, sample), &request->error);
+            if (result)
+                error_prefix(&request->error, "%s: sample %u: ", shard->name, sample);
+        }
+        shard_close(&labels);
+    }
+    shard_close(&open);
+    return result;
+}
+
+static void group_by_class(struct build *build, size_t samples)
+{
+    struct class_table *table = build->table;
+    size_t count = table->names.count;
+    /* Shifted by one, so that filling leaves each class's start in place. */
+    size_t *next = (table->starts = xcalloc(count + 2, sizeof *table->starts)) + 1;
+    for (size_t i = 0; i < samples; i++)
+        if (build->classes[i] != NO_CLASS)
+            next[build->classes[i] + 1]++;
+    for (size_t class_id = 0; class_id < count; class_id++)
+        next[class_id + 1] += next[class_id];
+    table->files = xcalloc(next[count], sizeof *table->files);
+    for (size_t i = 0; i < samples; i++)
+        if (build->classes[i] != NO_CLASS)
+            table->files[next[build->classes[i]]++] = build->files[i];
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct class_file *a = left, *b = right;
+    if (a->name_hash != b->name_hash)
+        return a->name_hash < b->name_hash ? -1 : 1;
+    if (a->shard != b->shard)
+        return a->shard < b->shard ? -1 : 1;
+    return (int)a->sample - (int)b->sample;
+}
+
+/* Two names with one hash count as colliding. If they differ, the numbers do no harm. */
+static int sort_class(void *context, size_t class_id, struct request *request)
+{
+    (void)request;
+    const struct class_table *table = context;
+    struct class_file *files = table->files + table->starts[class_id];
+    size_t count = table->starts[class_id + 1] - table->starts[class_id];
+    qsort(files, count, sizeof *files, compare_files);
+    for (size_t i = 1; i < count; i++)
+        if (files[i].name_hash == files[i - 1].name_hash)
+            files[i].numbered = files[i - 1].numbered = true;
+    return 0;
+}
+
+static void number_lookalikes(const struct build *build)
+{
+    const struct class_table *table = build->table;
+    for (size_t position = 0; position < table->split->shard_count; position++) {
+        for (size_t i = 0; i < build->parts[position].count; i++) {
+            const struct lookalike *one = &build->parts[position].lookalikes[i];
+            struct class_file *own =
+                find_sample(table, one->class_id, one->own_hash, one->own_number);
+            if (own && find_sample(table, one->class_id, one->other_hash, one->other_number))
+                own->numbered = true;
+        }
+    }
+}
+
+static void warn_of_omissions(const struct build *build)
+{
+    const struct class_table *table = build->table;
+    const char *split = table->split->name, *first_empty = NULL;
+    if (build->unlabelled)
+        log_warning("by-class/%s: left out %s sample%s with no label in %s, or a negative one; "
+                    "--label says where labels are",
+                    split, text_of_count(build->unlabelled).text, text_plural(build->unlabelled),
+                    build->label_source);
+    if (build->imageless)
+        log_warning("by-class/%s: left out %s sample%s with no jpg, jpeg, png or webp field", split,
+                    text_of_count(build->imageless).text, text_plural(build->imageless));
+    size_t empty = 0;
+    for (size_t class_id = 0; class_id < table->names.count; class_id++)
+        if (table->starts[class_id] == table->starts[class_id + 1] && empty++ == 0)
+            first_empty = table->names.items[class_id];
+    if (empty)
+        log_warning("by-class/%s: no sample for %s label%s (first: %s); ImageFolder needs "
+                    "allow_empty=True, and timm needs labels/%s/class_map.txt",
+                    split, text_of_count(empty).text, text_plural(empty), first_empty, split);
+}
+
+int class_table_fill(struct class_table *table, const char *label_source, class_of_fn *class_of,
+                     void *context, struct request *request)
+{
+    size_t shards = table->split->shard_count;
+    struct build build = {
+        .table = table, .label_source = label_source, .class_of = class_of, .context = context};
+    build.parts = xcalloc(shards, sizeof *build.parts);
+    build.firsts = xcalloc(shards + 1, sizeof *build.firsts);
+    for (size_t i = 0; i < shards; i++) {
+        const struct shard *shard = &table->split->shards[i];
+        bool has_images = shard->format == SHARD_TAR;
+        build.firsts[i + 1] = build.firsts[i] + (has_images ? split_samples_served(shard) : 0);
+    }
+    size_t samples = build.firsts[shards];
+    build.classes = xcalloc(samples, sizeof *build.classes);
+    build.files = xcalloc(samples, sizeof *build.files);
+
+    int result = threads_for_each(shards, core_count(), place_shard, &build, request);
+    if (result == 0) {
+        group_by_class(&build, samples);
+        result = threads_for_each(table->names.count, core_count(), sort_class, table, request);
+    }
+    if (result == 0) {
+        number_lookalikes(&build);
+        warn_of_omissions(&build);
+    }
+    for (size_t i = 0; i < shards; i++)
+        free(build.parts[i].lookalikes);
+    free(build.parts);
+    free(build.firsts);
+    free(build.classes);
+    free(build.files);
+    return result;
+}
+
+void class_table_free(struct class_table *table)
+{
+    strings_free(&table->names);
+    free(table->starts);
+    free(table->files);
+    free(table);
+}

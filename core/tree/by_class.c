@@ -1,0 +1,176 @@
+/* by-class/<split>/. Place 0 is the split, 1 + N is class N, and the table's files follow. */
+#include <string.h>
+
+#include "base/limits.h"
+#include "tree/dataset_tree.h"
+#include "tree/member.h"
+
+enum { FIRST_FILE = 1 + LIMIT_CLASSES };
+
+struct by_class {
+    struct classes *classes;
+    struct split *split;
+    _Atomic(const struct class_table *) table;
+};
+
+static int get_table(struct node node, const struct class_table **table, struct request *request)
+{
+    struct by_class *by_class = node.view->owner;
+    if ((*table = by_class->table))
+        return 0;
+    int result = classes_table(by_class->classes, by_class->split, table, request);
+    if (result == 0)
+        by_class->table = *table;
+    return result;
+}
+
+static int describe(struct view *view, const struct class_table *table,
+                    const struct class_file *file, char name[NAME_MAX + 1], struct entry *entry,
+                    struct request *request)
+{
+    struct open_shard open;
+    int result = shard_open(&table->split->shards[file->shard], &open, request);
+    if (result)
+        return result;
+    uint32_t image = index_sample_image(open.index, file->sample);
+    const char *field = index_member_field(open.index, image);
+    class_file_stem(table, file, open.index, name);
+    *entry = (struct entry){.node = {view, FIRST_FILE + (uint64_t)(file - table->files)},
+                            .image_stem = strlen(name)};
+    name[entry->image_stem] = '.';
+    memcpy(name + entry->image_stem + 1, field, strlen(field) + 1);
+    result = member_describe(&open, image, false, entry, request);
+    shard_close(&open);
+    return result;
+}
+
+/* Finds the file whose stem is the first `length` bytes of `wanted`, and says its whole name. */
+static int find_file(struct node directory, const char *wanted, size_t length,
+                     char name[NAME_MAX + 1], struct entry *entry, struct request *request)
+{
+    const struct class_table *table;
+    if (directory.place == 0 || length > NAME_MAX)
+        return -ENOENT;
+    int result = get_table(directory, &table, request);
+    if (result)
+        return result;
+    memcpy(name, wanted, length);
+    name[length] = '\0';
+    const struct class_file *file = class_table_find(table, directory.place - 1, name);
+    result = file ? describe(directory.view, table, file, name, entry, request) : -ENOENT;
+    if (result == 0 && (entry->image_stem != length || memcmp(name, wanted, length) != 0))
+        return -ENOENT;
+    return result;
+}
+
+static int lookup_image(struct node directory, const char *stem, struct entry *entry,
+                        struct request *request)
+{
+    char name[NAME_MAX + 1];
+    return find_file(directory, stem, strlen(stem), name, entry, request);
+}
+
+static int compare_name(const void *name, const void *item)
+{
+    return strcmp(name, *(char *const *)item);
+}
+
+static int lookup(struct node directory, const char *name, struct entry *entry,
+                  struct request *request)
+{
+    if (directory.place) {
+        char found[NAME_MAX + 1];
+        int result = find_file(directory, name, strcspn(name, "."), found, entry, request);
+        return result == 0 && strcmp(found, name) != 0 ? -ENOENT : result;
+    }
+    const struct class_table *table;
+    int result = get_table(directory, &table, request);
+    if (result || table->names.count == 0)
+        return result ? result : -ENOENT;
+    char **found =
+        bsearch(name, table->names.items, table->names.count, sizeof *found, compare_name);
+    if (!found)
+        return -ENOENT;
+    *entry = directory_entry(directory.view, 1 + (uint64_t)(found - table->names.items));
+    return 0;
+}
+
+static int list_files(struct node directory, const struct class_table *table, uint64_t from,
+                      struct listing *listing, struct request *request)
+{
+    size_t first = table->starts[directory.place - 1];
+    size_t count = table->starts[directory.place] - first;
+    for (uint64_t i = from; i < count; i++) {
+        char name[NAME_MAX + 1];
+        struct entry entry;
+        int result =
+            describe(directory.view, table, &table->files[first + i], name, &entry, request);
+        if (result || !listing->add(listing, name, &entry, i + 1))
+            return result;
+    }
+    return 0;
+}
+
+static int list(struct node directory, uint64_t from, struct listing *listing,
+                struct request *request)
+{
+    const struct class_table *table;
+    int result = get_table(directory, &table, request);
+    if (result)
+        return result;
+    if (directory.place)
+        return list_files(directory, table, from, listing, request);
+    for (uint64_t i = from; i < table->names.count; i++) {
+        struct entry entry = directory_entry(directory.view, 1 + i);
+        if (!listing->add(listing, table->names.items[i], &entry, i + 1))
+            break;
+    }
+    return 0;
+}
+
+static int find_member(struct node node, struct member_ref *member, struct request *request)
+{
+    const struct class_table *table;
+    int result = get_table(node, &table, request);
+    if (result)
+        return result;
+    const struct class_file *file = &table->files[node.place - FIRST_FILE];
+    struct open_shard open;
+    result = shard_open(&table->split->shards[file->shard], &open, request);
+    if (result)
+        return result;
+    *member = (struct member_ref){open.shard, index_sample_image(open.index, file->sample)};
+    shard_close(&open);
+    return 0;
+}
+
+static int next_image(struct node file, struct node *next, struct request *request)
+{
+    const struct class_table *table;
+    int result = get_table(file, &table, request);
+    if (result)
+        return result;
+    *next = (struct node){file.view, file.place + 1};
+    return next->place - FIRST_FILE < table->starts[table->names.count] ? 0 : -ENOENT;
+}
+
+static int stat_node(struct node node, struct entry *entry, struct request *request)
+{
+    entry->is_directory = node.place < FIRST_FILE;
+    return entry->is_directory ? 0 : member_stat(node, entry, request);
+}
+
+struct node by_class_top(struct tree *tree, struct classes *classes, struct split *split)
+{
+    static const struct view_ops ops = {.stat = stat_node,
+                                        .lookup = lookup,
+                                        .list = list,
+                                        .read = member_read,
+                                        .lookup_image = lookup_image,
+                                        .member = find_member,
+                                        .next_image = next_image};
+    struct by_class *by_class = tree_own(tree, xcalloc(1, sizeof *by_class), free);
+    by_class->classes = classes;
+    by_class->split = split;
+    return tree_top_of(tree, &ops, by_class, 0);
+}

@@ -1,0 +1,319 @@
+/*
+ * The sequence's view has the top at place 0 and directory N at 1 + N. Files are in a view per
+ * million samples, where a place is the sample and which of its members.
+ */
+#include "tree/by_index.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "tree/member.h"
+
+enum { SAMPLES_PER_VIEW = 1000000, MEMBER_BITS = 22 };
+_Static_assert(LIMIT_MEMBERS < 1 << MEMBER_BITS, "a sample's members fit in a place");
+_Static_assert(SAMPLES_PER_VIEW <= 1 << (PLACE_BITS - MEMBER_BITS), "and so do a view's samples");
+
+#define MEMBER_MASK ((UINT64_C(1) << MEMBER_BITS) - 1)
+
+/* A listing's cursor is a sample and a member, and carries what its earlier parts lacked. */
+#define SAW_DAMAGE (UINT64_C(1) << 40)
+#define SAW_FAULT (UINT64_C(1) << 41)
+#define AFTER_MARKER (UINT64_C(1) << 42)
+
+static uint64_t position_of(struct node file)
+{
+    return file.view->argument * SAMPLES_PER_VIEW + (file.place >> MEMBER_BITS);
+}
+
+static int find_member(struct node file, struct member_ref *member, struct request *request)
+{
+    struct sequence *sequence = file.view->owner;
+    struct sample_ref sample;
+    struct open_shard open;
+    int result = sequence->ops->locate(sequence, position_of(file), &sample, request);
+    if (result == 0)
+        result = sample_open(sample, &open, request);
+    if (result)
+        return result;
+    uint32_t first = index_sample_members(open.index, (uint32_t)sample.sample).first;
+    *member = (struct member_ref){sample.shard, first + (uint32_t)(file.place & MEMBER_MASK)};
+    shard_close(&open);
+    return 0;
+}
+
+static int stat_file(struct node file, struct entry *entry, struct request *request)
+{
+    int result = member_stat(file, entry, request);
+    if (!((const struct sequence *)file.view->owner)->shows_shard_times)
+        entry->mtime = (struct timespec){0};
+    return result;
+}
+
+static int next_image(struct node file, struct node *next, struct request *request);
+
+static const struct view_ops FILE_OPS = {
+    .stat = stat_file, .read = member_read, .member = find_member, .next_image = next_image};
+
+/* One numbered sample, with its shard open. */
+struct sample {
+    struct open_shard open;
+    struct member_range members;
+    uint32_t image;
+    bool is_whole;
+    struct node first_file;
+    char name[NAME_MAX + 1]; /* its number; name_member() adds a field */
+};
+
+static int open_sample(struct view *view, uint64_t position, struct sample_ref found,
+                       struct sample *sample, struct request *request)
+{
+    sample->first_file.place = position % SAMPLES_PER_VIEW << MEMBER_BITS;
+    int result = tree_view(view->tree, &FILE_OPS, view->owner, position / SAMPLES_PER_VIEW,
+                           &sample->first_file.view, request);
+    if (result == 0)
+        result = sample_open(found, &sample->open, request);
+    if (result)
+        return result;
+    sample->members = index_sample_members(sample->open.index, (uint32_t)found.sample);
+    sample->image = index_sample_image(sample->open.index, (uint32_t)found.sample);
+    sample->is_whole = index_sample_is_whole(sample->open.index, (uint32_t)found.sample);
+    for (int digit = SAMPLE_DIGITS - 1; digit >= 0; digit--, position /= 10)
+        sample->name[digit] = (char)('0' + position % 10);
+    sample->name[SAMPLE_DIGITS] = '.';
+    return 0;
+}
+
+static int next_image(struct node file, struct node *next, struct request *request)
+{
+    struct sequence *sequence = file.view->owner;
+    for (uint64_t step = 1; step <= NEXT_IMAGE_REACH; step++) {
+        struct sample_ref found;
+        struct sample sample;
+        int result = sequence->ops->locate(sequence, position_of(file) + step, &found, request);
+        if (result == 0)
+            result = open_sample(file.view, position_of(file) + step, found, &sample, request);
+        if (result)
+            return result;
+        shard_close(&sample.open);
+        *next = sample.first_file;
+        next->place += sample.image - sample.members.first;
+        if (sample.image != NO_MEMBER)
+            return 0;
+    }
+    return -ENOENT;
+}
+
+static const char *name_member(struct sample *sample, uint32_t nth)
+{
+    enum { ROOM = NAME_MAX - SAMPLE_DIGITS - 1, CUT = ROOM - 8 };
+    uint32_t member = sample->members.first + nth;
+    const char *field = index_member_field(sample->open.index, member);
+    char *tail = sample->name + SAMPLE_DIGITS + 1;
+    size_t length = strlen(field);
+    if (length <= ROOM)
+        memcpy(tail, field, length + 1);
+    else
+        snprintf(tail, ROOM + 1, "%.*s~%u", CUT, field, (unsigned)(member & MEMBER_MASK));
+    return sample->name;
+}
+
+static int describe(const struct sample *sample, uint32_t nth, bool in_listing, struct entry *entry,
+                    struct request *request)
+{
+    uint32_t member = sample->members.first + nth;
+    *entry = (struct entry){.node = {sample->first_file.view, sample->first_file.place + nth},
+                            .image_stem = member == sample->image ? SAMPLE_DIGITS : 0};
+    int result = member_describe(&sample->open, member, in_listing, entry, request);
+    if (!((const struct sequence *)entry->node.view->owner)->shows_shard_times)
+        entry->mtime = (struct timespec){0};
+    return result;
+}
+
+static bool has_gap(struct sequence *sequence, uint64_t first, uint64_t last)
+{
+    return sequence->ops->has_gap && sequence->ops->has_gap(sequence, first, last);
+}
+
+struct walk {
+    struct listing *listing;
+    uint64_t saw;
+    bool is_full;
+};
+
+static int list_sample(struct walk *walk, struct sample *sample, uint64_t cursor,
+                       struct request *request)
+{
+    if (!sample->is_whole)
+        walk->saw |= SAW_DAMAGE;
+    for (; (cursor & MEMBER_MASK) < sample->members.count && !walk->is_full; cursor++) {
+        struct entry entry;
+        int result = describe(sample, cursor & MEMBER_MASK, true, &entry, request);
+        if (result)
+            return result;
+        walk->is_full =
+            !walk->listing->add(walk->listing, name_member(sample, cursor & MEMBER_MASK), &entry,
+                                (cursor + 1) | walk->saw);
+    }
+    return 0;
+}
+
+static void note_fault(struct walk *walk, struct sample_ref sample, struct request *request)
+{
+    const struct shard *shard = sample.shard;
+    if (shard && shard->known && sample.sample >= shard->summary.sample_count) {
+        walk->saw |= SAW_DAMAGE;
+        return;
+    }
+    log_fault("%s", request->error.text);
+    walk->saw |= SAW_FAULT;
+}
+
+static int list_samples(struct node directory, uint64_t from, struct listing *listing,
+                        struct request *request)
+{
+    struct sequence *sequence = directory.view->owner;
+    uint64_t first = (directory.place - 1) * SAMPLES_PER_DIRECTORY;
+    struct walk walk = {listing, from & (SAW_DAMAGE | SAW_FAULT), false};
+    uint64_t cursor = from & ~walk.saw;
+    for (; cursor >> MEMBER_BITS < SAMPLES_PER_DIRECTORY && !walk.is_full;
+         cursor = (cursor | MEMBER_MASK) + 1) {
+        uint64_t position = first + (cursor >> MEMBER_BITS);
+        struct sample_ref found = {0};
+        struct sample sample;
+        int result = sequence->ops->locate(sequence, position, &found, request);
+        if (result == -ENOENT)
+            break;
+        if (result == 0 &&
+            (result = open_sample(directory.view, position, found, &sample, request)) == 0) {
+            result = list_sample(&walk, &sample, cursor, request);
+            shard_close(&sample.open);
+        }
+        if (is_fault(result))
+            note_fault(&walk, found, request);
+        else if (result)
+            return result;
+    }
+    request->transient = walk.saw & SAW_FAULT;
+    if (walk.is_full)
+        return 0;
+    if (walk.saw & SAW_FAULT)
+        listing_add_marker(listing, DAMAGED_NAME, AFTER_MARKER);
+    else if (walk.saw || has_gap(sequence, first, first + SAMPLES_PER_DIRECTORY - 1))
+        listing_add_damaged(directory.view->tree, listing, AFTER_MARKER);
+    return 0;
+}
+
+static int list(struct node directory, uint64_t from, struct listing *listing,
+                struct request *request)
+{
+    if (from >= AFTER_MARKER)
+        return 0;
+    if (directory.place)
+        return list_samples(directory, from, listing, request);
+    struct sequence *sequence = directory.view->owner;
+    uint64_t length;
+    int result = sequence->ops->length(sequence, &length, request);
+    if (is_fault(result)) {
+        listing_add_fault(listing, AFTER_MARKER, request);
+        return 0;
+    }
+    if (result == 0 &&
+        listing_add_numbered(listing, directory.view, from,
+                             divide_up(length, SAMPLES_PER_DIRECTORY), DIRECTORY_DIGITS) &&
+        has_gap(sequence, 0, length))
+        listing_add_damaged(directory.view->tree, listing, AFTER_MARKER);
+    return result;
+}
+
+struct marker_search {
+    struct listing listing;
+    bool found;
+};
+
+static bool note_marker(struct listing *listing, const char *name, const struct entry *entry,
+                        uint64_t next)
+{
+    (void)name, (void)next;
+    CONTAINER_OF(listing, struct marker_search, listing)->found |= !entry->node.view;
+    return true;
+}
+
+static int lookup_marker(struct node directory, struct request *request)
+{
+    struct marker_search search = {{note_marker, false}, false};
+    int result = list(directory, 0, &search.listing, request);
+    if (result || !search.found)
+        return result ? result : -ENOENT;
+    /* Its cause is in the log already. */
+    request->error.text[0] = '\0';
+    return -EIO;
+}
+
+/* With `name` just a number, finds the image. */
+static int lookup_file(struct node directory, const char *name, bool wants_image,
+                       struct entry *entry, struct request *request)
+{
+    struct sequence *sequence = directory.view->owner;
+    uint64_t position;
+    const char *rest = text_read_padded(name, SAMPLE_DIGITS, &position);
+    if (!rest || *rest != (wants_image ? '\0' : '.') ||
+        position / SAMPLES_PER_DIRECTORY + 1 != directory.place)
+        return -ENOENT;
+    struct sample_ref found;
+    struct sample sample;
+    int result = sequence->ops->locate(sequence, position, &found, request);
+    if (result == 0)
+        result = open_sample(directory.view, position, found, &sample, request);
+    if (result)
+        return result;
+    uint32_t nth = 0;
+    while (nth < sample.members.count &&
+           (wants_image ? sample.members.first + nth != sample.image
+                        : strcmp(name_member(&sample, nth), name) != 0))
+        nth++;
+    if (nth < sample.members.count)
+        result = describe(&sample, nth, false, entry, request);
+    else if (sample.is_whole || tree_skips_damage(directory.view->tree))
+        result = -ENOENT;
+    else
+        result = FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
+                      found.shard->name, index_damage(sample.open.index));
+    shard_close(&sample.open);
+    return result;
+}
+
+static int lookup_image(struct node directory, const char *stem, struct entry *entry,
+                        struct request *request)
+{
+    return lookup_file(directory, stem, true, entry, request);
+}
+
+static int lookup(struct node directory, const char *name, struct entry *entry,
+                  struct request *request)
+{
+    if (strcmp(name, DAMAGED_NAME) == 0)
+        return lookup_marker(directory, request);
+    if (directory.place)
+        return lookup_file(directory, name, false, entry, request);
+    struct sequence *sequence = directory.view->owner;
+    uint64_t number;
+    const char *rest = text_read_padded(name, DIRECTORY_DIGITS, &number);
+    if (!rest || *rest || number >= LIMIT_SAMPLES / SAMPLES_PER_DIRECTORY)
+        return -ENOENT;
+    struct sample_ref first;
+    *entry = directory_entry(directory.view, 1 + number);
+    return sequence->ops->locate(sequence, number * SAMPLES_PER_DIRECTORY, &first, request);
+}
+
+int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,
+                 struct request *request)
+{
+    static const struct view_ops ops = {
+        .stat = tree_stat_directory, .lookup = lookup, .list = list, .lookup_image = lookup_image};
+    top->place = 0;
+    return tree_view(tree, &ops, sequence, 0, &top->view, request);
+}

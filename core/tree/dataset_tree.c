@@ -1,0 +1,85 @@
+#include "tree/dataset_tree.h"
+
+#include <string.h>
+
+#include "base/json_write.h"
+#include "base/text.h"
+#include "tree/by_index.h"
+#include "tree/folder.h"
+
+static const char *below(const char *directory, const char *location)
+{
+    size_t length = strlen(directory);
+    bool is_below = text_starts_with(location, directory) && location[length] == '/';
+    return is_below ? location + length + 1 : location;
+}
+
+static void describe_split(cJSON *object, const struct dataset *dataset, const struct split *split)
+{
+    json_add_text(object, "name", split->name);
+    cJSON *names = json_add_list(object, "filenames");
+    for (size_t i = 0; i < split->shard_count; i++)
+        json_add_text(names, NULL, below(dataset->directory, split->shards[i].name));
+    uint64_t total = split->declared_samples;
+    if (split->has_lengths) {
+        cJSON *lengths = json_add_list(object, "shard_lengths");
+        total = 0;
+        for (size_t i = 0; i < split->shard_count; i++) {
+            json_add_integer(lengths, NULL, split->shards[i].promised);
+            total += split->shards[i].promised;
+        }
+    }
+    if (total != COUNT_UNKNOWN)
+        json_add_integer(object, "num_samples", total);
+    if (split->label_source && text_starts_with(split->label_source, "json:"))
+        json_add_text(object, "alt_label", split->label_source + strlen("json:"));
+}
+
+static int generate_info(struct node file, struct buffer *out, struct request *request)
+{
+    (void)request;
+    const struct dataset *dataset = file.view->owner;
+    cJSON *root = cJSON_CreateObject();
+    json_add_text(root, "name", dataset->name);
+    cJSON *splits = json_add_object(root, "splits");
+    for (size_t i = 0; i < dataset->split_count; i++)
+        describe_split(json_add_object(splits, dataset->splits[i].name), dataset,
+                       &dataset->splits[i]);
+    json_finish(root, out);
+    return 0;
+}
+
+static int stat_info(struct node file, struct entry *entry, struct request *request)
+{
+    return tree_generated_stat(file, generate_info, entry, request);
+}
+
+static int read_info(struct node file, void *bytes, size_t size, uint64_t offset,
+                     struct request *request)
+{
+    return tree_generated_read(file, generate_info, bytes, size, offset, request);
+}
+
+int dataset_tree_add(struct tree *tree, struct dataset *dataset, struct classes *classes,
+                     struct request *request)
+{
+    static const struct view_ops info_ops = {.stat = stat_info, .read = read_info};
+    struct node root = tree_root(tree);
+    folder_add(root, "info.json", tree_top_of(tree, &info_ops, dataset, 0));
+    struct node by_shard = folder_add_folder(root, "by-shard");
+    struct node by_index = folder_add_folder(root, "by-index");
+    struct node by_class = folder_add_folder(root, "by-class");
+    struct node labels = folder_add_folder(root, "labels");
+    for (size_t i = 0; i < dataset->split_count; i++) {
+        struct split *split = &dataset->splits[i];
+        struct node numbered;
+        int result = by_index_top(tree, &split->sequence, &numbered, request);
+        if (result)
+            return result;
+        folder_add(by_index, split->name, numbered);
+        folder_add(by_shard, split->name, by_shard_top(tree, split));
+        folder_add(by_class, split->name, by_class_top(tree, classes, split));
+        folder_add(labels, split->name, labels_top(tree, classes, split));
+    }
+    return 0;
+}

@@ -1,0 +1,98 @@
+#include "tree/folder.h"
+
+#include <string.h>
+
+struct child {
+    char *name;
+    struct node node;
+};
+
+struct folder {
+    struct child *children;
+    size_t count, capacity;
+};
+
+static void free_folder(void *owned)
+{
+    struct folder *folder = owned;
+    for (size_t i = 0; i < folder->count; i++)
+        free(folder->children[i].name);
+    free(folder->children);
+    free(folder);
+}
+
+static int lookup(struct node directory, const char *name, struct entry *entry,
+                  struct request *request)
+{
+    const struct folder *folder = directory.view->owner;
+    for (size_t i = 0; i < folder->count; i++)
+        if (strcmp(folder->children[i].name, name) == 0)
+            return tree_stat(folder->children[i].node, entry, request);
+    return -ENOENT;
+}
+
+static int list(struct node directory, uint64_t from, struct listing *listing,
+                struct request *request)
+{
+    (void)request;
+    const struct folder *folder = directory.view->owner;
+    struct request at_once;
+    request_init(&at_once, false);
+    for (uint64_t i = from; i < folder->count; i++) {
+        const struct child *child = &folder->children[i];
+        struct entry entry;
+        /* Only a file's stat can be costly or fail. */
+        if (tree_stat(child->node, &entry, &at_once))
+            entry = (struct entry){.node = child->node, .is_bare = true};
+        if (!listing->add(listing, child->name, &entry, i + 1))
+            break;
+    }
+    return 0;
+}
+
+struct node folder_create(struct tree *tree)
+{
+    static const struct view_ops ops = {
+        .stat = tree_stat_directory, .lookup = lookup, .list = list};
+    return tree_top_of(tree, &ops, tree_own(tree, xcalloc(1, sizeof(struct folder)), free_folder),
+                       0);
+}
+
+void folder_add(struct node folder, const char *name, struct node child)
+{
+    struct folder *owner = folder.view->owner;
+    owner->children =
+        grow_array(owner->children, owner->count, &owner->capacity, sizeof *owner->children);
+    owner->children[owner->count++] = (struct child){xstrdup(name), child};
+}
+
+struct node folder_add_folder(struct node folder, const char *name)
+{
+    struct node child = folder_create(folder.view->tree);
+    folder_add(folder, name, child);
+    return child;
+}
+
+static int stat_bytes(struct node node, struct entry *entry, struct request *request)
+{
+    (void)request;
+    entry->size = node.view->argument;
+    return 0;
+}
+
+static int read_bytes(struct node file, void *bytes, size_t size, uint64_t offset,
+                      struct request *request)
+{
+    (void)request;
+    memcpy(bytes, (const char *)file.view->owner + offset, size);
+    return 0;
+}
+
+void folder_add_bytes(struct node folder, const char *name, struct buffer *content)
+{
+    static const struct view_ops ops = {.stat = stat_bytes, .read = read_bytes};
+    struct tree *tree = folder.view->tree;
+    size_t size = content->size;
+    folder_add(folder, name,
+               tree_top_of(tree, &ops, tree_own(tree, buffer_take(content), free), size));
+}

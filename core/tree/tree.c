@@ -1,0 +1,309 @@
+#include "tree/tree.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "tree/folder.h"
+
+enum {
+    VIEWS_PER_BLOCK = 1024,
+    /* The last block is left out: its numbers would overflow, and markers take one of them. */
+    BLOCKS = (1 << (64 - PLACE_BITS)) / VIEWS_PER_BLOCK - 1,
+    BUCKETS = 1 << 14,
+    GENERATED_FILES = 4096,
+    GENERATED_BYTES = 16 << 20,
+};
+
+struct slot {
+    struct view view;
+    struct slot *next_in_bucket;
+};
+
+struct owned {
+    void *value;
+    void (*release)(void *);
+};
+
+struct tree {
+    pthread_mutex_t lock;
+    atomic_uint_fast32_t view_count;
+    /* Slots never move or change once published, so readers take no lock. */
+    struct slot *blocks[BLOCKS];
+    _Atomic(struct slot *) buckets[BUCKETS];
+    struct owned *owned;
+    size_t owned_count, owned_capacity;
+    struct cache *generated;
+    struct timespec mount_time;
+    bool skips_damage;
+};
+
+struct tree *tree_create(struct runtime *runtime, bool skip_bad_shards)
+{
+    struct tree *tree = xcalloc(1, sizeof *tree);
+    pthread_mutex_init(&tree->lock, NULL);
+    tree->generated = runtime_add_cache(runtime, "generated files", GENERATED_FILES,
+                                        GENERATED_BYTES, buffer_destroy);
+    tree->skips_damage = skip_bad_shards;
+    clock_gettime(CLOCK_REALTIME, &tree->mount_time);
+    folder_create(tree);
+    return tree;
+}
+
+void tree_destroy(struct tree *tree)
+{
+    if (!tree)
+        return;
+    while (tree->owned_count) {
+        struct owned owned = tree->owned[--tree->owned_count];
+        owned.release(owned.value);
+    }
+    for (size_t i = 0; i < BLOCKS; i++)
+        free(tree->blocks[i]);
+    pthread_mutex_destroy(&tree->lock);
+    free(tree->owned);
+    free(tree);
+}
+
+void *tree_own(struct tree *tree, void *owned, void (*release)(void *))
+{
+    pthread_mutex_lock(&tree->lock);
+    tree->owned =
+        grow_array(tree->owned, tree->owned_count, &tree->owned_capacity, sizeof *tree->owned);
+    tree->owned[tree->owned_count++] = (struct owned){owned, release};
+    pthread_mutex_unlock(&tree->lock);
+    return owned;
+}
+
+static struct view *find_view(struct slot *slot, const struct view *like)
+{
+    for (; slot; slot = slot->next_in_bucket)
+        if (slot->view.ops == like->ops && slot->view.owner == like->owner &&
+            slot->view.argument == like->argument)
+            return &slot->view;
+    return NULL;
+}
+
+static struct view *add_view(struct tree *tree, _Atomic(struct slot *) *bucket,
+                             const struct view *like)
+{
+    uint32_t number = tree->view_count;
+    if (number == BLOCKS * VIEWS_PER_BLOCK)
+        return NULL;
+    struct slot **block = &tree->blocks[number / VIEWS_PER_BLOCK];
+    if (!*block)
+        *block = xcalloc(VIEWS_PER_BLOCK, sizeof **block);
+    struct slot *slot = &(*block)[number % VIEWS_PER_BLOCK];
+    *slot = (struct slot){*like, *bucket};
+    slot->view.number = number;
+    tree->view_count = number + 1;
+    *bucket = slot;
+    return &slot->view;
+}
+
+int tree_view(struct tree *tree, const struct view_ops *ops, void *owner, uint64_t argument,
+              struct view **view, struct request *request)
+{
+    struct view like = {ops, tree, owner, argument, 0};
+    uint64_t hash = (((uintptr_t)ops * 31 + (uintptr_t)owner) * 0x9e3779b97f4a7c15 + argument) *
+                    0xbf58476d1ce4e5b9;
+    _Atomic(struct slot *) *bucket = &tree->buckets[(hash >> 32) % BUCKETS];
+    if ((*view = find_view(*bucket, &like)))
+        return 0;
+    pthread_mutex_lock(&tree->lock);
+    if (!(*view = find_view(*bucket, &like)))
+        *view = add_view(tree, bucket, &like);
+    pthread_mutex_unlock(&tree->lock);
+    if (!*view)
+        return FAIL(&request->error, EIO, "the mount has run out of inode numbers; mount again");
+    return 0;
+}
+
+struct node tree_top_of(struct tree *tree, const struct view_ops *ops, void *owner,
+                        uint64_t argument)
+{
+    struct node top = {0};
+    struct request request;
+    tree_view(tree, ops, owner, argument, &top.view, &request);
+    assert(top.view);
+    return top;
+}
+
+bool tree_skips_damage(const struct tree *tree)
+{
+    return tree->skips_damage;
+}
+
+void listing_add_marker(struct listing *listing, const char *name, uint64_t next)
+{
+    listing->add(listing, name, &(struct entry){.is_bare = true}, next);
+}
+
+void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next)
+{
+    if (!tree->skips_damage)
+        listing_add_marker(listing, DAMAGED_NAME, next);
+}
+
+void listing_add_fault(struct listing *listing, uint64_t next, struct request *request)
+{
+    log_fault("%s", request->error.text);
+    request->transient = true;
+    listing_add_marker(listing, DAMAGED_NAME, next);
+}
+
+bool listing_add_numbered(struct listing *listing, struct view *view, uint64_t from, uint64_t count,
+                          int width)
+{
+    for (uint64_t number = from; number < count; number++) {
+        char name[24];
+        struct entry entry = directory_entry(view, 1 + number);
+        snprintf(name, sizeof name, "%0*" PRIu64, width, number);
+        if (!listing->add(listing, name, &entry, number + 1))
+            return false;
+    }
+    return true;
+}
+
+int tree_stat_directory(struct node node, struct entry *entry, struct request *request)
+{
+    (void)node, (void)request;
+    entry->is_directory = true;
+    return 0;
+}
+
+struct generation {
+    struct node file;
+    generate_fn *generate;
+};
+
+static int load_generated(void *context, struct cache_item *item, struct request *request)
+{
+    const struct generation *generation = context;
+    struct buffer *content = xcalloc(1, sizeof *content);
+    int result = generation->generate(generation->file, content, request);
+    if (result)
+        buffer_destroy(content);
+    else /* A file past the cache's bound must stay too, or each read would make it again. */
+        *item = (struct cache_item){content, min_u64(content->capacity, GENERATED_BYTES / 2)};
+    return result;
+}
+
+int tree_generated(struct node file, generate_fn *generate, struct cache_item **item,
+                   struct request *request)
+{
+    struct generation generation = {file, generate};
+    struct cache_key key = {node_inode(file), (uintptr_t)generate};
+    return cache_get(file.view->tree->generated, key, load_generated, &generation, item, request);
+}
+
+int tree_generated_stat(struct node file, generate_fn *generate, struct entry *entry,
+                        struct request *request)
+{
+    struct cache_item *item;
+    int result = tree_generated(file, generate, &item, request);
+    if (result)
+        return result;
+    entry->size = ((const struct buffer *)item->value)->size;
+    cache_release(item);
+    return 0;
+}
+
+int tree_generated_read(struct node file, generate_fn *generate, void *bytes, size_t size,
+                        uint64_t offset, struct request *request)
+{
+    struct cache_item *item;
+    int result = tree_generated(file, generate, &item, request);
+    if (result)
+        return result;
+    const struct buffer *content = item->value;
+    if (!range_fits(offset, size, content->size))
+        result = FAIL(&request->error, EIO, "a generated file changed its size while being read");
+    else if (size)
+        memcpy(bytes, content->data + offset, size);
+    cache_release(item);
+    return result;
+}
+
+struct node tree_root(const struct tree *tree)
+{
+    return tree_node(tree, 1);
+}
+
+struct timespec tree_mount_time(const struct tree *tree)
+{
+    return tree->mount_time;
+}
+
+uint64_t node_inode(struct node node)
+{
+    return node.view ? ((uint64_t)node.view->number << PLACE_BITS | node.place) + 1
+                     : UINT64_MAX - 1;
+}
+
+struct node tree_node(const struct tree *tree, uint64_t inode)
+{
+    uint64_t number = (inode - 1) >> PLACE_BITS;
+    if (number >= tree->view_count)
+        return (struct node){0};
+    return (struct node){&tree->blocks[number / VIEWS_PER_BLOCK][number % VIEWS_PER_BLOCK].view,
+                         (inode - 1) & ((UINT64_C(1) << PLACE_BITS) - 1)};
+}
+
+int tree_stat(struct node node, struct entry *entry, struct request *request)
+{
+    *entry = (struct entry){.node = node};
+    return node.view->ops->stat(node, entry, request);
+}
+
+int tree_lookup(struct node directory, const char *name, struct entry *entry,
+                struct request *request)
+{
+    *entry = (struct entry){0};
+    if (strlen(name) > NAME_MAX)
+        return -ENOENT;
+    return directory.view->ops->lookup(directory, name, entry, request);
+}
+
+int tree_list(struct node directory, uint64_t from, struct listing *listing,
+              struct request *request)
+{
+    return directory.view->ops->list(directory, from, listing, request);
+}
+
+int tree_read(struct node file, void *bytes, size_t *size, uint64_t offset, struct request *request)
+{
+    struct entry entry;
+    int result = tree_stat(file, &entry, request);
+    if (result)
+        return result;
+    *size = offset < entry.size ? min_u64(*size, entry.size - offset) : 0;
+    return *size ? file.view->ops->read(file, bytes, *size, offset, request) : 0;
+}
+
+int tree_resolve(const struct tree *tree, const char *path, struct entry *entry,
+                 struct request *request)
+{
+    char *copy = xstrdup(path), *rest = NULL;
+    struct node *above = xcalloc(strlen(path) + 1, sizeof *above);
+    size_t depth = 0;
+    int result = tree_stat(tree_root(tree), entry, request);
+    for (char *name = strtok_r(copy, "/", &rest); name && result == 0;
+         name = strtok_r(NULL, "/", &rest)) {
+        if (!entry->is_directory) {
+            result = -ENOENT;
+        } else if (strcmp(name, "..") == 0) {
+            result = depth ? tree_stat(above[--depth], entry, request) : 0;
+        } else if (strcmp(name, ".") != 0) {
+            above[depth] = entry->node;
+            result = tree_lookup(above[depth++], name, entry, request);
+        }
+    }
+    free(above);
+    free(copy);
+    if (result == -ENOENT)
+        error_format(&request->error, "%s: no such file or directory in the tree", path);
+    return result;
+}

@@ -1,0 +1,87 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/path.h"
+#include "command.h"
+#include "daemon.h"
+#include "fuse/server.h"
+#include "mount_point.h"
+
+static const struct option_spec SPECS[] = {
+    {.name = "foreground", .letter = 'f', .help = "stay in front; Ctrl-C unmounts"},
+    {.name = "log", .value = "FILE", .help = "append messages to FILE, in place of syslog"},
+    {0},
+};
+
+static const struct option_group mount_options = {"Mounting", SPECS};
+
+static void on_ready(void *daemon)
+{
+    if (daemon)
+        daemon_detach(daemon);
+}
+
+/* A line in fstab cannot leave its first field out, so there a mix alone is "none". */
+static const char *dataset_argument(const struct strings *arguments)
+{
+    const char *dataset = arguments->count > 1 ? arguments->items[0] : NULL;
+    return dataset && strcmp(dataset, "none") == 0 && access(dataset, F_OK) != 0 ? NULL : dataset;
+}
+
+static int serve(const struct options *options, const char *point, struct daemon *daemon,
+                 struct request *request)
+{
+    const char *dataset = dataset_argument(&options->arguments);
+    struct workspace workspace;
+    int result = workspace_open(&workspace, dataset, options, false, request);
+    if (result == 0)
+        result = workspace_build_tree(&workspace, options, request);
+    if (result == 0)
+        result = mount_point_check_apart(point, &workspace, &request->error);
+    if (result == 0)
+        result = mount_point_check_free(point, &request->error);
+
+    /* As given, so that mount(8) knows a line of fstab to be mounted. */
+    char *shown = dataset ? path_for_display(dataset) : NULL;
+    struct server server = {.workspace = &workspace,
+                            .dataset = shown,
+                            .mount_point = point,
+                            .ready = on_ready,
+                            .ready_context = daemon};
+    if (result == 0)
+        result = server_run(&server, &options->fuse, &request->error);
+    workspace_close(&workspace);
+    free(shown);
+    return result;
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    const char *log = options_get(options, "log");
+    bool in_front = options_get(options, "foreground");
+    struct daemon daemon = {0};
+    char *point = NULL;
+    int result = mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,
+                                     &request->error);
+    if (result == 0 && log)
+        result = log_open_file(log, &request->error);
+    if (result == 0 && !in_front)
+        result = daemon_start(&daemon, &request->error);
+    if (result == 0)
+        result = serve(options, point, in_front ? NULL : &daemon, request);
+    daemon_free(&daemon);
+    free(point);
+    return result;
+}
+
+const struct command mount_command = {
+    .name = "mount",
+    .arguments = "[DATASET] MOUNTPOINT [options]",
+    .summary = "mount a dataset, a mix, or both",
+    .min_arguments = 1,
+    .max_arguments = 2,
+    .groups = {&mount_options, &dataset_options, &cache_options, &mix_options, &conv_options},
+    .passes_fuse_options = true,
+    .run = run,
+};

@@ -1,0 +1,131 @@
+#include "fuse/status.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "command.h"
+#include "mount_point.h"
+
+static const struct option_spec SPECS[] = {
+    {.name = "json", .help = "print everything as JSON"},
+    {0},
+};
+
+static const struct option_group status_options = {"Status", SPECS};
+
+/* Sets errno. */
+static bool read_report(int root, struct buffer *text)
+{
+    struct status_page page = {0};
+    do {
+        page.offset = text->size;
+        if (ioctl(root, STATUS_IOCTL, &page) == 0) {
+            buffer_append(text, page.bytes, min_u64(sizeof page.bytes, page.total - text->size));
+        } else if (errno == ESTALE && page.report) { /* many asked at once: start again */
+            buffer_truncate(text, 0);
+            page.report = 0;
+        } else {
+            return false;
+        }
+    } while (text->size < page.total);
+    return true;
+}
+
+static int fetch(const char *point, struct buffer *text, struct error *error)
+{
+    int root = open(point, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
+    if (root < 0 || !read_report(root, text))
+        result = errno == ENOTCONN
+                     ? FAIL(error, ENOTCONN, "%s: the mount is dead; run `shardfs umount %s`",
+                            point, point)
+                     : FAIL_ERRNO(error, "%s: cannot ask the daemon", point);
+    if (root >= 0)
+        close(root);
+    return result;
+}
+
+static const char *text_at(const cJSON *object, const char *key)
+{
+    const char *text = json_scalar_text(json_get(object, key));
+    return text ? text : "";
+}
+
+static uint64_t number_at(const cJSON *object, const char *key)
+{
+    uint64_t number = 0;
+    text_to_u64(text_at(object, key), &number);
+    return number;
+}
+
+static struct short_text count_at(const cJSON *object, const char *key)
+{
+    return text_of_count(number_at(object, key));
+}
+
+static void print_problems(const cJSON *root)
+{
+    const cJSON *problems = json_get(root, "problems"), *item;
+    printf("\nProblems%s\n", cJSON_GetArraySize(problems) ? "" : ": none");
+    cJSON_ArrayForEach (item, problems)
+        printf("  %s %s: %s\n", text_at(item, "first_seen"), text_at(item, "level"),
+               text_at(item, "message"));
+    if (number_at(root, "problems_not_kept"))
+        printf("  and %s more that were not kept\n", count_at(root, "problems_not_kept").text);
+}
+
+static void print_report(const cJSON *root)
+{
+    const cJSON *served = json_get(root, "served"), *item;
+    const char *dataset = text_at(root, "dataset");
+    printf("%s on %s since %s (process %s)\n\nShards\n", *dataset ? dataset : "A mix",
+           text_at(root, "mount_point"), text_at(root, "mounted_at"), text_at(root, "pid"));
+    cJSON_ArrayForEach (item, json_get(root, "splits"))
+        printf("  %s: %s of %s indexed, with %s samples; %s damaged\n", text_at(item, "name"),
+               count_at(item, "indexed").text, count_at(item, "shards").text,
+               count_at(item, "samples_indexed").text, count_at(item, "damaged").text);
+    printf("\nServed\n  %s in %s reads; %s lookups, %s listings, %s errors\n",
+           text_of_size(number_at(served, "bytes")).text, count_at(served, "reads").text,
+           count_at(served, "lookups").text, count_at(served, "listings").text,
+           count_at(served, "errors").text);
+    printf("\nCaches in memory (on disk: %s)\n", text_at(root, "cache_dir"));
+    cJSON_ArrayForEach (item, json_get(root, "caches"))
+        printf("  %s: %s, %s; %s hits, %s misses\n", text_at(item, "name"),
+               count_at(item, "items").text, text_of_size(number_at(item, "bytes")).text,
+               count_at(item, "hits").text, count_at(item, "misses").text);
+    print_problems(root);
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    char *point = NULL;
+    struct buffer text = {0};
+    struct json_document report = {0};
+    int result = mount_point_resolve(options->arguments.items[0], &point, &request->error);
+    if (result == 0)
+        result = mount_point_check_ours(point, &request->error);
+    if (result == 0)
+        result = fetch(point, &text, &request->error);
+    if (result == 0 && options_get(options, "json"))
+        fwrite(text.data, 1, text.size, stdout);
+    else if (result == 0 &&
+             (result = json_parse(&report, point, text.data, text.size, &request->error)) == 0)
+        print_report(report.root);
+    json_free(&report);
+    buffer_free(&text);
+    free(point);
+    return result;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .arguments = "MOUNTPOINT [--json]",
+    .summary = "show a mount's progress, counters and problems",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .groups = {&status_options},
+    .run = run,
+};

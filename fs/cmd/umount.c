@@ -1,0 +1,62 @@
+#include <spawn.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "mount_point.h"
+
+static const struct option_spec SPECS[] = {
+    {.name = "lazy", .letter = 'z', .help = "detach now, and end when the last reader has gone"},
+    {0},
+};
+
+static const struct option_group umount_options = {"Unmounting", SPECS};
+
+#define IF_BUSY "close what is open there (`fuser -vm` lists it), or use --lazy"
+
+static int unmount_as_user(char *point, bool lazy, struct error *error)
+{
+    char *words[] = {"fusermount3", lazy ? "-uz" : "-u", "--", point, NULL};
+    pid_t child;
+    int status = 0;
+    if ((errno = posix_spawnp(&child, words[0], NULL, NULL, words, environ)))
+        return FAIL_ERRNO(error, "%s: cannot run fusermount3, from the package fuse3", point);
+    if (waitpid(child, &status, 0) != child || status != 0)
+        return FAIL(error, EBUSY, "%s: still mounted; if it is busy, " IF_BUSY, point);
+    return 0;
+}
+
+static int unmount(char *point, bool lazy, struct error *error)
+{
+    if (umount2(point, UMOUNT_NOFOLLOW | (lazy ? MNT_DETACH : 0)) == 0)
+        return 0;
+    if (errno == EPERM)
+        return unmount_as_user(point, lazy, error);
+    if (errno == EBUSY)
+        return FAIL(error, EBUSY, "%s: busy; " IF_BUSY, point);
+    return FAIL_ERRNO(error, "%s: cannot unmount", point);
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    char *point = NULL;
+    int result = mount_point_resolve(options->arguments.items[0], &point, &request->error);
+    if (result == 0)
+        result = mount_point_check_ours(point, &request->error);
+    if (result == 0)
+        result = unmount(point, options_get(options, "lazy"), &request->error);
+    free(point);
+    return result;
+}
+
+const struct command umount_command = {
+    .name = "umount",
+    .arguments = "MOUNTPOINT [--lazy]",
+    .summary = "unmount, also a mount whose daemon has died",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .groups = {&umount_options},
+    .run = run,
+};

@@ -1,0 +1,30 @@
+/* One request from the kernel that goes to the tree, and its answer. */
+#pragma once
+
+#include "fuse/libfuse.h"
+#include "fuse/server.h"
+
+enum call_kind { CALL_LOOKUP, CALL_STAT, CALL_LIST, CALL_LIST_PLUS, CALL_READ };
+
+struct call {
+    fuse_req_t kernel;
+    struct server *server;
+    enum call_kind kind;
+    struct node node;
+    const char *name;
+    size_t size;
+    uint64_t offset;
+};
+
+struct answer {
+    struct entry entry;
+    const char *bytes;
+    size_t size;
+    struct cache_item *lent;
+};
+
+/* Asks the tree, and does not touch `call->kernel`. `room` has `call->size` bytes. */
+int call_run(const struct call *call, char *room, struct answer *answer, struct request *request);
+void call_reply(const struct call *call, int result, const struct answer *answer,
+                const struct request *request);
+void answer_release(struct answer *answer);

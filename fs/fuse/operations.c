@@ -1,0 +1,184 @@
+#include "fuse/operations.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "fuse/slow.h"
+#include "fuse/status.h"
+
+enum { LARGEST_REQUEST = 1 << 20, READAHEAD_KIB = 2048, BACKGROUND_REQUESTS = 1024 };
+
+static pthread_key_t room_key;
+
+static void make_room_key(void)
+{
+    pthread_key_create(&room_key, free);
+}
+
+/* A worker keeps one buffer for all its answers. */
+static char *worker_room(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_room_key);
+    char *room = pthread_getspecific(room_key);
+    if (!room)
+        pthread_setspecific(room_key, room = xmalloc(LARGEST_REQUEST));
+    return room;
+}
+
+static void serve(fuse_req_t kernel, fuse_ino_t inode, struct call call)
+{
+    call.kernel = kernel;
+    call.server = fuse_req_userdata(kernel);
+    call.node = tree_node(call.server->workspace->tree, inode);
+    if (!call.node.view) {
+        fuse_reply_err(kernel, ESTALE);
+        return;
+    }
+    struct request request;
+    struct answer answer;
+    request_init(&request, false);
+    int result = call.size > LARGEST_REQUEST ? -EWOULDBLOCK
+                                             : call_run(&call, worker_room(), &answer, &request);
+    if (result == -EWOULDBLOCK) {
+        slow_submit(call.server->slow, &call);
+        return;
+    }
+    call_reply(&call, result, &answer, &request);
+    answer_release(&answer);
+    if (request.transient)
+        slow_expire_listing(call.server->slow, &call);
+}
+
+static void on_lookup(fuse_req_t kernel, fuse_ino_t directory, const char *name)
+{
+    serve(kernel, directory, (struct call){.kind = CALL_LOOKUP, .name = name});
+}
+
+static void on_getattr(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_info *file)
+{
+    (void)file;
+    serve(kernel, inode, (struct call){.kind = CALL_STAT});
+}
+
+static void on_read(fuse_req_t kernel, fuse_ino_t inode, size_t size, off_t offset,
+                    struct fuse_file_info *file)
+{
+    (void)file;
+    serve(kernel, inode, (struct call){.kind = CALL_READ, .size = size, .offset = offset});
+}
+
+static void on_readdir(fuse_req_t kernel, fuse_ino_t inode, size_t size, off_t offset,
+                       struct fuse_file_info *file)
+{
+    (void)file;
+    serve(kernel, inode, (struct call){.kind = CALL_LIST, .size = size, .offset = offset});
+}
+
+static void on_readdirplus(fuse_req_t kernel, fuse_ino_t inode, size_t size, off_t offset,
+                           struct fuse_file_info *file)
+{
+    (void)file;
+    serve(kernel, inode, (struct call){.kind = CALL_LIST_PLUS, .size = size, .offset = offset});
+}
+
+/* After ENOSYS, a kernel that can do so opens everything by itself. */
+static void answer_open(fuse_req_t kernel, bool needs_answer, struct fuse_file_info *file)
+{
+    file->keep_cache = file->cache_readdir = 1;
+    if (needs_answer)
+        fuse_reply_open(kernel, file);
+    else
+        fuse_reply_err(kernel, ENOSYS);
+}
+
+static void on_open(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_info *file)
+{
+    (void)inode;
+    answer_open(kernel, ((struct server *)fuse_req_userdata(kernel))->opens_need_answers, file);
+}
+
+static void on_opendir(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_info *file)
+{
+    (void)inode;
+    answer_open(kernel, ((struct server *)fuse_req_userdata(kernel))->opendirs_need_answers, file);
+}
+
+static void on_statfs(fuse_req_t kernel, fuse_ino_t inode)
+{
+    (void)inode;
+    fuse_reply_statfs(kernel,
+                      &(struct statvfs){.f_bsize = 4096, .f_frsize = 4096, .f_namemax = NAME_MAX});
+}
+
+static void on_ioctl(fuse_req_t kernel, fuse_ino_t inode, unsigned command, void *argument,
+                     struct fuse_file_info *file, unsigned flags, const void *in, size_t in_size,
+                     size_t out_size)
+{
+    (void)argument, (void)file, (void)flags;
+    struct status_page *page = (struct status_page *)worker_room();
+    if (inode != FUSE_ROOT_ID || command != STATUS_IOCTL || in_size != sizeof *page ||
+        out_size != sizeof *page) {
+        fuse_reply_err(kernel, ENOTTY);
+        return;
+    }
+    *page = *(const struct status_page *)in;
+    int result = status_fill_page(fuse_req_userdata(kernel), page);
+    if (result)
+        fuse_reply_err(kernel, -result);
+    else
+        fuse_reply_ioctl(kernel, 0, page, sizeof *page);
+}
+
+/* The stat waits until the kernel has our settings, which would undo this. Only root can do it. */
+static void finish_mounting(void *argument)
+{
+    struct server *server = argument;
+    struct stat status;
+    if (stat(server->mount_point, &status) == 0 && status.st_ino == FUSE_ROOT_ID &&
+        server->raises_readahead) {
+        char path[64];
+        snprintf(path, sizeof path, "/sys/class/bdi/%u:%u/read_ahead_kb", major(status.st_dev),
+                 minor(status.st_dev));
+        int file = open(path, O_WRONLY | O_CLOEXEC);
+        if (file >= 0) {
+            dprintf(file, "%d", READAHEAD_KIB);
+            close(file);
+        }
+    }
+    server->ready(server->ready_context);
+}
+
+static void on_init(void *context, struct fuse_conn_info *connection)
+{
+    struct server *server = context;
+    /* With AUTO, listing and then statting a directory costs a lookup per file. */
+    connection->want &=
+        ~(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+    connection->want |= connection->capable & FUSE_CAP_PARALLEL_DIROPS;
+    connection->max_write = LARGEST_REQUEST; /* which also bounds reads */
+    connection->max_read = server->max_read;
+    /* Readahead that waits for a decode or a server must not use up every slot. */
+    connection->max_background = connection->congestion_threshold = BACKGROUND_REQUESTS;
+    unsigned offered_readahead = connection->max_readahead;
+    fuse_apply_conn_info_opts(server->connection_options, connection);
+    server->raises_readahead = connection->max_readahead == offered_readahead;
+    server->opens_need_answers = !(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
+    server->opendirs_need_answers = !(connection->capable & FUSE_CAP_NO_OPENDIR_SUPPORT);
+    pool_submit(server->workspace->runtime->ahead, finish_mounting, server);
+}
+
+const struct fuse_lowlevel_ops server_operations = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .getattr = on_getattr,
+    .open = on_open,
+    .read = on_read,
+    .opendir = on_opendir,
+    .readdir = on_readdir,
+    .readdirplus = on_readdirplus,
+    .statfs = on_statfs,
+    .ioctl = on_ioctl,
+};

@@ -1,0 +1,6 @@
+/* What the kernel can ask of us. A session's user data is its `struct server`. */
+#pragma once
+
+#include "fuse/libfuse.h"
+
+extern const struct fuse_lowlevel_ops server_operations;

@@ -1,0 +1,169 @@
+/* Picks the command, and turns its result into a message and an exit status. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "command.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const struct command *const COMMANDS[] = {
+    &mount_command, &umount_command, &status_command,     &index_command,   &check_command,
+    &ls_command,    &cat_command,    &precompute_command, &preview_command, &fetch_weights_command,
+    &cache_command, &demo_command,
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (COMMANDS[i] && strcmp(COMMANDS[i]->name, name) == 0)
+            return COMMANDS[i];
+    return NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: shardfs COMMAND [arguments] [options]\n"
+          "       shardfs DATASET MOUNTPOINT -o key=value,...\n\n"
+          "Shows a sharded dataset as ordinary read-only files.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (COMMANDS[i])
+            fprintf(out, "  %-14s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    fputs("\nA DATASET is a manifest, a directory, a shard, a pattern such as\n"
+          "'train-{0000..1023}.tar', or a URL. A trailing #SPLIT picks one split.\n\n"
+          "`shardfs COMMAND --help` lists a command's options; --version prints the version.\n",
+          out);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: shardfs %s %s\n\n%s\n", command->name, command->arguments, command->summary);
+    for (const struct option_group *const *group = command->groups; *group; group++)
+        options_print_group(*group);
+    if (command->passes_fuse_options)
+        puts("\nEach option is also a key for -o (-o cache_dir=DIR), where lists take : for commas."
+             "\nFUSE's own keys, such as allow_other, pass through.");
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int check_argument_count(const struct command *command, const struct strings *arguments,
+                                struct error *error)
+{
+    if (arguments->count < command->min_arguments)
+        return FAIL(error, EUSAGE, "%s needs more arguments", command->name);
+    if (arguments->count > command->max_arguments)
+        return FAIL(error, EUSAGE, "too many arguments; if one is a pattern, put it in quotes");
+    return 0;
+}
+
+static int run(const struct command *command, int count, char **words)
+{
+    for (int i = 0; i < count && strcmp(words[i], "--") != 0; i++) {
+        if (is_help(words[i])) {
+            print_help(command);
+            return EXIT_SUCCESS;
+        }
+    }
+    struct request request;
+    struct options options;
+    request_init(&request, true);
+    int result = options_parse(&options, command->groups, command->passes_fuse_options, count,
+                               words, &request.error);
+    if (result == 0)
+        result = check_argument_count(command, &options.arguments, &request.error);
+    if (result == 0)
+        result = command->run(&options, &request);
+    options_free(&options);
+    if (result >= 0)
+        return result;
+    log_error("%s", *request.error.text ? request.error.text : strerror(-result));
+    if (result != -EUSAGE)
+        return EXIT_FAILURE;
+    fprintf(stderr, "Usage: shardfs %s %s\nSee shardfs %s --help.\n", command->name,
+            command->arguments, command->name);
+    return EXIT_USAGE;
+}
+
+/* mount(8) gives a helper flags of its own, and its -f asks for a dry run. */
+static int run_as_mount_helper(int count, char **words)
+{
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        const char *word = words[i];
+        bool is_flags = word[0] == '-' && word[1] && !word[1 + strspn(word + 1, "sfnv")];
+        if (is_flags && strchr(word, 'f'))
+            return EXIT_SUCCESS;
+        if (strcmp(word, "-t") == 0)
+            i++;
+        else if (!is_flags)
+            words[kept++] = words[i];
+    }
+    return run(&mount_command, kept, words);
+}
+
+/* Without this, a mistyped command would be taken for a dataset. */
+static bool is_short_mount(int count, char **words)
+{
+    for (int i = 1; i < count; i++)
+        if (text_starts_with(words[i], "-o"))
+            return true;
+    return count >= 2 && words[0][0] != '-' &&
+           (strpbrk(words[0], "/.{*#") || access(words[0], F_OK) == 0);
+}
+
+static int dispatch(int count, char **words)
+{
+    if (count == 0) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const struct command *command = find_command(words[0]);
+    if (command)
+        return run(command, count - 1, words + 1);
+    if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
+        puts("shardfs " SHARDFS_VERSION);
+    } else if (is_help(words[0]) || strcmp(words[0], "help") == 0) {
+        if (count > 1 && (command = find_command(words[1])))
+            print_help(command);
+        else
+            print_overview(stdout);
+    } else if (is_short_mount(count, words)) {
+        return run(&mount_command, count, words);
+    } else {
+        log_error("unknown command \"%s\"; see shardfs --help", words[0]);
+        return EXIT_USAGE;
+    }
+    return EXIT_SUCCESS;
+}
+
+/* Otherwise a shard or /dev/fuse could get a stream's number, and messages with it. */
+static void open_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
+            _exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    open_closed_streams();
+    /* A write past a limit on file size then fails like any other, and a cache does without. */
+    signal(SIGXFSZ, SIG_IGN);
+    int status = text_starts_with(program_invocation_short_name, "mount.")
+                     ? run_as_mount_helper(argc - 1, argv + 1)
+                     : dispatch(argc - 1, argv + 1);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS) {
+        log_error("cannot write to standard output: %s", strerror(errno));
+        status = EXIT_FAILURE;
+    }
+    return status;
+}

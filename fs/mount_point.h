@@ -1,0 +1,17 @@
+/* Whether a directory can be mounted on, or has been. Every refusal names the mend. */
+#pragma once
+
+#include "workspace.h"
+
+/* Absolute and with no links; works for a dead mount too. The caller frees `*point`. */
+int mount_point_resolve(const char *given, char **point, struct error *error);
+
+/* Fails unless FUSE is usable and nothing is in the way. */
+int mount_point_check_free(const char *point, struct error *error);
+
+/* Fails if the mount would cover something that the daemon has to read or write. */
+int mount_point_check_apart(const char *point, const struct workspace *workspace,
+                            struct error *error);
+
+/* Fails unless shardfs is mounted there, dead or alive. */
+int mount_point_check_ours(const char *point, struct error *error);

@@ -1,0 +1,178 @@
+#include "options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct parser {
+    struct options *options;
+    const struct option_group *const *groups;
+    struct error *error;
+};
+
+static const struct option_spec *find_spec(const struct parser *parser, const char *name,
+                                           char letter)
+{
+    for (const struct option_group *const *group = parser->groups; *group; group++)
+        for (const struct option_spec *spec = (*group)->specs; spec->name; spec++)
+            if (name ? strcmp(spec->name, name) == 0 : spec->letter == letter)
+                return spec;
+    return NULL;
+}
+
+static void replace_all(char *text, char from, char to)
+{
+    for (; (text = strchr(text, from)); text++)
+        *text = to;
+}
+
+static int set(struct parser *parser, const struct option_spec *spec, const char *value)
+{
+    if (spec->value && (!value || !*value))
+        return FAIL(parser->error, EUSAGE, "--%s needs a value: %s", spec->name, spec->value);
+    if (!spec->value && value)
+        return FAIL(parser->error, EUSAGE, "--%s takes no value", spec->name);
+    const char *earlier = spec->repeats ? NULL : options_get(parser->options, spec->name);
+    if (earlier && value && strcmp(earlier, value) != 0)
+        return FAIL(parser->error, EUSAGE, "--%s is given twice, with different values",
+                    spec->name);
+    strings_add(&parser->options->names, xstrdup(spec->name));
+    strings_add(&parser->options->values, xstrdup(value ? value : ""));
+    return 0;
+}
+
+static int parse_key(struct parser *parser, const char *pair, bool for_fuse)
+{
+    const char *equals = strchr(pair, '=');
+    char *name = xstrndup(pair, strcspn(pair, "=")), *value = equals ? xstrdup(equals + 1) : NULL;
+    replace_all(name, '_', '-');
+    const struct option_spec *spec = find_spec(parser, name, 0);
+    int result = 0;
+    if (spec && spec->is_list && value)
+        replace_all(value, ':', ',');
+    if (spec)
+        result = set(parser, spec, value);
+    else if (for_fuse)
+        strings_add(&parser->options->fuse, xstrdup(pair));
+    else
+        result = FAIL(parser->error, EUSAGE, "unknown key in -o: %s", pair);
+    free(name);
+    free(value);
+    return result;
+}
+
+/* A comma belongs to a value after a backslash, or within double quotes. */
+static int parse_keys(struct parser *parser, const char *text, bool for_fuse)
+{
+    struct buffer pair = {0};
+    bool quoted = false;
+    int result = 0;
+    for (const char *at = text; result == 0; at++) {
+        if (*at == '\0' || (*at == ',' && !quoted)) {
+            result = pair.size ? parse_key(parser, pair.data, for_fuse) : 0;
+            buffer_truncate(&pair, 0);
+            if (*at == '\0')
+                break;
+        } else if (*at == '"') {
+            quoted = !quoted;
+        } else {
+            at += at[0] == '\\' && at[1];
+            buffer_append(&pair, at, 1);
+        }
+    }
+    buffer_free(&pair);
+    return result;
+}
+
+/* `next` is the following word, or NULL; `took_next` says whether that was the value. */
+static int parse_option(struct parser *parser, const char *word, const char *next, bool for_fuse,
+                        bool *took_next)
+{
+    bool is_long = word[1] == '-';
+    const char *equals = strchr(word, '=');
+    const char *value = is_long ? (equals ? equals + 1 : NULL) : (word[2] ? word + 2 : NULL);
+    char *name = is_long ? xstrndup(word + 2, strcspn(word + 2, "=")) : NULL;
+    const struct option_spec *spec = find_spec(parser, name, word[1]);
+    free(name);
+    bool is_keys = !spec && word[1] == 'o';
+    if (!spec && !is_keys)
+        return FAIL(parser->error, EUSAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
+    *took_next = !value && next && (is_keys || spec->value);
+    if (*took_next)
+        value = next;
+    if (!is_keys)
+        return set(parser, spec, value);
+    return value ? parse_keys(parser, value, for_fuse)
+                 : FAIL(parser->error, EUSAGE, "-o needs a value: key=value,...");
+}
+
+int options_parse(struct options *options, const struct option_group *const *groups, bool for_fuse,
+                  int count, char **words, struct error *error)
+{
+    struct parser parser = {options, groups, error};
+    bool only_arguments = false;
+    int result = 0;
+    *options = (struct options){0};
+    for (int i = 0; i < count && result == 0; i++) {
+        bool took_next = false;
+        if (only_arguments || words[i][0] != '-' || words[i][1] == '\0')
+            strings_add(&options->arguments, xstrdup(words[i]));
+        else if (strcmp(words[i], "--") == 0)
+            only_arguments = true;
+        else
+            result = parse_option(&parser, words[i], i + 1 < count ? words[i + 1] : NULL, for_fuse,
+                                  &took_next);
+        i += took_next;
+    }
+    return result;
+}
+
+void options_free(struct options *options)
+{
+    strings_free(&options->arguments);
+    strings_free(&options->names);
+    strings_free(&options->values);
+    strings_free(&options->fuse);
+}
+
+const char *options_get(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < options->names.count; i++)
+        if (strcmp(options->names.items[i], name) == 0)
+            return options->values.items[i];
+    return NULL;
+}
+
+void options_get_all(const struct options *options, const char *name, struct strings *values)
+{
+    for (size_t i = 0; i < options->names.count; i++)
+        if (strcmp(options->names.items[i], name) == 0)
+            strings_add(values, xstrdup(options->values.items[i]));
+}
+
+bool options_has_any(const struct options *options, const struct option_group *group)
+{
+    for (const struct option_spec *spec = group->specs; spec->name; spec++)
+        if (options_get(options, spec->name))
+            return true;
+    return false;
+}
+
+void options_print_group(const struct option_group *group)
+{
+    enum { HELP_COLUMN = 28, LINE_WIDTH = 100 };
+    printf("\n%s:\n", group->title);
+    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+        int column = spec->letter ? printf("  -%c, ", spec->letter) : printf("  ");
+        column +=
+            printf("--%s%s%s", spec->name, spec->value ? " " : "", spec->value ? spec->value : "");
+        for (const char *word = spec->help; *word; word += strspn(word, " ")) {
+            int length = (int)strcspn(word, " ");
+            if (column + 1 + length > LINE_WIDTH || (word == spec->help && column >= HELP_COLUMN))
+                putchar('\n'), column = 0;
+            column += printf("%*s %.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 0, "",
+                             length, word);
+            word += length;
+        }
+        putchar('\n');
+    }
+}

@@ -1,0 +1,140 @@
+#include "workspace.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "tree/dataset_tree.h"
+
+static const uint64_t DEFAULT_CACHE_SIZE = UINT64_C(10) << 30;
+
+static const struct option_spec CACHE_SPECS[] = {
+    {.name = "cache-dir",
+     .value = "DIR",
+     .help = "indexes and other caches (default: $SHARDFS_CACHE_DIR, else ~/.cache/shardfs)"},
+    {.name = "cache-size",
+     .value = "SIZE",
+     .help = "bound on downloads and unpacked shards, such as 500M (default 10G)"},
+    {0},
+};
+
+static const struct option_spec DATASET_SPECS[] = {
+    {.name = "shard-dir",
+     .value = "DIR|URL",
+     .help = "where the manifest's shards are, if not beside it"},
+    {.name = "index-dir",
+     .value = "DIR|URL",
+     .help = "published indexes; `index` writes there, and all else only reads"},
+    {.name = "skip-bad-shards", .help = "serve what is whole, and hide what is damaged"},
+    {.name = "label", .value = "FIELD", .help = "where the label is: cls (default), or json:KEY"},
+    {.name = "classes",
+     .value = "N|FILE",
+     .help = "the number of classes, or their names, one a line"},
+    {0},
+};
+
+const struct option_group cache_options = {"Caches", CACHE_SPECS};
+const struct option_group dataset_options = {"Dataset", DATASET_SPECS};
+
+int workspace_runtime(const struct options *options, struct runtime **runtime, struct error *error)
+{
+    const char *size_text = options_get(options, "cache-size");
+    uint64_t size = DEFAULT_CACHE_SIZE;
+    if (size_text && !text_to_size(size_text, &size))
+        return FAIL(error, EUSAGE, "--cache-size %s: give bytes, or a number with K, M, G or T",
+                    size_text);
+    *runtime = runtime_create(options_get(options, "cache-dir"), size);
+    return 0;
+}
+
+static int open_dataset(struct workspace *workspace, const char *dataset,
+                        const struct options *options, struct request *request)
+{
+    struct class_settings settings = {options_get(options, "label"),
+                                      options_get(options, "classes")};
+    int result = dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
+                              &workspace->dataset, request);
+    return result ? result
+                  : classes_create(workspace->dataset, &settings, &workspace->classes,
+                                   &request->error);
+}
+
+int workspace_open(struct workspace *workspace, const char *dataset, const struct options *options,
+                   bool publish, struct request *request)
+{
+    *workspace = (struct workspace){0};
+    if (!dataset && !options_has_any(options, &mix_options))
+        return FAIL(&request->error, EUSAGE, "give a DATASET, or a mix with --resume or --source");
+    int result = workspace_runtime(options, &workspace->runtime, &request->error);
+    if (result)
+        return result;
+    const char *index_dir = options_get(options, "index-dir");
+    workspace->index_dir = index_dir ? path_absolute(index_dir) : NULL;
+    struct shard_pool_settings settings = {
+        .index_dir = workspace->index_dir,
+        .publish = publish && index_dir,
+        .skip_bad_shards = options_get(options, "skip-bad-shards") != NULL,
+    };
+    workspace->shards = shard_pool_create(workspace->runtime, &settings);
+    if (dataset)
+        result = open_dataset(workspace, dataset, options, request);
+    return result ? result : workspace_open_mix(workspace, options, request);
+}
+
+int workspace_build_tree(struct workspace *workspace, const struct options *options,
+                         struct request *request)
+{
+    int result = 0;
+    workspace->tree = tree_create(workspace->runtime, workspace->shards->skip_bad_shards);
+    if (workspace->dataset)
+        result = dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request);
+    if (result == 0)
+        result = workspace_add_mixed(workspace, request);
+    return result || !workspace_add_conv ? result : workspace_add_conv(workspace, options, request);
+}
+
+int workspace_open_path(struct workspace *workspace, const struct options *options,
+                        struct entry *entry, struct request *request)
+{
+    const struct strings *arguments = &options->arguments;
+    const char *path = arguments->items[arguments->count - 1];
+    int result = workspace_open(workspace, arguments->count > 1 ? arguments->items[0] : NULL,
+                                options, false, request);
+    if (result == 0)
+        result = workspace_build_tree(workspace, options, request);
+    if (result == 0 && (result = tree_resolve(workspace->tree, path, entry, request)) == -EIO &&
+        !*request->error.text)
+        error_format(&request->error, "%s: it marks a directory that lacks something", path);
+    return result;
+}
+
+void workspace_close(struct workspace *workspace)
+{
+    if (!workspace->runtime)
+        return;
+    runtime_stop(workspace->runtime);
+    tree_destroy(workspace->tree);
+    if (workspace->mix)
+        mix_free(workspace->mix);
+    classes_destroy(workspace->classes);
+    dataset_free(workspace->dataset);
+    shard_pool_destroy(workspace->shards);
+    runtime_destroy(workspace->runtime);
+    free(workspace->index_dir);
+}
+
+struct split_list workspace_splits(const struct workspace *workspace)
+{
+    size_t own = workspace->dataset ? workspace->dataset->split_count : 0;
+    size_t sources = workspace->mix ? mix_source_count(workspace->mix) : 0;
+    struct split_list list = {xcalloc(own + sources, sizeof(struct split *)), 0};
+    for (size_t i = 0; i < own; i++)
+        list.items[list.count++] = &workspace->dataset->splits[i];
+    for (size_t i = 0; i < sources; i++) {
+        struct split *split = mix_source_split(workspace->mix, i);
+        size_t seen = 0;
+        while (seen < list.count && list.items[seen] != split)
+            seen++;
+        if (seen == list.count)
+            list.items[list.count++] = split;
+    }
+    return list;
+}
