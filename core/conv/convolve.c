@@ -6,11 +6,8 @@
 #include "conv/convolve.h"
 
 #include <string.h>
-#ifndef BB
-#define BB 24
-#endif
 
-enum { BAND_BYTES = BB << 10, CACHE_LINE = 64 };
+enum { BAND_BYTES = 36 << 10, CACHE_LINE = 64 };
 
 static void levels_init(struct levels *levels, const struct recipe *recipe)
 {
@@ -107,7 +104,9 @@ static void staging_init(struct staging *staging, const struct recipe *recipe)
     staging->row_pitch = staging->remainders * INPUT_CHANNELS * staging->pitch;
 
     size_t row_bytes = staging->row_pitch * sizeof(float), fit = BAND_BYTES / row_bytes;
-    staging->band_rows = 1 + (fit > shape->kernel ? (fit - shape->kernel) / shape->stride : 0);
+    size_t rows = 1 + (fit > shape->kernel ? (fit - shape->kernel) / shape->stride : 0);
+    /* A multiple of BLOCK_SPOTS rows makes whole blocks at any width. */
+    staging->band_rows = rows < BLOCK_SPOTS ? rows : rows - rows % BLOCK_SPOTS;
     /* The padding to the left and right is these zeros, which nothing overwrites. */
     char *block = xcalloc(1, input_rows(shape, staging->band_rows) * row_bytes + CACHE_LINE);
     staging->block = block;
@@ -177,25 +176,50 @@ static float *group_channels(const float *values, size_t channels, size_t taps)
     return grouped;
 }
 
+/* Covers `rows` rows of `width` outputs, and returns how many spots that took. */
+static size_t lay_spots(const struct staging *staging, size_t rows, size_t width,
+                        struct conv_spot *spots)
+{
+    size_t lanes = staging->kernels->lanes, count = 0;
+    for (size_t y = 0; y < rows; y++) {
+        for (size_t next = 0; next < width; next += lanes) {
+            /* A spot that would pass the end of the row moves back, and repeats some columns. */
+            size_t x = min_u64(next, width - lanes);
+            spots[count++] = (struct conv_spot){y * staging->shape->stride * staging->row_pitch + x,
+                                                y * width + x};
+        }
+    }
+    for (; count % BLOCK_SPOTS; count++)
+        spots[count] = spots[count - 1];
+    return count;
+}
+
 static void run_bands(const struct staging *staging, const struct crop *crop,
                       struct conv_band *band, struct writer *writer)
 {
+    size_t lanes = staging->kernels->lanes, width = max_u64(writer->width, lanes);
     bool direct = writer->recipe->dtype == DTYPE_FLOAT32 && writer->recipe->layout == LAYOUT_CHW &&
-                  band->width == writer->width;
-    band->channel_pitch = (direct ? writer->height : staging->band_rows) * band->width;
+                  width == writer->width;
+    band->channel_pitch = (direct ? writer->height : staging->band_rows) * width;
     float *spare = NULL;
     if (!direct) {
-        spare = xcalloc(band->channels * (band->channel_pitch + band->width), sizeof *spare);
+        spare = xcalloc(band->channels * (band->channel_pitch + width), sizeof *spare);
         writer->interleaved = spare + band->channels * band->channel_pitch;
     }
-    for (size_t y = 0; y < writer->height; y += band->rows) {
-        band->rows = min_u64(staging->band_rows, writer->height - y);
-        band->output = direct ? (float *)writer->tensor + y * band->width : spare;
-        stage_band(staging, crop, y, band->rows);
+    struct conv_spot *spots =
+        xcalloc(staging->band_rows * divide_up(width, lanes) + BLOCK_SPOTS, sizeof *spots);
+    band->spots = spots;
+    for (size_t y = 0; y < writer->height; y += staging->band_rows) {
+        size_t rows = min_u64(staging->band_rows, writer->height - y);
+        if (y == 0 || rows < staging->band_rows)
+            band->spot_count = lay_spots(staging, rows, width, spots);
+        band->output = direct ? (float *)writer->tensor + y * width : spare;
+        stage_band(staging, crop, y, rows);
         writer->kernels->convolve(band);
-        for (size_t row = 0; !direct && row < band->rows; row++)
-            write_row(writer, y + row, spare + row * band->width, band->channel_pitch);
+        for (size_t row = 0; !direct && row < rows; row++)
+            write_row(writer, y + row, spare + row * width, band->channel_pitch);
     }
+    free(spots);
     free(spare);
 }
 
@@ -210,13 +234,11 @@ void convolve_crop(const struct kernels *kernels, const struct recipe *recipe,
     float *grouped_bias = group_channels(bias, shape->channels, 1);
     struct conv_band band = {
         .input = staging.rows,
-        .input_pitch = shape->stride * staging.row_pitch,
         .offsets = offsets,
         .weights = grouped_weights,
         .bias = grouped_bias,
         .taps = shape_taps(shape),
         .channels = shape->channels,
-        .width = max_u64(staging.across.outputs, WIDEST_VECTOR),
         .activation = recipe->activation,
     };
     struct writer writer = {

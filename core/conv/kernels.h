@@ -13,6 +13,7 @@ enum {
     RESIZE_GROUP = 4,   /* outputs and taps are padded to a multiple of this */
     RESIZE_BLOCK = 32,  /* rows are read and written in blocks of up to this many bytes */
     CHANNEL_GROUP = 8,  /* output channels whose weights lie side by side */
+    BLOCK_SPOTS = 3,    /* vectors of outputs that are summed side by side */
     WIDEST_VECTOR = 16, /* in floats */
 };
 
@@ -32,22 +33,32 @@ struct levels {
     float of[INPUT_CHANNELS][256];
 };
 
+/* 1/255 in two parts: fma(byte, HIGH, byte * LOW) is the rounded quotient for every byte. */
+#define ONE_255TH_HIGH (1.0f / 255)
+#define ONE_255TH_LOW ((float)(1.0 / 255 - ONE_255TH_HIGH))
+
+/* One vector's worth of neighbouring outputs: where their input starts, and where they go. */
+struct conv_spot {
+    uint32_t input, output;
+};
+
 /* Some rows of every output channel. */
 struct conv_band {
     const float *input;
-    size_t input_pitch;      /* between the inputs of two output rows */
+    const struct conv_spot *spots; /* they may overlap, and come in whole blocks */
+    size_t spot_count;
     const uint32_t *offsets; /* of each tap's input; the next column's input follows it */
     const float *weights;    /* [group][tap][CHANNEL_GROUP] */
     const float *bias;       /* padded to whole groups too */
-    uint32_t taps, channels, rows;
-    uint32_t width; /* at least WIDEST_VECTOR */
+    uint32_t taps, channels;
     enum activation activation;
-    float *output; /* rows of `width` */
+    float *output;
     size_t channel_pitch;
 };
 
 struct kernels {
     const char *name;
+    size_t lanes; /* the outputs in a spot */
     /* Two rows of RGB pixels, to `axis->outputs` pixels each. */
     void (*resize_across)(const struct resize_axis *axis, const uint8_t *const in[2],
                           uint8_t *const out[2]);
@@ -73,4 +84,6 @@ int kernels_choose(const struct kernels **kernels, struct error *error);
 /* Kernels that another file's table holds. */
 void kernels_plain_normalize(const struct levels *levels, const uint8_t *pixels, size_t step,
                              size_t count, float *planes, size_t pitch);
+void kernels_avx512_normalize(const struct levels *levels, const uint8_t *pixels, size_t step,
+                              size_t count, float *planes, size_t pitch);
 void kernels_avx512_convolve(const struct conv_band *band);

@@ -128,8 +128,6 @@ static TARGET void normalize(const struct levels *levels, const uint8_t *pixels,
         kernels_plain_normalize(levels, pixels, step, count, planes, pitch);
         return;
     }
-    /* 1/255 in two parts, which gives the rounded quotient for every byte. */
-    const float high = 1.0f / 255, low = (float)(1.0 / 255 - high);
     const uint64_t first = 0x03020100, second = first + 0x01010101 * 3 * step;
     const __m256i two = _mm256_set1_epi64x((int64_t)(first | second << 32));
     for (size_t next = 0; next < count; next += LANES) {
@@ -137,11 +135,8 @@ static TARGET void normalize(const struct levels *levels, const uint8_t *pixels,
         __m256i words = load_pixels(pixels + 3 * step * x, 3 * step, two);
         UNROLLED
         for (int c = 0; c < INPUT_CHANNELS; c++) {
-            vector bytes = _mm256_cvtepi32_ps(
-                _mm256_and_si256(_mm256_srli_epi32(words, 8 * c), _mm256_set1_epi32(255)));
-            vector unit = VECTOR_FMA(bytes, VECTOR_SPLAT(high), bytes * VECTOR_SPLAT(low));
-            VECTOR_STORE(planes + c * pitch + x,
-                         (unit - VECTOR_SPLAT(levels->mean[c])) / VECTOR_SPLAT(levels->std[c]));
+            __m256i bytes = _mm256_and_si256(_mm256_srli_epi32(words, 8 * c), _mm256_set1_epi32(255));
+            VECTOR_STORE(planes + c * pitch + x, level_of(levels, c, _mm256_cvtepi32_ps(bytes)));
         }
     }
 }
@@ -162,8 +157,8 @@ static TARGET void to_half(const float *in, uint16_t *out, size_t count)
         out[i] = _mm_extract_epi16(_mm_cvtps_ph(_mm_set_ss(in[i]), _MM_FROUND_TO_NEAREST_INT), 0);
 }
 
-const struct kernels kernels_avx2 = {"avx2",    resize_across, resize_down,
+const struct kernels kernels_avx2 = {"avx2", LANES, resize_across, resize_down,
                                      normalize, convolve,      to_half};
-const struct kernels kernels_avx512 = {"avx512",  resize_across,           resize_down,
-                                       normalize, kernels_avx512_convolve, to_half};
+const struct kernels kernels_avx512 = {"avx512", WIDEST_VECTOR, resize_across,           resize_down,
+                                       kernels_avx512_normalize, kernels_avx512_convolve, to_half};
 #endif

@@ -14,6 +14,37 @@ enum { LANES = 16, BLOCK_CHANNELS = 8 };
 #define VECTOR_MAX _mm512_max_ps
 #include "conv/kernels_convolve.h"
 
+/* Sixteen pixels lie within two vectors, and each pixel within two neighbouring words of those. */
+TARGET void kernels_avx512_normalize(const struct levels *levels, const uint8_t *pixels,
+                                     size_t step, size_t count, float *planes, size_t pitch)
+{
+    if (step > 2 || count < LANES) {
+        kernels_avx2.normalize(levels, pixels, step, count, planes, pitch);
+        return;
+    }
+    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const __m512i bits = _mm512_mullo_epi32(lanes, _mm512_set1_epi32(24 * (int)step));
+    const __m512i first = _mm512_srli_epi32(bits, 5);
+    const __m512i second = _mm512_add_epi32(first, _mm512_set1_epi32(1));
+    const __m512i down = _mm512_and_si512(bits, _mm512_set1_epi32(31));
+    const __m512i up = _mm512_sub_epi32(_mm512_set1_epi32(32), down);
+    for (size_t next = 0; next < count; next += LANES) {
+        size_t x = min_u64(next, count - LANES);
+        const uint8_t *at = pixels + 3 * step * x;
+        __m512i front = _mm512_loadu_si512(at), back = front;
+        if (step == 2)
+            back = _mm512_zextsi256_si512(_mm256_loadu_si256((const __m256i_u *)(at + 64)));
+        __m512i words =
+            _mm512_or_si512(_mm512_srlv_epi32(_mm512_permutex2var_epi32(front, first, back), down),
+                            _mm512_sllv_epi32(_mm512_permutex2var_epi32(front, second, back), up));
+        UNROLLED
+        for (int c = 0; c < INPUT_CHANNELS; c++) {
+            __m512i bytes = _mm512_and_si512(_mm512_srli_epi32(words, 8 * c), _mm512_set1_epi32(255));
+            VECTOR_STORE(planes + c * pitch + x, level_of(levels, c, _mm512_cvtepi32_ps(bytes)));
+        }
+    }
+}
+
 TARGET void kernels_avx512_convolve(const struct conv_band *band)
 {
     convolve_vectors(band);

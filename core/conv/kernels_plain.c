@@ -4,6 +4,8 @@
 
 #include "conv/kernels.h"
 
+enum { LANES = 8 };
+
 static uint8_t resample(const struct resize_axis *axis, uint32_t output, const uint8_t *in,
                         size_t step)
 {
@@ -58,27 +60,28 @@ static float activate(float x, enum activation activation)
     return activation == ACTIVATION_HARDSWISH ? x * relu6(x + 3) / 6 : x;
 }
 
-static void convolve_row(const struct conv_band *band, size_t channel, size_t y)
+static void convolve_spot(const struct conv_band *band, size_t channel, struct conv_spot spot)
 {
     size_t lane = channel % CHANNEL_GROUP;
     const float *weights = band->weights + (channel - lane) * band->taps + lane;
-    float *out = band->output + channel * band->channel_pitch + y * band->width;
-    for (size_t x = 0; x < band->width; x++)
-        out[x] = band->bias[channel];
+    float sums[LANES];
+    for (size_t x = 0; x < LANES; x++)
+        sums[x] = band->bias[channel];
     for (size_t tap = 0; tap < band->taps; tap++) {
-        const float *in = band->input + y * band->input_pitch + band->offsets[tap];
-        for (size_t x = 0; x < band->width; x++)
-            out[x] = fmaf(in[x], weights[tap * CHANNEL_GROUP], out[x]);
+        const float *in = band->input + spot.input + band->offsets[tap];
+        for (size_t x = 0; x < LANES; x++)
+            sums[x] = fmaf(in[x], weights[tap * CHANNEL_GROUP], sums[x]);
     }
-    for (size_t x = 0; x < band->width; x++)
-        out[x] = activate(out[x], band->activation);
+    float *out = band->output + channel * band->channel_pitch + spot.output;
+    for (size_t x = 0; x < LANES; x++)
+        out[x] = activate(sums[x], band->activation);
 }
 
 static void convolve(const struct conv_band *band)
 {
     for (size_t channel = 0; channel < band->channels; channel++) {
-        for (size_t y = 0; y < band->rows; y++)
-            convolve_row(band, channel, y);
+        for (size_t spot = 0; spot < band->spot_count; spot++)
+            convolve_spot(band, channel, band->spots[spot]);
     }
 }
 
@@ -102,5 +105,5 @@ static void to_half(const float *in, uint16_t *out, size_t count)
         out[i] = half_of(in[i]);
 }
 
-const struct kernels kernels_plain = {"plain",  resize_across, resize_down, kernels_plain_normalize,
+const struct kernels kernels_plain = {"plain", LANES, resize_across, resize_down, kernels_plain_normalize,
                                       convolve, to_half};

@@ -159,12 +159,15 @@ void layer_compute(const struct layer *layer, enum tensor_kind kind, const struc
                       layer->weights.bias, crop, tensor);
 }
 
+struct layer_range {
+    const struct layer *first, *end;
+};
+
 static struct span columns_of_all(const void *context, uint32_t width, uint32_t height)
 {
-    const struct layer_list *layers = context;
+    const struct layer_range *layers = context;
     uint32_t first = width, end = 0;
-    for (const struct layer *layer = layers->items; layer < layers->items + layers->count;
-         layer++) {
+    for (const struct layer *layer = layers->first; layer < layers->end; layer++) {
         struct span used = resize_columns_used(&layer->recipe, &layer->shape, width, height);
         first = min_u64(first, used.first);
         end = max_u64(end, used.first + used.count);
@@ -172,10 +175,10 @@ static struct span columns_of_all(const void *context, uint32_t width, uint32_t 
     return (struct span){first, end - first};
 }
 
-int layers_decode(const struct layer_list *layers, const void *bytes, size_t size,
+int layers_decode(const struct layer *layers, size_t count, const void *bytes, size_t size,
                   struct image *image, struct request *request)
 {
-    struct column_choice columns = {columns_of_all, layers};
+    struct column_choice columns = {columns_of_all, &(struct layer_range){layers, layers + count}};
     return image_decode_columns(bytes, size, &columns, image, request);
 }
 

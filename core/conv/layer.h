@@ -48,8 +48,8 @@ struct layer_list {
     struct layer *items;
     size_t count;
 };
+void layers_free(struct layer_list *layers);
 
 /* Decodes as much of an image as any of the layers looks at. */
-int layers_decode(const struct layer_list *layers, const void *bytes, size_t size,
+int layers_decode(const struct layer *layers, size_t count, const void *bytes, size_t size,
                   struct image *image, struct request *request);
-void layers_free(struct layer_list *layers);

@@ -15,5 +15,5 @@ int member_image_open(struct member_image *image, struct shard *shard, uint32_t 
                       struct request *request);
 void member_image_close(struct member_image *image);
 
-int member_image_decode(const struct member_image *image, const struct layer_list *layers,
+int member_image_decode(const struct member_image *image, const struct layer *layers, size_t count,
                         struct image *decoded, struct request *request);

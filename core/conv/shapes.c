@@ -70,33 +70,43 @@ static int shape_of(const uint64_t numbers[NUMBERS], const struct recipe *recipe
     return 0;
 }
 
-static int add_shape(const struct json_document *document, const cJSON *node,
-                     const struct recipe *recipe, struct shape_list *shapes, struct error *error)
+/* -ENOTSUP for a shape that is not a first layer. */
+static int add_shape(const char *name, const struct recipe *recipe, struct shape_list *shapes,
+                     struct error *error)
 {
-    int result = json_expect(document, node, cJSON_String, error);
-    if (result)
-        return result;
-    const char *name = node->valuestring;
     uint64_t numbers[NUMBERS];
     if (!read_numbers(name, numbers))
-        return JSON_FAIL(document, node, error, "\"%s\" is not shape-Cin-H-W-K-Cout-stride-pad",
-                         name);
-    if (numbers[CIN] != INPUT_CHANNELS) {
-        log_warning("%s: %s is skipped: only a first layer, with 3 input channels, takes an image",
-                    document->name, name);
-        return 0;
-    }
+        return FAIL(error, EINVAL, "\"%s\" is not shape-Cin-H-W-K-Cout-stride-pad", name);
+    if (numbers[CIN] != INPUT_CHANNELS)
+        return FAIL(error, ENOTSUP, "%s takes no image: only a first layer has 3 input channels",
+                    name);
     struct conv_shape shape;
-    struct error cause;
-    if (shape_of(numbers, recipe, &shape, &cause))
-        return JSON_FAIL(document, node, error, "%s: %s", name, cause.text);
+    int result = shape_of(numbers, recipe, &shape, error);
+    if (result) {
+        error_prefix(error, "%s: ", name);
+        return result;
+    }
     for (size_t i = 0; i < shapes->count; i++) {
         if (memcmp(&shapes->items[i], &shape, sizeof shape) == 0)
             return 0;
     }
     if (shapes->count == LIMIT_SHAPES)
-        return JSON_FAIL(document, node, error, "over the limit of %d shapes", LIMIT_SHAPES);
+        return FAIL(error, EINVAL, "over the limit of %d shapes", LIMIT_SHAPES);
     shapes->items[shapes->count++] = shape;
+    return 0;
+}
+
+static int add_listed(const struct json_document *document, const cJSON *node,
+                      const struct recipe *recipe, struct shape_list *shapes, struct error *error)
+{
+    int result = json_expect(document, node, cJSON_String, error);
+    if (result)
+        return result;
+    struct error cause;
+    result = add_shape(text_trim(node->valuestring), recipe, shapes, &cause);
+    if (result != -ENOTSUP)
+        return result ? JSON_FAIL(document, node, error, "%s", cause.text) : 0;
+    log_warning("%s: %s, so it is skipped", document->name, cause.text);
     return 0;
 }
 
@@ -108,7 +118,7 @@ static int read_list(const struct json_document *document, const struct recipe *
                      ? 0
                      : json_require(document, list, "dataset_files", cJSON_Array, &list, error);
     for (const cJSON *node = result ? NULL : list->child; node && !result; node = node->next)
-        result = add_shape(document, node, recipe, shapes, error);
+        result = add_listed(document, node, recipe, shapes, error);
     if (result == 0 && shapes->count == 0)
         return JSON_FAIL(document, list, error, "it lists no shape with 3 input channels");
     return result;
@@ -124,4 +134,15 @@ int shapes_load(const char *path, const struct recipe *recipe, struct shape_list
         result = read_list(&document, recipe, shapes, error);
     json_free(&document);
     return result;
+}
+
+int shapes_of_names(const struct strings *names, const struct recipe *recipe,
+                    struct shape_list *shapes, struct error *error)
+{
+    *shapes = (struct shape_list){xcalloc(LIMIT_SHAPES, sizeof *shapes->items), 0};
+    for (size_t i = 0; i < names->count; i++) {
+        if (add_shape(names->items[i], recipe, shapes, error))
+            return -EUSAGE;
+    }
+    return 0;
 }

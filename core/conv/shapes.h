@@ -1,6 +1,7 @@
 /* Shapes by name, shape-Cin-H-W-K-Cout-stride-pad, and lists of them. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "conv/recipe.h"
 
@@ -26,3 +27,7 @@ struct shape_list shapes_default(void);
 /* A Collective Knowledge NNTest list, or a plain JSON list of names. */
 int shapes_load(const char *path, const struct recipe *recipe, struct shape_list *shapes,
                 struct error *error);
+
+/* From names on the command line; a bad one is -EUSAGE. */
+int shapes_of_names(const struct strings *names, const struct recipe *recipe,
+                    struct shape_list *shapes, struct error *error);

@@ -1,0 +1,125 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/progress.h"
+#include "command.h"
+#include "conv/weights_source.h"
+#include "workspace.h"
+
+static const char RELEASE[] =
+    "https://storage.googleapis.com/download.tensorflow.org/models/mobilenet_v1_2018_08_02/";
+
+static const struct option_spec SPECS[] = {
+    {.name = "from",
+     .value = "URL|DIR",
+     .help = "where the mobilenet_v1_*_quant.tgz files are (default: Google's release)"},
+    {0},
+};
+
+static const struct option_group fetch_options = {"Fetching", SPECS};
+
+struct fetch {
+    struct weights_source directory;
+    const char *from;
+    size_t fetched, kept, absent;
+};
+
+static int save(const struct weights *weights, const char *path, struct error *error)
+{
+    struct buffer content = {0};
+    weights_append_safetensors(weights, &content);
+    int result = file_replace(path, content.data, content.size, error);
+    buffer_free(&content);
+    return result;
+}
+
+static int download(struct fetch *fetch, const struct conv_shape *shape, struct request *request)
+{
+    char *model = weights_mobilenet_name(shape), *archive = xformat("%s_quant.tgz", model);
+    char *location = path_join(fetch->from, archive);
+    char *path = xformat("%s/%s_quant.safetensors", fetch->directory.location, model);
+    struct weights weights = {0};
+    int result = weights_load(&fetch->directory, location, &weights, request);
+    if (result == -ENOENT) { /* a mirror may lack some; any other failure would only repeat */
+        log_error("%s", request->error.text);
+        fetch->absent++;
+        result = 0;
+    } else if (result == 0 && !(result = weights_check_fit(&weights, shape, &request->error))) {
+        result = save(&weights, path, &request->error);
+        fetch->fetched += result == 0;
+    }
+    weights_free(&weights);
+    free(path);
+    free(location);
+    free(archive);
+    free(model);
+    return result;
+}
+
+static int fetch_shape(struct fetch *fetch, const struct conv_shape *shape, struct request *request)
+{
+    struct weights present = {0};
+    int result = weights_from_directory(&fetch->directory, shape, &present, request);
+    bool is_there = present.weight != NULL;
+    weights_free(&present);
+    if (result) {
+        error_prefix(&request->error, "move this away to have it fetched again: ");
+        return result;
+    }
+    fetch->kept += is_there;
+    return is_there ? 0 : download(fetch, shape, request);
+}
+
+static int fetch_all(struct fetch *fetch, struct request *request)
+{
+    struct shape_list shapes = shapes_default();
+    struct progress progress;
+    progress_start(&progress, "Fetching", shapes.count);
+    int result = 0;
+    for (size_t i = 0; i < shapes.count && !result; i++) {
+        result = fetch_shape(fetch, &shapes.items[i], request);
+        progress_advance(&progress, 1);
+    }
+    progress_finish(&progress);
+    free(shapes.items);
+    printf("%zu fetched, %zu there already, in %s\n", fetch->fetched, fetch->kept,
+           fetch->directory.location);
+    if (result == 0 && fetch->absent)
+        return FAIL(&request->error, ENOENT,
+                    "%zu of the %zu models were not found; --from names another place to look",
+                    fetch->absent, shapes.count);
+    return result;
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    const char *directory = options->arguments.items[0], *from = options_get(options, "from");
+    if (path_is_url(directory))
+        return FAIL(&request->error, EUSAGE, "DIR is the directory to fill; a URL goes in --from");
+    struct runtime *runtime;
+    int result = file_make_directories(directory, &request->error);
+    if (result || (result = workspace_runtime(options, &runtime, &request->error)))
+        return result;
+    struct fetch fetch = {
+        .directory = {directory, EPSILON_OF_FORM, stores_create(runtime)},
+        .from = from ? from : RELEASE,
+    };
+    result = fetch_all(&fetch, request);
+    runtime_stop(runtime);
+    stores_destroy(fetch.directory.stores);
+    runtime_destroy(runtime);
+    return result;
+}
+
+const struct command fetch_weights_command = {
+    .name = "fetch-weights",
+    .arguments = "DIR",
+    .summary = "download MobileNet v1's 16 pretrained first layers, for --weights",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .groups = {&fetch_options},
+    .run = run,
+};

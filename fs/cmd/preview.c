@@ -1,0 +1,88 @@
+#include "conv/preview.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "command.h"
+#include "conv_setup.h"
+
+static const struct option_spec SPECS[] = {
+    {.name = "output", .value = "FILE.png", .help = "where to write; - is stdout", .letter = 'o'},
+    {.name = "layout", .value = "ORDER", .help = "chw or hwc (default: told from the sides)"},
+    {0},
+};
+
+static const struct option_group preview_options = {"Preview", SPECS};
+
+static int draw(const struct buffer *file, const enum layout *layout, struct buffer *png,
+                struct error *error)
+{
+    struct npy_form form;
+    float *values = NULL;
+    struct preview_tensor tensor;
+    struct buffer constant = {0};
+    int result = npy_parse(file->data, file->size, &form, &values, error);
+    if (result == 0)
+        result = preview_tensor_of(&form, values, layout, &tensor, error);
+    if (result == 0)
+        result = preview_draw(&tensor, png, &constant, error);
+    if (result == 0 && constant.size)
+        log_note("constant channels, drawn hatched: %s", constant.data);
+    buffer_free(&constant);
+    free(values);
+    return result;
+}
+
+/* A pipe, a device or a link is written through, where a rename would replace it. */
+static int write_png(const char *path, const struct buffer *png, struct error *error)
+{
+    bool is_stdout = strcmp(path, "-") == 0;
+    struct stat status;
+    if (!is_stdout && (lstat(path, &status) != 0 || S_ISREG(status.st_mode)))
+        return file_replace(path, png->data, png->size, error);
+    int file = is_stdout ? STDOUT_FILENO : open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    int result = file >= 0 && file_write_exactly(file, png->data, png->size)
+                     ? 0
+                     : FAIL_ERRNO(error, "%s: cannot write", path);
+    if (file >= 0 && !is_stdout)
+        close(file);
+    return result;
+}
+
+static int run(const struct options *options, struct request *request)
+{
+    struct error *error = &request->error;
+    const char *input = options->arguments.items[0], *output = options_get(options, "output");
+    if (!output)
+        return FAIL(error, EUSAGE, "say where to write the sheet: -o FILE.png");
+    if (text_ends_with_nocase(output, ".npy"))
+        return FAIL(error, EUSAGE, "%s: -o names the PNG to write, not a tensor", output);
+    enum layout layout;
+    int result = conv_setup_choice(options, "layout", layout_names, &layout, error);
+    struct buffer file = {0}, png = {0};
+    if (result == 0)
+        result = file_read_all(input, 2 * LIMIT_TENSOR_BYTES, &file, error);
+    if (result == 0 &&
+        (result = draw(&file, options_get(options, "layout") ? &layout : NULL, &png, error)))
+        error_prefix(error, "%s: ", input);
+    if (result == 0)
+        result = write_png(output, &png, error);
+    buffer_free(&png);
+    buffer_free(&file);
+    return result;
+}
+
+const struct command preview_command = {
+    .name = "preview",
+    .arguments = "FILE.npy -o FILE.png",
+    .summary = "draw a tensor's channels on one sheet",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .groups = {&preview_options},
+    .run = run,
+};

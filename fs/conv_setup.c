@@ -1,0 +1,196 @@
+#include "conv_setup.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/path.h"
+#include "conv/weights_source.h"
+#include "tree/conv.h"
+#include "tree/folder.h"
+
+static const struct option_spec SPECS[] = {
+    {.name = "shapes", .value = "FILE", .help = "a list of shapes (default: MobileNet v1's 16)"},
+    {.name = "weights",
+     .value = "PATH",
+     .help = "a file, directory or URL (default: built-in filters, not pretrained)"},
+    {.name = "activations",
+     .value = "DIR",
+     .help = "precomputed files (default: ~/.local/share/shardfs/activations)"},
+    {.name = "padding", .value = "RULE", .help = "shape (default), or same as in TensorFlow"},
+    {.name = "dtype", .value = "TYPE", .help = "float32 (default) or float16"},
+    {.name = "layout", .value = "ORDER", .help = "chw (default) or hwc"},
+    {.name = "crop-fraction",
+     .value = "X",
+     .help = "the crop's share of the resized short side (default 0.875)"},
+    {.name = "interpolation", .value = "FILTER", .help = "bilinear (default) or bicubic"},
+    {.name = "mean", .value = "R,G,B", .help = "subtracted (default 0.5)", .is_list = true},
+    {.name = "std", .value = "R,G,B", .help = "divided by (default 0.5)", .is_list = true},
+    {.name = "activation", .value = "NAME", .help = "relu6 (default), relu, hardswish or none"},
+    {.name = "bn-eps", .value = "X", .help = "batch norm's epsilon (default: by the weights' form)"},
+    {0},
+};
+
+const struct option_group conv_options = {"First-layer activations", SPECS};
+
+int conv_setup_choice(const struct options *options, const char *option, const char *const *names,
+                      unsigned *chosen, struct error *error)
+{
+    const char *text = options_get(options, option);
+    if (!text)
+        return 0;
+    struct buffer all = {0};
+    for (*chosen = 0; names[*chosen] && strcasecmp(names[*chosen], text) != 0; ++*chosen)
+        buffer_printf(&all, "%s%s", *chosen ? ", " : "", names[*chosen]);
+    int result = names[*chosen] ? 0
+                                : FAIL(error, EUSAGE, "--%s is \"%s\"; it must be one of %s", option,
+                                       text, all.data);
+    buffer_free(&all);
+    return result;
+}
+
+struct numbers {
+    const char *option;
+    double least, most;
+    size_t count; /* one number may stand for all */
+    double *values;
+};
+
+static int read_numbers(const struct options *options, const struct numbers *numbers,
+                        struct error *error)
+{
+    const char *text = options_get(options, numbers->option);
+    if (!text)
+        return 0;
+    size_t count = 0;
+    for (const char *at = text; count < numbers->count;) {
+        char *end;
+        double value = strtod(at, &end);
+        if (end == at || !(value >= numbers->least && value <= numbers->most))
+            break;
+        numbers->values[count++] = value;
+        at = end + strspn(end, " ");
+        if (!*at && (count == 1 || count == numbers->count)) {
+            while (count < numbers->count)
+                numbers->values[count++] = value;
+            return 0;
+        }
+        if (*at++ != ',')
+            break;
+    }
+    return FAIL(error, EUSAGE, "--%s is \"%s\"; it must be %s from %g to %g", numbers->option, text,
+                numbers->count == 1 ? "a number" : "one number or three, with commas,",
+                numbers->least, numbers->most);
+}
+
+static int read_recipe(const struct options *options, struct recipe *recipe, double *epsilon,
+                       struct error *error)
+{
+    *recipe = recipe_defaults;
+    *epsilon = EPSILON_OF_FORM;
+    const struct {
+        const char *option;
+        const char *const *names;
+        unsigned *value;
+    } choices[] = {
+        {"interpolation", interpolation_names, &recipe->interpolation},
+        {"padding", padding_names, &recipe->padding},
+        {"activation", activation_names, &recipe->activation},
+        {"dtype", dtype_names, &recipe->dtype},
+        {"layout", layout_names, &recipe->layout},
+    };
+    const struct numbers numbers[] = {
+        {"crop-fraction", 0.1, 1, 1, &recipe->crop_fraction},
+        {"mean", -1000, 1000, INPUT_CHANNELS, recipe->mean},
+        {"std", 1e-4, 1000, INPUT_CHANNELS, recipe->std},
+        {"bn-eps", 0, 1, 1, epsilon},
+    };
+    int result = 0;
+    for (size_t i = 0; i < COUNT_OF(choices) && !result; i++)
+        result =
+            conv_setup_choice(options, choices[i].option, choices[i].names, choices[i].value, error);
+    for (size_t i = 0; i < COUNT_OF(numbers) && !result; i++)
+        result = read_numbers(options, &numbers[i], error);
+    if (result == 0 && fmax(recipe->mean[0], fmax(recipe->mean[1], recipe->mean[2])) > 1)
+        log_warning("--mean is over 1, but it applies to pixel/255: 123.675 is written 0.485");
+    return result;
+}
+
+static int choose_shapes(const struct options *options, const struct recipe *recipe,
+                         const struct strings *only, struct shape_list *shapes, struct error *error)
+{
+    const char *file = options_get(options, "shapes");
+    if (only)
+        return shapes_of_names(only, recipe, shapes, error);
+    if (file)
+        return shapes_load(file, recipe, shapes, error);
+    *shapes = shapes_default();
+    return 0;
+}
+
+static int make_layers(const struct weights_source *source, const struct shape_list *shapes,
+                       const struct recipe *recipe, struct layer_list *layers,
+                       struct request *request)
+{
+    const struct kernels *kernels;
+    int result = kernels_choose(&kernels, &request->error);
+    if (result)
+        return result;
+    struct weights *each = xcalloc(shapes->count, sizeof *each);
+    result = weights_for_shapes(source, shapes, each, request);
+    layers->items = xcalloc(shapes->count, sizeof *layers->items);
+    for (size_t i = 0; i < shapes->count; i++) {
+        if (result == 0 && each[i].weight)
+            layer_init(&layers->items[layers->count++], &shapes->items[i], recipe, &each[i], kernels);
+        weights_free(&each[i]);
+    }
+    free(each);
+    if (result)
+        layers_free(layers);
+    return result;
+}
+
+int conv_setup_layers(const struct workspace *workspace, const struct options *options,
+                      const struct strings *only, struct layer_list *layers,
+                      struct request *request)
+{
+    *layers = (struct layer_list){0};
+    struct recipe recipe;
+    struct shape_list shapes = {0};
+    struct weights_source source = {.location = options_get(options, "weights"),
+                                    .stores = workspace->shards->stores};
+    int result = read_recipe(options, &recipe, &source.epsilon, &request->error);
+    if (result == 0)
+        result = choose_shapes(options, &recipe, only, &shapes, &request->error);
+    if (result == 0)
+        result = make_layers(&source, &shapes, &recipe, layers, request);
+    free(shapes.items);
+    return result;
+}
+
+char *conv_setup_store(const struct options *options)
+{
+    const char *given = options_get(options, "activations");
+    return given ? path_absolute(given)
+                 : path_in_home("XDG_DATA_HOME", ".local/share", "shardfs/activations");
+}
+
+int workspace_add_conv(struct workspace *workspace, const struct options *options,
+                       struct request *request)
+{
+    struct layer_list layers;
+    int result = conv_setup_layers(workspace, options, NULL, &layers, request);
+    if (result)
+        return result;
+    char *store = conv_setup_store(options);
+    struct stat status;
+    if (options_get(options, "activations") && (stat(store, &status) || !S_ISDIR(status.st_mode)))
+        log_warning("%s is not a directory, so every file in conv/ is computed when it is read; "
+                    "`shardfs precompute` fills it",
+                    store);
+    folder_add(tree_root(workspace->tree), "conv",
+               conv_top(workspace->tree, workspace->runtime, &layers, store));
+    free(store);
+    return 0;
+}

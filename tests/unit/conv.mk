@@ -1,0 +1,13 @@
+# make test-neon: the kernels' test, built for 64-bit ARM and run under qemu-user.
+
+NEON_SOURCES := tests/unit/conv_kernels_test.c $(wildcard core/conv/kernels*.c) \
+                $(addprefix core/conv/,convolve.c npy.c recipe.c resize.c weights_bank.c) \
+                $(addprefix core/base/,buffer.c error.c log.c text.c util.c)
+
+.PHONY: test-neon
+test-neon:
+	@tests/packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev
+	@mkdir -p build/neon
+	@aarch64-linux-gnu-gcc $(filter-out $(PACKAGE_CFLAGS),$(LANGUAGE)) $(WARNINGS) -Werror -O2 \
+	    -DXXH_INLINE_ALL -static -o build/neon/conv_kernels_test $(NEON_SOURCES) -lm
+	@qemu-aarch64 build/neon/conv_kernels_test
