@@ -1,0 +1,177 @@
+/* Which URL and which credentials a request gets. Nothing here connects to anything. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "base/file.h"
+#include "store/http_route.h"
+
+static char directory[] = "/tmp/shardfs-route-XXXXXX";
+
+static const char *const VARIABLES[] = {
+    "HF_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION",
+    "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE",
+};
+
+static void write_file(const char *name, const char *text)
+{
+    struct error error;
+    assert_int_equal(file_replace(name, text, strlen(text), &error), 0);
+}
+
+static const char *or_dash(const char *text)
+{
+    return text ? text : "-";
+}
+
+/* "URL BEARER KEY SECRET TOKEN REGION", or the message. */
+static void expect_with(struct http_router *router, const char *location, const char *expected)
+{
+    struct http_route route;
+    struct error error;
+    char *found = http_route_find(router, location, &route, &error)
+                      ? xstrdup(error.text)
+                      : xformat("%s %s %s %s %s %s", route.url, or_dash(route.bearer),
+                                or_dash(route.aws.key_id), or_dash(route.aws.secret),
+                                or_dash(route.aws.token), or_dash(route.aws.region));
+    if (!strstr(found, expected))
+        fail_msg("%s gives \"%s\", not \"%s\"", location, found, expected);
+    http_route_free(&route);
+    free(found);
+}
+
+static void expect(const char *location, const char *expected)
+{
+    struct http_router *router = http_router_create();
+    expect_with(router, location, expected);
+    http_router_destroy(router);
+}
+
+static void the_hugging_face_token_goes_to_one_host(void **state)
+{
+    (void)state;
+    setenv("HF_TOKEN", "hf_x\n", 1);
+    expect("https://huggingface.co/a.tar", "https://huggingface.co/a.tar hf_x - - - -");
+    expect("https://HuggingFace.co:443/a.tar", " hf_x - - - -");
+    static const char *const others[] = {
+        "http://huggingface.co/a.tar",          "https://huggingface.co:8443/a.tar",
+        "https://huggingface.co.test/a.tar",    "https://huggingface.co@other.test/a.tar",
+        "https://cdn-lfs.huggingface.co/a.tar", "https://other.test/huggingface.co",
+        "https://other.test?@huggingface.co/",  "https://other.test#@huggingface.co/",
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        expect(others[i], " - - - - -");
+}
+
+static void aws_keys_go_to_s3_urls_alone(void **state)
+{
+    (void)state;
+    expect("s3://b/k", "https://b.s3.us-east-1.amazonaws.com/k - - - - us-east-1");
+    setenv("AWS_ACCESS_KEY_ID", "id", 1);
+    expect("s3://b/k", "needs both");
+    setenv("AWS_SECRET_ACCESS_KEY", "secret\n", 1);
+    setenv("AWS_SESSION_TOKEN", "token", 1);
+    setenv("AWS_DEFAULT_REGION", "eu-west-1", 1);
+    expect("s3://b/a b+c?.tar",
+           "https://b.s3.eu-west-1.amazonaws.com/a%20b%2Bc%3F.tar - id secret token eu-west-1");
+    expect("s3://a.b/k", "https://s3.eu-west-1.amazonaws.com/a.b/k ");
+    expect("https://b.s3.eu-west-1.amazonaws.com/a b", "/a%20b - - - - -");
+    expect("s3://other.test:1/k", "not of the form");
+    expect("s3://b@other.test/k", "not of the form");
+    expect("s3://b", "not of the form");
+    setenv("AWS_ENDPOINT_URL", "http://store.test:9000/", 1);
+    expect("s3://b/k", "http://store.test:9000/b/k - id");
+    setenv("AWS_ENDPOINT_URL_S3", "store.test", 1);
+    expect("s3://b/k", "must start with http");
+}
+
+static void profiles_come_from_both_files(void **state)
+{
+    (void)state;
+    write_file("credentials", "\xef\xbb\xbf[default]\r\naws_access_key_id = one\r\n"
+                              "aws_secret_access_key=a/b=\r\n# aws_session_token = old\r\n\r\n"
+                              "[ work ]\r\nAWS_ACCESS_KEY_ID = two\r\naws_secret_access_key = c\r\n"
+                              "aws_session_token = t");
+    write_file("config", "[profile work]\nregion = cn-north-1\n"
+                         "[profile near]\ns3 =\n  endpoint_url = http://store.test\n");
+    expect("s3://b/k", " - one a/b= - us-east-1");
+    setenv("AWS_PROFILE", "work", 1);
+    expect("s3://b/k", "https://b.s3.cn-north-1.amazonaws.com.cn/k - two c t cn-north-1");
+    setenv("AWS_PROFILE", "near", 1);
+    expect("s3://b/k", "http://store.test/b/k - - - -");
+    setenv("AWS_PROFILE", "typo", 1);
+    expect("s3://b/k", "has no such profile");
+
+    setenv("AWS_PROFILE", "work", 1);
+    setenv("AWS_ACCESS_KEY_ID", "id", 1);
+    setenv("AWS_SECRET_ACCESS_KEY", "secret", 1);
+    expect("s3://b/k", " - id secret - cn-north-1");
+}
+
+static void a_refusal_brings_new_keys_and_regions(void **state)
+{
+    (void)state;
+    write_file("credentials", "[default]\naws_access_key_id=old\naws_secret_access_key=s\n");
+    struct http_router *router = http_router_create();
+    struct http_route route;
+    struct error error;
+    assert_int_equal(http_route_find(router, "s3://b/k", &route, &error), 0);
+    assert_false(http_route_renew(router, "s3://b/k", &route, ""));
+    assert_false(http_route_renew(router, "s3://b/k", &route, "other.test/"));
+    assert_true(http_route_renew(router, "s3://b/k", &route, "eu-north-1"));
+    expect_with(router, "s3://b/j", "https://b.s3.eu-north-1.amazonaws.com/j - old");
+    expect_with(router, "s3://bb/j", "https://bb.s3.us-east-1.amazonaws.com/j - old");
+    write_file("credentials", "[default]\naws_access_key_id=new\naws_secret_access_key=s\n");
+    assert_true(http_route_renew(router, "s3://b/k", &route, ""));
+    expect_with(router, "s3://b/k", " - new s -");
+    http_route_free(&route);
+    http_router_destroy(router);
+}
+
+static void a_redirect_never_leaves_http_or_tls(void **state)
+{
+    (void)state;
+    assert_true(http_route_may_follow("http://a.test/", "https://b.test/"));
+    assert_true(http_route_may_follow("http://a.test/", "http://b.test/"));
+    assert_false(http_route_may_follow("https://a.test/", "http://a.test/"));
+    assert_false(http_route_may_follow("http://a.test/", "file:///a"));
+    assert_false(http_route_may_follow("http://a.test/", "s3://b/k"));
+}
+
+static int forget_settings(void **state)
+{
+    (void)state;
+    unlink("credentials");
+    unlink("config");
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
+        unsetenv(VARIABLES[i]);
+    return setenv("AWS_SHARED_CREDENTIALS_FILE", "credentials", 1) ||
+           setenv("AWS_CONFIG_FILE", "config", 1);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    return !mkdtemp(directory) || chdir(directory);
+}
+
+static int tear_down(void **state)
+{
+    return forget_settings(state) || rmdir(directory);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(the_hugging_face_token_goes_to_one_host, forget_settings),
+        cmocka_unit_test_setup(aws_keys_go_to_s3_urls_alone, forget_settings),
+        cmocka_unit_test_setup(profiles_come_from_both_files, forget_settings),
+        cmocka_unit_test_setup(a_refusal_brings_new_keys_and_regions, forget_settings),
+        cmocka_unit_test(a_redirect_never_leaves_http_or_tls),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
