@@ -188,10 +188,21 @@ static bool judge_total(struct check *check, uint32_t number)
     return declared == COUNT_UNKNOWN && !checked->split->has_lengths;
 }
 
+/* A remote shard's thread mostly waits. */
+static unsigned thread_count(const struct check *check)
+{
+    enum { FOR_SERVERS = 16 };
+    for (uint32_t i = 0; i < check->shard_count; i++)
+        if (check->shards[i].shard->is_remote)
+            return max_u64(core_count(), FOR_SERVERS);
+    return core_count();
+}
+
 int check_headers(struct check *check, struct request *request)
 {
     progress_start(&check->progress, "Checking shards", check->shard_count);
-    int result = threads_for_each(check->shard_count, core_count(), survey_shard, check, request);
+    int result =
+        threads_for_each(check->shard_count, thread_count(check), survey_shard, check, request);
     progress_finish(&check->progress);
 
     for (uint32_t i = 0; i < check->split_count && result == 0; i++) {

@@ -7,22 +7,9 @@
 #include "check/content_type.h"
 #include "check/html.h"
 #include "conv/decode.h"
+#include "dataset/row_text.h"
 
 enum { THUMBNAIL_SIDE = 192, LONGEST_CAPTION = 200, LONGEST_CAPTION_FILE = 1 << 20 };
-
-static void append_base64(struct buffer *out, const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = min_u64(size - at, 3);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < count; i++)
-            bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-        char *text = buffer_extend(out, 4);
-        for (size_t i = 0; i < 4; i++)
-            text[i] = i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=';
-    }
-}
 
 static bool append_thumbnail(const struct image *image, struct buffer *out)
 {
@@ -43,9 +30,10 @@ static bool append_thumbnail(const struct image *image, struct buffer *out)
     bool made = WebPPictureImportRGB(&picture, image->pixels, picture.width * 3) &&
                 WebPPictureRescale(&picture, width, height) && WebPEncode(&config, &picture);
     if (made) {
-        buffer_append_text(out, "<img alt=\"\" src=\"data:image/webp;base64,");
-        append_base64(out, writer.mem, writer.size);
-        buffer_append_text(out, "\">");
+        struct buffer quoted = {0};
+        row_text_base64(&quoted, writer.mem, writer.size);
+        buffer_printf(out, "<img alt=\"\" src=\"data:image/webp;base64,%s>", quoted.data + 1);
+        buffer_free(&quoted);
     }
     WebPPictureFree(&picture);
     WebPMemoryWriterClear(&writer);
