@@ -20,10 +20,5 @@ struct command {
 };
 
 extern const struct command mount_command, umount_command, status_command, index_command,
-    ls_command, cat_command, demo_command;
-
-extern const struct command check_command __attribute__((weak));
-extern const struct command precompute_command __attribute__((weak));
-extern const struct command preview_command __attribute__((weak));
-extern const struct command fetch_weights_command __attribute__((weak));
-extern const struct command cache_command __attribute__((weak));
+    check_command, ls_command, cat_command, precompute_command, preview_command,
+    fetch_weights_command, cache_command, demo_command;

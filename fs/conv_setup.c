@@ -28,7 +28,9 @@ static const struct option_spec SPECS[] = {
     {.name = "mean", .value = "R,G,B", .help = "subtracted (default 0.5)", .is_list = true},
     {.name = "std", .value = "R,G,B", .help = "divided by (default 0.5)", .is_list = true},
     {.name = "activation", .value = "NAME", .help = "relu6 (default), relu, hardswish or none"},
-    {.name = "bn-eps", .value = "X", .help = "batch norm's epsilon (default: by the weights' form)"},
+    {.name = "bn-eps",
+     .value = "X",
+     .help = "batch norm's epsilon (default: by the weights' form)"},
     {0},
 };
 
@@ -44,8 +46,8 @@ int conv_setup_choice(const struct options *options, const char *option, const c
     for (*chosen = 0; names[*chosen] && strcasecmp(names[*chosen], text) != 0; ++*chosen)
         buffer_printf(&all, "%s%s", *chosen ? ", " : "", names[*chosen]);
     int result = names[*chosen] ? 0
-                                : FAIL(error, EUSAGE, "--%s is \"%s\"; it must be one of %s", option,
-                                       text, all.data);
+                                : FAIL(error, EUSAGE, "--%s is \"%s\"; it must be one of %s",
+                                       option, text, all.data);
     buffer_free(&all);
     return result;
 }
@@ -108,8 +110,8 @@ static int read_recipe(const struct options *options, struct recipe *recipe, dou
     };
     int result = 0;
     for (size_t i = 0; i < COUNT_OF(choices) && !result; i++)
-        result =
-            conv_setup_choice(options, choices[i].option, choices[i].names, choices[i].value, error);
+        result = conv_setup_choice(options, choices[i].option, choices[i].names, choices[i].value,
+                                   error);
     for (size_t i = 0; i < COUNT_OF(numbers) && !result; i++)
         result = read_numbers(options, &numbers[i], error);
     if (result == 0 && fmax(recipe->mean[0], fmax(recipe->mean[1], recipe->mean[2])) > 1)
@@ -142,7 +144,8 @@ static int make_layers(const struct weights_source *source, const struct shape_l
     layers->items = xcalloc(shapes->count, sizeof *layers->items);
     for (size_t i = 0; i < shapes->count; i++) {
         if (result == 0 && each[i].weight)
-            layer_init(&layers->items[layers->count++], &shapes->items[i], recipe, &each[i], kernels);
+            layer_init(&layers->items[layers->count++], &shapes->items[i], recipe, &each[i],
+                       kernels);
         weights_free(&each[i]);
     }
     free(each);

@@ -4,7 +4,7 @@
 #include "conv/layer.h"
 #include "workspace.h"
 
-#define CONV_NOT_PRETRAINED \
+#define CONV_NOT_PRETRAINED                                                        \
     "conv/ uses built-in filters, which are not pretrained; for MobileNet's, run " \
     "`shardfs fetch-weights DIR` and add --weights DIR"
 

@@ -20,7 +20,7 @@ static const struct command *const COMMANDS[] = {
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        if (COMMANDS[i] && strcmp(COMMANDS[i]->name, name) == 0)
+        if (strcmp(COMMANDS[i]->name, name) == 0)
             return COMMANDS[i];
     return NULL;
 }
@@ -32,8 +32,7 @@ static void print_overview(FILE *out)
           "Shows a sharded dataset as ordinary read-only files.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        if (COMMANDS[i])
-            fprintf(out, "  %-14s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+        fprintf(out, "  %-14s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\nA DATASET is a manifest, a directory, a shard, a pattern such as\n"
           "'train-{0000..1023}.tar', or a URL. A trailing #SPLIT picks one split.\n\n"
           "`shardfs COMMAND --help` lists a command's options; --version prints the version.\n",

@@ -86,9 +86,9 @@ int workspace_build_tree(struct workspace *workspace, const struct options *opti
     workspace->tree = tree_create(workspace->runtime, workspace->shards->skip_bad_shards);
     if (workspace->dataset)
         result = dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request);
-    if (result == 0)
-        result = workspace_add_mixed(workspace, request);
-    return result || !workspace_add_conv ? result : workspace_add_conv(workspace, options, request);
+    if (result == 0 && workspace->mix)
+        workspace_add_mixed(workspace);
+    return result ? result : workspace_add_conv(workspace, options, request);
 }
 
 int workspace_open_path(struct workspace *workspace, const struct options *options,

@@ -19,7 +19,7 @@ struct workspace {
 extern const struct option_group cache_options;   /* --cache-dir, --cache-size */
 extern const struct option_group dataset_options; /* --index-dir, --shard-dir, --label, ... */
 extern const struct option_group mix_options;
-extern const struct option_group conv_options __attribute__((weak));
+extern const struct option_group conv_options;
 
 /* Just the runtime, from the cache options. */
 int workspace_runtime(const struct options *options, struct runtime **runtime, struct error *error);
@@ -52,8 +52,8 @@ int workspace_open_mix(struct workspace *workspace, const struct options *option
                        struct request *request);
 
 /* Adds mixed/ to the root. */
-int workspace_add_mixed(struct workspace *workspace, struct request *request);
+void workspace_add_mixed(struct workspace *workspace);
 
 /* Adds conv/ to the root, last, so that it can wrap what is there. */
 int workspace_add_conv(struct workspace *workspace, const struct options *options,
-                       struct request *request) __attribute__((weak));
+                       struct request *request);

@@ -43,7 +43,7 @@ TIDY_FILES ?= $(filter %.c,$(C_FILES))
 lint: lint-format lint-tidy lint-shell lint-python
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -9,8 +9,8 @@
 #define LIMIT_SPLITS 10000
 #define LIMIT_MEMBERS 4000000                       /* in one tar */
 #define LIMIT_ROWS 100000000                        /* in one row shard */
-#define LIMIT_DIRECTORIES 2000000 /* in one tar */
-#define LIMIT_PATTERN_BYTES 4096 /* of one part of a pattern */
+#define LIMIT_DIRECTORIES 2000000                   /* in one tar */
+#define LIMIT_PATTERN_BYTES 4096                    /* of one part of a pattern */
 #define LIMIT_NAME_POOL_BYTES (UINT64_C(256) << 20) /* all the names in one tar */
 #define LIMIT_MEMBER_BYTES (UINT64_C(1) << 40)
 #define LIMIT_SAMPLES UINT64_C(10000000000) /* in a split or a mix: names have ten digits */

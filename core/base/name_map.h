@@ -10,7 +10,8 @@ struct name_map {
 };
 
 /* The value, or NULL. A pointer lasts until the next addition. */
-uint32_t *name_map_find(const struct name_map *map, uint32_t scope, const char *name, size_t length);
+uint32_t *name_map_find(const struct name_map *map, uint32_t scope, const char *name,
+                        size_t length);
 
 /* The value, which is 0 if the name is new; `added` says whether it is. */
 uint32_t *name_map_add(struct name_map *map, uint32_t scope, const char *name, size_t length,

@@ -135,7 +135,8 @@ static TARGET void normalize(const struct levels *levels, const uint8_t *pixels,
         __m256i words = load_pixels(pixels + 3 * step * x, 3 * step, two);
         UNROLLED
         for (int c = 0; c < INPUT_CHANNELS; c++) {
-            __m256i bytes = _mm256_and_si256(_mm256_srli_epi32(words, 8 * c), _mm256_set1_epi32(255));
+            __m256i bytes =
+                _mm256_and_si256(_mm256_srli_epi32(words, 8 * c), _mm256_set1_epi32(255));
             VECTOR_STORE(planes + c * pitch + x, level_of(levels, c, _mm256_cvtepi32_ps(bytes)));
         }
     }
@@ -157,8 +158,13 @@ static TARGET void to_half(const float *in, uint16_t *out, size_t count)
         out[i] = _mm_extract_epi16(_mm_cvtps_ph(_mm_set_ss(in[i]), _MM_FROUND_TO_NEAREST_INT), 0);
 }
 
-const struct kernels kernels_avx2 = {"avx2", LANES, resize_across, resize_down,
-                                     normalize, convolve,      to_half};
-const struct kernels kernels_avx512 = {"avx512", WIDEST_VECTOR, resize_across,           resize_down,
-                                       kernels_avx512_normalize, kernels_avx512_convolve, to_half};
+const struct kernels kernels_avx2 = {"avx2",    LANES,    resize_across, resize_down,
+                                     normalize, convolve, to_half};
+const struct kernels kernels_avx512 = {"avx512",
+                                       WIDEST_VECTOR,
+                                       resize_across,
+                                       resize_down,
+                                       kernels_avx512_normalize,
+                                       kernels_avx512_convolve,
+                                       to_half};
 #endif

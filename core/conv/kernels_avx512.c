@@ -39,7 +39,8 @@ TARGET void kernels_avx512_normalize(const struct levels *levels, const uint8_t 
                             _mm512_sllv_epi32(_mm512_permutex2var_epi32(front, second, back), up));
         UNROLLED
         for (int c = 0; c < INPUT_CHANNELS; c++) {
-            __m512i bytes = _mm512_and_si512(_mm512_srli_epi32(words, 8 * c), _mm512_set1_epi32(255));
+            __m512i bytes =
+                _mm512_and_si512(_mm512_srli_epi32(words, 8 * c), _mm512_set1_epi32(255));
             VECTOR_STORE(planes + c * pitch + x, level_of(levels, c, _mm512_cvtepi32_ps(bytes)));
         }
     }

@@ -14,7 +14,8 @@
 
 INLINE vector level_of(const struct levels *levels, int channel, vector bytes)
 {
-    vector unit = VECTOR_FMA(bytes, VECTOR_SPLAT(ONE_255TH_HIGH), bytes * VECTOR_SPLAT(ONE_255TH_LOW));
+    vector unit =
+        VECTOR_FMA(bytes, VECTOR_SPLAT(ONE_255TH_HIGH), bytes * VECTOR_SPLAT(ONE_255TH_LOW));
     return (unit - VECTOR_SPLAT(levels->mean[channel])) / VECTOR_SPLAT(levels->std[channel]);
 }
 

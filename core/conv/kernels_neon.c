@@ -87,6 +87,6 @@ static void to_half(const float *in, uint16_t *out, size_t count)
     kernels_plain.to_half(in + i, out + i, count - i);
 }
 
-const struct kernels kernels_neon = {"neon", LANES,  resize_across, resize_down, kernels_plain_normalize,
-                                     convolve, to_half};
+const struct kernels kernels_neon = {
+    "neon", LANES, resize_across, resize_down, kernels_plain_normalize, convolve, to_half};
 #endif

@@ -105,5 +105,5 @@ static void to_half(const float *in, uint16_t *out, size_t count)
         out[i] = half_of(in[i]);
 }
 
-const struct kernels kernels_plain = {"plain", LANES, resize_across, resize_down, kernels_plain_normalize,
-                                      convolve, to_half};
+const struct kernels kernels_plain = {
+    "plain", LANES, resize_across, resize_down, kernels_plain_normalize, convolve, to_half};

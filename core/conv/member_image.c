@@ -22,7 +22,8 @@ void member_image_close(struct member_image *image)
 int member_image_decode(const struct member_image *image, const struct layer *layers, size_t count,
                         struct image *decoded, struct request *request)
 {
-    int result = layers_decode(layers, count, image->bytes.data, image->bytes.size, decoded, request);
+    int result =
+        layers_decode(layers, count, image->bytes.data, image->bytes.size, decoded, request);
     if (is_fault(result)) {
         struct buffer path = {0};
         index_member_path(image->open.index, image->member, &path);

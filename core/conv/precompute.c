@@ -249,7 +249,8 @@ static int store_image(struct run *run, const struct member_image *image, struct
             continue;
         }
         if (!piece.image.pixels &&
-            (result = member_image_decode(image, layers->items, layers->count, &piece.image, request)))
+            (result =
+                 member_image_decode(image, layers->items, layers->count, &piece.image, request)))
             break;
         layer_compute(key.layer, TENSOR_OUTPUT, crop_for(&piece, key.layer), file);
         result = activations_write(&key, file, &request->error);

@@ -107,7 +107,8 @@ static int keep_one_split(struct dataset *dataset, const char *name, const char 
         for (size_t i = 0; i < dataset->split_count; i++)
             buffer_printf(&names, "%s%s", i ? ", " : "", dataset->splits[i].name);
         char *shown = path_for_display(source);
-        error_format(error, "%.300s: there is no split \"%.100s\"; it has %s", shown, name, names.data);
+        error_format(error, "%.300s: there is no split \"%.100s\"; it has %s", shown, name,
+                     names.data);
         free(shown);
         buffer_free(&names);
         return -ENOENT;

@@ -5,7 +5,7 @@
 
 struct dataset {
     char *name;
-    char *manifest; /* absolute, or a URL; NULL if the shards were found without one */
+    char *manifest;  /* absolute, or a URL; NULL if the shards were found without one */
     char *directory; /* absolute, or a URL: where the names of shards start from */
     struct split *splits;
     size_t split_count;

@@ -29,7 +29,8 @@ struct ancestor {
 static bool is_worth_entering(int directory, const struct ancestor *self)
 {
     for (const struct ancestor *above = self->parent; above; above = above->parent)
-        if (above->status.st_ino == self->status.st_ino && above->status.st_dev == self->status.st_dev)
+        if (above->status.st_ino == self->status.st_ino &&
+            above->status.st_dev == self->status.st_dev)
             return false;
     struct statfs filesystem;
     return !(self->parent && self->status.st_ino == 1 && fstatfs(directory, &filesystem) == 0 &&
@@ -60,7 +61,8 @@ static int walk(const char *path, const struct ancestor *parent, struct strings 
         const char *name = entry->d_name;
         if (name[0] == '.' || strcmp(name, "lost+found") == 0)
             continue;
-        if (entry->d_type != DT_DIR && (shard_format_of_name(name, &format) || manifest_is_stats(name))) {
+        if (entry->d_type != DT_DIR &&
+            (shard_format_of_name(name, &format) || manifest_is_stats(name))) {
             strings_add(paths, path_join(path, name));
         } else if (entry->d_type != DT_REG) {
             char *below = path_join(path, name);
@@ -100,7 +102,8 @@ static int split_of(const char *path, const char *relative, const char **split, 
 {
     *split = NULL;
     for (size_t i = 0; i < COUNT_OF(SPLIT_WORDS); i++) {
-        if (!has_word(relative, SPLIT_WORDS[i]) || (*split && text_starts_with(*split, SPLIT_WORDS[i])))
+        if (!has_word(relative, SPLIT_WORDS[i]) ||
+            (*split && text_starts_with(*split, SPLIT_WORDS[i])))
             continue;
         if (*split)
             return FAIL(error, EINVAL,
@@ -132,7 +135,7 @@ static uint32_t *kinds_of_stem(struct name_map *stems, const char *path)
 
 static uint32_t kind_of(const char *path)
 {
-    return manifest_is_stats(path)                    ? HAS_STATS
+    return manifest_is_stats(path)                   ? HAS_STATS
            : text_ends_with_nocase(path, ".tar")     ? HAS_TAR
            : text_ends_with_nocase(path, ".parquet") ? HAS_PARQUET
                                                      : 0;
@@ -142,10 +145,12 @@ static uint32_t kind_of(const char *path)
 static bool is_shard_stats(const char *path, uint32_t kinds)
 {
     const char *name = strrchr(path, '/') + 1;
-    return kinds & (HAS_TAR | HAS_PARQUET) || name + strspn(name, "0123456789") == strrchr(name, '_');
+    return kinds & (HAS_TAR | HAS_PARQUET) ||
+           name + strspn(name, "0123456789") == strrchr(name, '_');
 }
 
-static int add_found(struct dataset_draft *draft, const struct strings *paths, struct request *request)
+static int add_found(struct dataset_draft *draft, const struct strings *paths,
+                     struct request *request)
 {
     const char *directory = draft->dataset->directory, *left_out = NULL;
     struct name_map stems = {0};
@@ -223,7 +228,8 @@ static bool is_covered(const struct dataset *other, const struct dataset *datase
     bool covered = true;
     for (int comparing = 0; comparing <= 1; comparing++) {
         const struct dataset *at = comparing ? other : dataset;
-        for (const struct split *split = at->splits; split < at->splits + at->split_count; split++) {
+        for (const struct split *split = at->splits; split < at->splits + at->split_count;
+             split++) {
             for (size_t i = 0; i < split->shard_count; i++) {
                 const struct shard *shard = &split->shards[i];
                 bool added;
@@ -258,9 +264,10 @@ static int load_manifests(struct dataset_draft *draft, const struct strings *man
             *draft = other;
             other = empty;
         } else if (result == 0 && !is_covered(other.dataset, draft->dataset)) {
-            result = FAIL(&request->error, EINVAL,
-                          "ambiguous: %s and %s list different shards or counts; name the one to use",
-                          first, path);
+            result =
+                FAIL(&request->error, EINVAL,
+                     "ambiguous: %s and %s list different shards or counts; name the one to use",
+                     first, path);
         }
         dataset_free(other.dataset);
     }

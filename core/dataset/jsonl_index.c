@@ -29,7 +29,7 @@ static void add_row(struct rows *rows, uint64_t end)
     struct index_writer *writer = rows->writer;
     uint32_t count = writer->header.sample_count;
     uint64_t gap = count ? rows->line_start - rows->last_end : 0;
-    const char *limit = count >= LIMIT_ROWS           ? "100,000,000 rows in a shard"
+    const char *limit = count >= LIMIT_ROWS         ? "100,000,000 rows in a shard"
                         : end >= LIMIT_MEMBER_BYTES ? "1 TiB in a row shard"
                         : gap > LONGEST_GAP         ? "64 KiB of blank lines between two rows"
                                                     : NULL;

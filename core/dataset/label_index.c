@@ -32,7 +32,8 @@ static const cJSON *find_key(const cJSON *object, const char *key)
     return found ? find_key(found, dot + 1) : NULL;
 }
 
-static uint32_t label_in_json(struct index_writer *writer, const struct buffer *json, const char *key)
+static uint32_t label_in_json(struct index_writer *writer, const struct buffer *json,
+                              const char *key)
 {
     struct json_document document;
     struct error ignored;

@@ -57,7 +57,8 @@ static int add_shard(const struct manifest *manifest, struct split *split, const
     char *relative = moved ? path_name(name) : xstrdup(name);
     char *location = path_join(directory, relative);
     int result = 0;
-    if (manifest->is_remote && !path_is_url(location) && strstr(location + strlen(directory), "/../"))
+    if (manifest->is_remote && !path_is_url(location) &&
+        strstr(location + strlen(directory), "/../"))
         result = REFUSE(manifest, node, "a manifest from a URL cannot lead out of --shard-dir");
     else if (draft_add_shard(manifest->draft, split, location, promised, manifest->error))
         result = REFUSE(manifest, node, "%s", manifest->error->text);
@@ -101,7 +102,8 @@ static int add_timm_shards(const struct manifest *manifest, struct split *split,
     return result;
 }
 
-static int check_total(const struct manifest *manifest, const struct split *split, const cJSON *node)
+static int check_total(const struct manifest *manifest, const struct split *split,
+                       const cJSON *node)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < split->shard_count; i++) {
@@ -130,7 +132,8 @@ static int read_timm_split(const struct manifest *manifest, const cJSON *node)
                       "no /, and not be . or ..");
     if (manifest->draft->dataset->split_count >= LIMIT_SPLITS)
         return REFUSE(manifest, node, "more than the limit of %d splits", LIMIT_SPLITS);
-    int result = json_require(manifest->document, node, "filenames", 0, &filenames, manifest->error);
+    int result =
+        json_require(manifest->document, node, "filenames", 0, &filenames, manifest->error);
     if (result == 0 && label)
         result = json_expect(manifest->document, label, cJSON_String, manifest->error);
     if (result)

@@ -169,8 +169,8 @@ static bool read_range(const char *text, const char *end, struct range *range)
 static int expand(struct expansion *expansion, const char *text, size_t from, int groups);
 
 /* Goes on with `choice` in place of the group from `open` to `close`. */
-static int choose(struct expansion *expansion, const char *text, const char *open, const char *close,
-                  char *choice, int groups)
+static int choose(struct expansion *expansion, const char *text, const char *open,
+                  const char *close, char *choice, int groups)
 {
     char *chosen = xformat("%.*s%s%s", (int)(open - text), text, choice, close + 1);
     free(choice);
@@ -224,7 +224,8 @@ static int expand(struct expansion *expansion, const char *text, size_t from, in
     return result;
 }
 
-int pattern_expand(const char *pattern, bool match_files, struct strings *names, struct error *error)
+int pattern_expand(const char *pattern, bool match_files, struct strings *names,
+                   struct error *error)
 {
     struct expansion expansion = {.names = names, .match_files = match_files, .error = error};
     for (const char *part = pattern, *end;; part = end + 2) {

@@ -14,7 +14,8 @@ char *pattern_from(const char *pattern, const char *base);
  * Appends the names that the parts ("::") and braces stand for: {000..127}, {0..8..2}, {a..f},
  * {a,b{1,2}}. With `match_files`, wildcards then match local files, in natural order.
  */
-int pattern_expand(const char *pattern, bool match_files, struct strings *names, struct error *error);
+int pattern_expand(const char *pattern, bool match_files, struct strings *names,
+                   struct error *error);
 
 /* Sorts the names from `first` on into natural order. */
 void pattern_sort_names(struct strings *names, size_t first);

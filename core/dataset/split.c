@@ -131,8 +131,8 @@ static int summarize_shard(void *context, size_t position, struct request *reque
 
 unsigned split_index_threads(const struct split *split)
 {
-    enum { FOR_A_SERVER = 8 };
-    bool is_remote = split->shard_count && path_is_url(split->shards[0].location);
+    enum { FOR_A_SERVER = 16 };
+    bool is_remote = split->shard_count && split->shards[0].is_remote;
     return (unsigned)max_u64(core_count(), is_remote ? FOR_A_SERVER : 1);
 }
 

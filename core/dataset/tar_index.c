@@ -36,8 +36,8 @@ static const char *key_end(const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     size_t top = strcspn(path, "/");
-    bool is_meta = slash && top >= 4 && memcmp(path, "__", 2) == 0 &&
-                   memcmp(path + top - 2, "__", 2) == 0;
+    bool is_meta =
+        slash && top >= 4 && memcmp(path, "__", 2) == 0 && memcmp(path + top - 2, "__", 2) == 0;
     return is_meta || name[0] == '.' ? NULL : strchr(name, '.');
 }
 
@@ -51,8 +51,8 @@ static uint32_t add_suffix(struct index_writer *writer, const char *suffix, size
     return index_writer_string(writer, suffix, strlen(suffix));
 }
 
-static void join_sample(struct grouping *grouping, const struct tar_member *member, const char *path,
-                        const char *dot, size_t position)
+static void join_sample(struct grouping *grouping, const struct tar_member *member,
+                        const char *path, const char *dot, size_t position)
 {
     size_t key_length = (size_t)(dot - path), suffix_length = strlen(dot);
     bool is_new, new_field = false;
@@ -114,7 +114,8 @@ static uint32_t write_samples(struct grouping *grouping, const struct tar_listin
     for (size_t i = 0; i < listing->count; i++) {
         struct placement *placement = &grouping->placements[i];
         if (listing->members[i].type == TAR_FILE)
-            placement->number = placement->sample == NO_SAMPLE ? total++ : next[placement->sample]++;
+            placement->number =
+                placement->sample == NO_SAMPLE ? total++ : next[placement->sample]++;
     }
     free(next);
     return total;
@@ -181,7 +182,8 @@ static void write_tree(const struct grouping *grouping, const struct tar_listing
         }
     }
     for (uint32_t i = 1; i < names->directory_count; i++)
-        directories[i].first_entry = directories[i - 1].first_entry + directories[i - 1].entry_count;
+        directories[i].first_entry =
+            directories[i - 1].first_entry + directories[i - 1].entry_count;
     if (names->directory_count == 1)
         buffer_free(&sections[SECTION_PARENTS]);
 }

@@ -4,9 +4,9 @@
 #include "dataset/tar_reader.h"
 
 struct tar_entry {
-    uint32_t parent; /* a directory's number */
-    uint32_t name;   /* an offset in `text` */
-    uint32_t member; /* its position in the listing; for a directory, that of its first member */
+    uint32_t parent;    /* a directory's number */
+    uint32_t name;      /* an offset in `text` */
+    uint32_t member;    /* its position in the listing; for a directory, that of its first member */
     uint32_t directory; /* its own number; 0 for a file */
 };
 
@@ -17,7 +17,8 @@ struct tar_names {
     struct buffer text;
 };
 
-/* The listing's paths are resolved. Past the limit on directories, members are dropped as damage. */
+/* The listing's paths are resolved. Past the limit on directories, members are dropped as damage.
+ */
 void tar_name_entries(struct tar_listing *listing, struct tar_names *names,
                       struct index_writer *writer);
 void tar_names_free(struct tar_names *names);

@@ -66,7 +66,8 @@ static void resolve_links(struct tar_listing *listing)
         struct tar_member *member = &listing->members[i];
         if (member->type == TAR_HARD_LINK) {
             normalize(tar_name(listing, member->target));
-            const struct tar_member *target = find(listing, &paths, tar_name(listing, member->target));
+            const struct tar_member *target =
+                find(listing, &paths, tar_name(listing, member->target));
             if (target && (target->type == TAR_FILE || target->type == TAR_SYMLINK))
                 take_content(member, target);
         }

@@ -9,7 +9,12 @@
 #include "base/text.h"
 
 /* The smallest window holds the headers between two images; it doubles while nothing is skipped. */
-enum { BLOCK = 512, SMALLEST_WINDOW = 8 << 10, LARGEST_WINDOW = 256 << 10, LABEL_FILE_BYTES = 1024 };
+enum {
+    BLOCK = 512,
+    SMALLEST_WINDOW = 8 << 10,
+    LARGEST_WINDOW = 256 << 10,
+    LABEL_FILE_BYTES = 1024
+};
 enum { SIZE_AT = 124, SIZE_BYTES = 12, CHECKSUM_AT = 148, CHECKSUM_BYTES = 8, TYPE_AT = 156 };
 
 struct reader {
@@ -193,13 +198,15 @@ static bool within_limits(struct reader *reader, const struct tar_member *member
     return !limit;
 }
 
-static void keep_member(struct reader *reader, struct archive_entry *entry, struct tar_member member)
+static void keep_member(struct reader *reader, struct archive_entry *entry,
+                        struct tar_member member)
 {
     struct tar_listing *listing = reader->listing;
     member.path = add_name(listing, archive_entry_pathname(entry));
     if (member.type == TAR_HARD_LINK || member.type == TAR_SYMLINK)
-        member.target = add_name(listing, member.type == TAR_SYMLINK ? archive_entry_symlink(entry)
-                                                                     : archive_entry_hardlink(entry));
+        member.target =
+            add_name(listing, member.type == TAR_SYMLINK ? archive_entry_symlink(entry)
+                                                         : archive_entry_hardlink(entry));
     listing->members =
         grow_array(listing->members, listing->count, &listing->capacity, sizeof member);
     listing->members[listing->count++] = member;

@@ -201,7 +201,7 @@ static int list_samples(struct node directory, uint64_t from, struct listing *li
     if (walk.is_full)
         return 0;
     if (walk.saw & SAW_FAULT)
-        listing_add_marker(listing, DAMAGED_NAME, AFTER_MARKER);
+        listing_add_marker(listing, AFTER_MARKER);
     else if (walk.saw || has_gap(sequence, first, first + SAMPLES_PER_DIRECTORY - 1))
         listing_add_damaged(directory.view->tree, listing, AFTER_MARKER);
     return 0;

@@ -145,14 +145,6 @@ static int lookup_image(struct node node, const char *stem, struct entry *entry,
     return result;
 }
 
-static void add_marker(const struct directory *directory, struct listing *listing)
-{
-    char name[32] = DAMAGED_NAME;
-    for (unsigned number = 1; find(directory, name) < directory->size; number++)
-        snprintf(name, sizeof name, DAMAGED_NAME "~%u", number);
-    listing_add_marker(listing, name, AFTER_MARKER);
-}
-
 static int list_members(struct node node, uint64_t from, struct listing *listing,
                         struct request *request)
 {
@@ -174,9 +166,8 @@ static int list_members(struct node node, uint64_t from, struct listing *listing
         if (result || !listing->add(listing, name, &entry, position + 1))
             break;
     }
-    if (position >= directory.size && index_damage(directory.open.index) &&
-        !tree_skips_damage(node.view->tree))
-        add_marker(&directory, listing);
+    if (position >= directory.size && index_damage(directory.open.index))
+        listing_add_damaged(node.view->tree, listing, AFTER_MARKER);
     shard_close(&directory.open);
     return result;
 }

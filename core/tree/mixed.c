@@ -151,8 +151,11 @@ static int list_share(struct node directory, uint64_t from, struct listing *list
 }
 
 /* A view's argument says whether it is mixed/ itself. */
-static const struct view_ops SHARE_OPS = {
-    .stat = stat_share, .lookup = lookup_in_share, .list = list_share, .read = read_description};
+static const struct view_ops SHARE_OPS = {.stat = stat_share,
+                                          .lookup = lookup_in_share,
+                                          .list = list_share,
+                                          .read = read_description,
+                                          .leads_to_images = true};
 
 /* rank/ */
 
@@ -194,15 +197,10 @@ static int lookup_rank(struct node directory, const char *name, struct entry *en
     return view_of_rank(directory, rank, world, &entry->node.view, request);
 }
 
-static int stat_ranks(struct node node, struct entry *entry, struct request *request)
-{
-    (void)node, (void)request;
-    entry->is_directory = true;
-    return 0;
-}
-
-static const struct view_ops RANKS_OPS = {
-    .stat = stat_ranks, .lookup = lookup_rank, .list = list_nothing};
+static const struct view_ops RANKS_OPS = {.stat = tree_stat_directory,
+                                          .lookup = lookup_rank,
+                                          .list = list_nothing,
+                                          .leads_to_images = true};
 
 static void free_mixed(void *owned)
 {

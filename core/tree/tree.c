@@ -136,22 +136,22 @@ bool tree_skips_damage(const struct tree *tree)
     return tree->skips_damage;
 }
 
-void listing_add_marker(struct listing *listing, const char *name, uint64_t next)
+void listing_add_marker(struct listing *listing, uint64_t next)
 {
-    listing->add(listing, name, &(struct entry){.is_bare = true}, next);
+    listing->add(listing, DAMAGED_NAME, &(struct entry){.is_bare = true}, next);
 }
 
 void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next)
 {
     if (!tree->skips_damage)
-        listing_add_marker(listing, DAMAGED_NAME, next);
+        listing_add_marker(listing, next);
 }
 
 void listing_add_fault(struct listing *listing, uint64_t next, struct request *request)
 {
     log_fault("%s", request->error.text);
     request->transient = true;
-    listing_add_marker(listing, DAMAGED_NAME, next);
+    listing_add_marker(listing, next);
 }
 
 bool listing_add_numbered(struct listing *listing, struct view *view, uint64_t from, uint64_t count,

@@ -59,6 +59,9 @@ struct view_ops {
     int (*read)(struct node file, void *bytes, size_t size, uint64_t offset,
                 struct request *request);
 
+    /* For views that wrap others: there may be views of samples below its directories. */
+    bool leads_to_images;
+
     /* Views of samples only, for views that wrap them: the image whose name has this stem. */
     int (*lookup_image)(struct node directory, const char *stem, struct entry *entry,
                         struct request *request);
@@ -115,8 +118,8 @@ static inline struct entry directory_entry(struct view *view, uint64_t place)
 /* Ends a listing that lacks something, unless damage is hidden. Looking it up must give -EIO. */
 void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next);
 
-/* Likewise under any name, and never hidden. */
-void listing_add_marker(struct listing *listing, const char *name, uint64_t next);
+/* Likewise, but never hidden. */
+void listing_add_marker(struct listing *listing, uint64_t next);
 
 /* Ends a listing that the request's fault cut short. The fault may pass, so nobody caches this. */
 void listing_add_fault(struct listing *listing, uint64_t next, struct request *request);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "command.h"
+#include "conv_setup.h"
 #include "daemon.h"
 #include "fuse/server.h"
 #include "mount_point.h"
@@ -41,6 +42,8 @@ static int serve(const struct options *options, const char *point, struct daemon
         result = mount_point_check_apart(point, &workspace, &request->error);
     if (result == 0)
         result = mount_point_check_free(point, &request->error);
+    if (result == 0 && !options_get(options, "weights"))
+        log_note(CONV_NOT_PRETRAINED);
 
     /* As given, so that mount(8) knows a line of fstab to be mounted. */
     char *shown = dataset ? path_for_display(dataset) : NULL;

@@ -91,6 +91,11 @@ static void print_report(const cJSON *root)
            text_of_size(number_at(served, "bytes")).text, count_at(served, "reads").text,
            count_at(served, "lookups").text, count_at(served, "listings").text,
            count_at(served, "errors").text);
+    const cJSON *transfers = json_get(root, "transfers");
+    printf("  %s downloaded in %s requests, with %s retries; %s unpacked\n",
+           text_of_size(number_at(transfers, "bytes_downloaded")).text,
+           count_at(transfers, "requests").text, count_at(transfers, "retries").text,
+           text_of_size(number_at(transfers, "bytes_unpacked")).text);
     printf("\nCaches in memory (on disk: %s)\n", text_at(root, "cache_dir"));
     cJSON_ArrayForEach (item, json_get(root, "caches"))
         printf("  %s: %s, %s; %s hits, %s misses\n", text_at(item, "name"),

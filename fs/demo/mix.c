@@ -23,16 +23,6 @@ static const char DEMO_RESUME[] =
     "  ],\n  \"rng_state\": 2718281828459045235,\n  \"probabilities\": [0.8, 0.2]\n}\n";
 
 /* Empties `content`. */
-static int write_file(const char *directory, const char *name, struct buffer *content,
-                      struct error *error)
-{
-    char *path = path_join(directory, name);
-    int result = file_replace(path, content->data, content->size, error);
-    free(path);
-    buffer_free(content);
-    return result;
-}
-
 struct made_up {
     size_t number;
     char *directory;
@@ -89,7 +79,7 @@ static int write_source(const struct made_up *source, struct error *error)
         char *name = shard_name(shard);
         uint64_t count = fill_shard(source, shard, &rows);
         if (shard == 0 || shard >= source->cursor.shard || !link_to_first(source, name))
-            result = write_file(source->directory, name, &rows, error);
+            result = demo_write_file(source->directory, name, &rows, error);
         json_add_text(names, NULL, name);
         json_add_integer(lengths, NULL, count);
         total += count;
@@ -100,7 +90,7 @@ static int write_source(const struct made_up *source, struct error *error)
     struct buffer text = {0};
     json_finish(manifest, &text);
     if (result == 0)
-        result = write_file(source->directory, "_info.json", &text, error);
+        result = demo_write_file(source->directory, "_info.json", &text, error);
     buffer_free(&text);
     return result;
 }
@@ -188,9 +178,9 @@ int demo_write_mix(const char *directory, const char *resume, struct request *re
         buffer_append_text(&list, "_info.json#train\n_info.json#validation\n");
     }
     if (result == 0)
-        result = write_file(directory, "resume.json", &state, &request->error);
+        result = demo_write_file(directory, "resume.json", &state, &request->error);
     if (result == 0)
-        result = write_file(directory, "sources.txt", &list, &request->error);
+        result = demo_write_file(directory, "sources.txt", &list, &request->error);
     buffer_free(&state);
     buffer_free(&list);
     return result;

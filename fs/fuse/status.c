@@ -66,6 +66,16 @@ static void add_counters(cJSON *root, const struct server_counters *counters)
     json_add_integer(served, "interrupted", counters->interrupted);
 }
 
+static void add_transfers(cJSON *root, const struct stores *stores)
+{
+    struct store_counters counters = stores_counters(stores);
+    cJSON *transfers = json_add_object(root, "transfers");
+    json_add_integer(transfers, "requests", counters.requests);
+    json_add_integer(transfers, "retries", counters.retries);
+    json_add_integer(transfers, "bytes_downloaded", counters.bytes_downloaded);
+    json_add_integer(transfers, "bytes_unpacked", counters.bytes_unpacked);
+}
+
 static void add_caches(cJSON *root, const struct runtime *runtime)
 {
     json_add_text(root, "cache_dir", runtime->cache_dir);
@@ -103,6 +113,7 @@ static int write_report(void *context, struct cache_item *item, struct request *
     add_time(root, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
     add_shards(root, server->workspace);
     add_counters(root, &server->counters);
+    add_transfers(root, server->workspace->shards->stores);
     add_caches(root, server->workspace->runtime);
     uint64_t dropped = log_each_problem(add_problem, json_add_list(root, "problems"));
     json_add_integer(root, "problems_not_kept", dropped);

@@ -64,8 +64,7 @@ static void whole(struct bench *bench, struct picture *picture)
     struct request request;
     request_init(&request, true);
     struct image image;
-    if (layers_decode(&bench->layer, 1, picture->jpeg.data,
-                      picture->jpeg.size, &image, &request))
+    if (layers_decode(&bench->layer, 1, picture->jpeg.data, picture->jpeg.size, &image, &request))
         abort();
     struct crop crop = layer_crop(&bench->layer, &image);
     layer_compute(&bench->layer, TENSOR_OUTPUT, &crop, bench->output);

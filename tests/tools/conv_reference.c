@@ -55,14 +55,15 @@ static struct naive_layer load_recipe(const char *directory)
     struct json_document document;
     must(json_load(&document, path, &request.error));
     const cJSON *root = document.root;
-    struct naive_layer layer = {.recipe = {
-                                    .crop_fraction = number_of(json_get(root, "crop_fraction")),
-                                    .interpolation = choice_of(root, "interpolation", interpolation_names),
-                                    .padding = choice_of(root, "padding", padding_names),
-                                    .activation = choice_of(root, "activation", activation_names),
-                                    .dtype = choice_of(root, "dtype", dtype_names),
-                                    .layout = choice_of(root, "layout", layout_names),
-                                }};
+    struct naive_layer layer = {
+        .recipe = {
+            .crop_fraction = number_of(json_get(root, "crop_fraction")),
+            .interpolation = choice_of(root, "interpolation", interpolation_names),
+            .padding = choice_of(root, "padding", padding_names),
+            .activation = choice_of(root, "activation", activation_names),
+            .dtype = choice_of(root, "dtype", dtype_names),
+            .layout = choice_of(root, "layout", layout_names),
+        }};
     for (int c = 0; c < INPUT_CHANNELS; c++) {
         layer.recipe.mean[c] = number_of(cJSON_GetArrayItem(json_get(root, "mean"), c));
         layer.recipe.std[c] = number_of(cJSON_GetArrayItem(json_get(root, "std"), c));
@@ -81,8 +82,9 @@ static bool has_form(const struct npy_form *form, const struct recipe *recipe, l
                      long height, long width)
 {
     size_t rows = recipe->layout == LAYOUT_CHW;
-    return form->dtype == recipe->dtype && form->rank == 3 && form->sides[rows ? 0 : 2] == channels &&
-           form->sides[rows] == height && form->sides[rows + 1] == width;
+    return form->dtype == recipe->dtype && form->rank == 3 &&
+           form->sides[rows ? 0 : 2] == channels && form->sides[rows] == height &&
+           form->sides[rows + 1] == width;
 }
 
 static void compare(const struct image *image, const char *directory, const char *path)

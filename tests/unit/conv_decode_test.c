@@ -51,7 +51,8 @@ static void for_each_image(void (*check)(struct buffer *file, const struct image
 
 static void check_cuts(struct buffer *file, const struct image *whole)
 {
-    for (size_t size = 0; size < file->size; size += size < 40 || size + 150 > file->size ? 1 : 97) {
+    for (size_t size = 0; size < file->size;
+         size += size < 40 || size + 150 > file->size ? 1 : 97) {
         struct image image;
         /* The last byte of a WebP file may be padding. */
         if (decode(file->data, size, &image) == 0) {
@@ -99,7 +100,8 @@ static void check_columns(struct buffer *file, const struct image *whole)
         struct span span = {first, 1 + first * 5 % (whole->width - first)};
         struct column_choice columns = {chosen_span, &span};
         struct image part;
-        assert_int_equal(image_decode_columns(file->data, file->size, &columns, &part, &request), 0);
+        assert_int_equal(image_decode_columns(file->data, file->size, &columns, &part, &request),
+                         0);
         for (size_t y = 0; y < whole->height; y++) {
             size_t at = (y * whole->width + first) * 3;
             assert_memory_equal(part.pixels + at, whole->pixels + at, span.count * 3);

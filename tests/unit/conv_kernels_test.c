@@ -200,7 +200,8 @@ int main(void)
         report(totals[i].wrong == 0, kernels, "agrees with the naive reference");
         if (totals[i].hash != DIGEST_OF_ALL_CASES)
             printf("# the digest is %#" PRIx64 "\n", totals[i].hash);
-        report(totals[i].hash == DIGEST_OF_ALL_CASES, kernels, "gives the bytes that all others do");
+        report(totals[i].hash == DIGEST_OF_ALL_CASES, kernels,
+               "gives the bytes that all others do");
         report(rounds_to_nearest_half(kernels), kernels, "rounds to the nearest float16");
     }
     printf("1..%u\n", reported);

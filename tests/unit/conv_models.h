@@ -42,7 +42,8 @@ static inline void model_safetensors(struct buffer *out, const char *convolution
     static const char *const names[] = {"weight", "bias", "running_mean", "running_var"};
     struct buffer header = {0}, data = {0};
     for (size_t i = 0; i < channels * MODEL_TAPS; i++)
-        model_append_float(&data, type, model_weight(i / MODEL_TAPS, i % MODEL_TAPS) * (norm ? 2 : 1));
+        model_append_float(&data, type,
+                           model_weight(i / MODEL_TAPS, i % MODEL_TAPS) * (norm ? 2 : 1));
     buffer_printf(&header,
                   "{\"%sweight\":{\"dtype\":\"%s\",\"shape\":[%zu,3,3,3],\"data_offsets\":[0,%zu]}",
                   convolution, type, channels, data.size);
@@ -52,7 +53,8 @@ static inline void model_safetensors(struct buffer *out, const char *convolution
             const double values[] = {0.125, model_bias(c) + (norm ? 1.5 : 0), 3, 0.0625 - epsilon};
             model_append_float(&data, type, values[vector]);
         }
-        buffer_printf(&header, ",\"%s%s\":{\"dtype\":\"%s\",\"shape\":[%zu],\"data_offsets\":[%zu,%zu]}",
+        buffer_printf(&header,
+                      ",\"%s%s\":{\"dtype\":\"%s\",\"shape\":[%zu],\"data_offsets\":[%zu,%zu]}",
                       norm ? norm : convolution, names[vector], type, channels, start, data.size);
     }
     buffer_append_text(&header, "}");
@@ -110,8 +112,8 @@ static inline void tflite_tensors(struct buffer *out, size_t slot, enum model_ty
     size_t tensors = flat_vector(out, slot, NULL, 3, 4);
     for (int i = 0; i < 3; i++) { /* the filter, the bias, and a DEQUANTIZE's output */
         int stored = i == 0 ? (int)type : i == 1 && is_quantized ? 2 : MODEL_FLOAT32;
-        size_t tensor = FLAT_TABLE(out, tensors + 4 * i, FLAT_SLOT, stored, (i + 1) % 3, FLAT_ABSENT,
-                                   is_quantized ? FLAT_SLOT : FLAT_ABSENT);
+        size_t tensor = FLAT_TABLE(out, tensors + 4 * i, FLAT_SLOT, stored, (i + 1) % 3,
+                                   FLAT_ABSENT, is_quantized ? FLAT_SLOT : FLAT_ABSENT);
         flat_vector(out, tensor, (const uint32_t[]){channels, 3, 3, 3}, i == 1 ? 1 : 4, 4);
         if (!is_quantized)
             continue;

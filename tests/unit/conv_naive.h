@@ -138,7 +138,8 @@ static inline bool naive_input_agrees(const struct naive_layer *layer, const uin
     const long sides[3] = {3, layer->shape.height, layer->shape.width};
     float rounding = recipe->dtype == DTYPE_FLOAT16 ? 0x1p-11f : 0;
     for (long i = 0; i < 3 * sides[1] * sides[2]; i++) {
-        float want = ((float)crop[i] / 255 - (float)recipe->mean[i % 3]) / (float)recipe->std[i % 3];
+        float want =
+            ((float)crop[i] / 255 - (float)recipe->mean[i % 3]) / (float)recipe->std[i % 3];
         float got = tensor[naive_position(recipe, sides, i % 3, i / 3)];
         if (!(fabsf(got - want) <= rounding * fmaxf(fabsf(want), 0x1p-14f)))
             return false;

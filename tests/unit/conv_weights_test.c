@@ -161,7 +161,8 @@ static void built_in_filters_are_alive_and_all_differ(void **state)
                 magnitude += fabsf(filter[i]);
             assert_true(magnitude > 3.9 && magnitude < 16.1);
             for (size_t other = 0; kernel >= 3 && other < c; other++)
-                assert_memory_not_equal(filter, weights.weight + other * taps, taps * sizeof(float));
+                assert_memory_not_equal(filter, weights.weight + other * taps,
+                                        taps * sizeof(float));
         }
         weights_free(&weights);
     }

@@ -13,8 +13,9 @@
 static char directory[] = "/tmp/shardfs-route-XXXXXX";
 
 static const char *const VARIABLES[] = {
-    "HF_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION",
-    "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE",
+    "HF_TOKEN",          "AWS_ACCESS_KEY_ID",   "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN", "AWS_REGION",          "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",  "AWS_ENDPOINT_URL_S3", "AWS_PROFILE",
 };
 
 static void write_file(const char *name, const char *text)
