@@ -139,3 +139,12 @@ make_shard() {
     done
     make_tar "$1" "${members[@]}"
 }
+
+# open_shards DIR: the names of the files that the daemon has open below ./data.
+open_shards() {
+    find "/proc/$(daemon_of "$1")/fd" -lname "$PWD/data/*" -printf '%l\n' | sed 's|.*/||' | sort | xargs
+}
+
+is_mounted() {
+    grep -qF " $PWD/$1 fuse.shardfs " /proc/self/mounts
+}
