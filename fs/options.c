@@ -96,6 +96,14 @@ static int parse_option(struct parser *parser, const char *word, const char *nex
     bool is_keys = !spec && word[1] == 'o';
     if (!spec && !is_keys)
         return FAIL(parser->error, EUSAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
+    if (spec && !spec->value && !is_long && value) { /* -lR is -l -R */
+        char *rest = xformat("-%s", value);
+        int result = set(parser, spec, NULL);
+        if (result == 0)
+            result = parse_option(parser, rest, next, for_fuse, took_next);
+        free(rest);
+        return result;
+    }
     *took_next = !value && next && (is_keys || spec->value);
     if (*took_next)
         value = next;

@@ -58,3 +58,9 @@ lint-shell:
 lint-python: python
 	@$(PYENV)/bin/ruff check --quiet tests
 	@$(PYENV)/bin/ruff format --quiet --check tests
+
+STRESS_SECONDS ?= 300
+.PHONY: stress
+stress:
+	@for sanitizer in thread address,undefined; do STRESS_SECONDS=$(STRESS_SECONDS) \
+	    $(MAKE) --no-print-directory test ONLY=stress SANITIZE=$$sanitizer || exit; done

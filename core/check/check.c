@@ -67,6 +67,8 @@ static struct check *create(const struct check_settings *settings)
 {
     struct check *check = xcalloc(1, sizeof *check);
     check->settings = *settings;
+    /* A saved index would hide a header that has rotted since. */
+    settings->pool->rereads_headers = settings->deep;
     pthread_mutex_init(&check->lock, NULL);
     findings_init(&check->findings);
     fingerprints_init(&check->keys);

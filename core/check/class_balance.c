@@ -1,9 +1,9 @@
 /* What the labels of a whole split show: classes with no samples, and sorted shards. */
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "check/state.h"
+#include "dataset/class_names.h"
 
 static bool is_labelled(const struct checked_split *split)
 {
@@ -78,9 +78,10 @@ static void find_empty_names(struct check *check, uint32_t number, const struct 
         const char *name = all->items[i].name;
         if (!*name || tally_count(&split->census.labels, 0, name))
             continue;
-        char *path = has_class_folders(split) && path_is_component(name)
-                         ? xformat("by-class/%s/%s", split->name, name)
-                         : NULL;
+        char *folder = label_directory_name(name);
+        char *path =
+            has_class_folders(split) ? xformat("by-class/%s/%s", split->name, folder) : NULL;
+        free(folder);
         char *message = xformat("no sample has the label %s", name);
         findings_add_path(&check->findings, FINDING_EMPTY_CLASS, number, path, message);
         free(message);

@@ -152,7 +152,7 @@ static int find_index(struct shard *shard, const struct index_key *key,
         index_nothing(&writer, "the shard is missing");
         return finish_index(shard, NULL, &writer, 0, loaded, request);
     }
-    if (result == 0)
+    if (result == 0 && (shard->known || !shard->pool->rereads_headers))
         result = load_saved(shard->pool, key, loaded, request);
     if (result || *loaded)
         return result;

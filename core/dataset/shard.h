@@ -27,6 +27,7 @@ struct shard_pool {
     struct cache *open_stores;
     struct cache *open_indexes;
     bool publishes;
+    bool rereads_headers; /* a shard's first index is made anew; set it before any is opened */
     bool skip_bad_shards;
 
     atomic_uint_fast64_t serials;

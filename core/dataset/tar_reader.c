@@ -192,10 +192,12 @@ static bool within_limits(struct reader *reader, const struct tar_member *member
         limit = "256 MiB of names in a shard";
     else if (member->size >= LIMIT_MEMBER_BYTES)
         limit = "1 TiB in a member";
-    if (limit)
-        index_writer_damage(reader->writer, "byte %" PRIu64 ": past the limit of %s", reader->next,
-                            limit);
-    return !limit;
+    if (!limit)
+        return true;
+    index_writer_damage(reader->writer, "byte %" PRIu64 ": past the limit of %s; split the shard",
+                        reader->next, limit);
+    reader->listing->count = 0; /* refused whole: naming that many would take long */
+    return false;
 }
 
 static void keep_member(struct reader *reader, struct archive_entry *entry,

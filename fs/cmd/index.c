@@ -62,9 +62,9 @@ static int index_all(const struct workspace *workspace, struct request *request)
            text_plural(indexing.samples), text_of_count(workspace->shards->indexes_built).text,
            text_of_count(workspace->shards->indexes_loaded).text);
     if (result == 0 && indexing.bad_shards && !workspace->shards->skip_bad_shards)
-        result = FAIL(&request->error, EIO, "%s of %s shards %s damaged, short or unreadable",
+        result = FAIL(&request->error, EIO, "%s of %s shard%s could not be indexed whole",
                       text_of_count(indexing.bad_shards).text, text_of_count(shards).text,
-                      indexing.bad_shards == 1 ? "is" : "are");
+                      text_plural(shards));
     return result;
 }
 

@@ -44,7 +44,7 @@ usage() {
     [ -e "$name.tmp-new" ]
     mount_at m data
     ls m/by-shard/train/0000 >/dev/null
-    same "$(counter m built)" 0
+    same "$(counter m indexes_built)" 0
 }
 
 @test "clear is safe under a mount, and leaves what is not ours" {

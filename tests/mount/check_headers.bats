@@ -179,7 +179,7 @@ END
     pack
     always_finds 0 <<END
 empty_class null null by-class/train/0001
-empty_class null null null
+empty_class null null by-shard/validation
 END
     said "the label 1" "the label 2"
     finds 0 --classes 10 <<END

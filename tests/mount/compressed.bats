@@ -20,13 +20,13 @@ setup_file() {
         rm -r cache/blocks
         mount_at m packed
         same_trees plain m
-        same "$(counter m built)" 0
+        same "$(counter m indexes_built)" 0
         unmount m
     done
     same "$(grep -ci 'error' m.log)" 0
 }
 
-@test "the usual names of compressed shards are found in a directory" {
+@test "the usual names of compressed shards are matched by a pattern" {
     mkdir data
     gzip -1 <"$PLAIN/train-0.tar" >data/0.tar.gz
     gzip -1 <"$PLAIN/train-1.tar" >data/1.tgz
@@ -34,7 +34,7 @@ setup_file() {
     gzip <"$PLAIN/rows-0.jsonl" >data/3.jsonl.gz
     xz <"$PLAIN/rows-1.jsonl" >data/4.json.xz
     cp "$PLAIN/train-0.tar" data/5.tar.gz
-    mount_at m data
+    mount_at m 'data/*'
     same "$(names m/by-shard/train)" "0000 0001 0002 0003 0004 0005"
     diff -r m/by-shard/train/0000 m/by-shard/train/0005
     cmp m/by-shard/train/0002/p00100.jpg <(tar xOf "$PLAIN/train-2.tar" p00100.jpg)
@@ -139,7 +139,9 @@ setup_file() {
     touch -r shard.tgz before
     overwrite shard.tgz 1200000 spoiled
     touch -r before shard.tgz
-    gives_eio cat m/by-shard/train/0000/p00039.jpg
+    mkdir expected && tar xf "$PLAIN/train-0.tar" -C expected
+    "$TOOLS/compare_files" expected m/by-shard/train/0000 2 0.5 errors
+    gives_eio diff -r expected m/by-shard/train/0000
     contains "$(cat m.log)" "not what was indexed"
 }
 
@@ -159,7 +161,7 @@ setup_file() {
     export SHARDFS_DUCKDB=$PWD/absent.so
     refused 1 "install libduckdb|SHARDFS_DUCKDB" shardfs ls data by-shard/train/0000
     mount_at m data
-    gives_eio ls m/by-shard/train/0000
+    gives_eio ls -l m/by-shard/train/0000
     cmp <(awk 1 m/by-shard/train/0001/*) "$PLAIN/rows-1.jsonl"
     contains "$(shardfs status m)" "install libduckdb"
 }

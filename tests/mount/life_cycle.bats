@@ -136,7 +136,7 @@ need_root() {
     make_shard moved/b.tar 3 5
     same "$(shardfs index moved)" "2 shards, 8 samples: 1 indexed now, 1 already indexed"
     truncate -s 1024 moved/a.tar
-    refused 1 "a.tar|1 of 2 shards is damaged" shardfs index moved
+    refused 1 "a.tar|1 of 2 shards could not be indexed whole" shardfs index moved
 }
 
 @test "the demo has two labelled splits, and overwrites nothing but an earlier demo" {

@@ -57,10 +57,10 @@ drawn() {
 }
 
 shards_opened() {
-    shardfs status "$1" --json | jq '.indexes.built + .indexes.loaded'
+    shardfs status "$1" --json | jq '.shards.indexes_built + .shards.indexes_loaded'
 }
 
 # exact_jq ARGUMENT... <JSON: jq, without its rounding of long integers.
 exact_jq() {
-    sed -E 's/([0-9]{16,})/"#\1"/g' | jq "$@" | sed -E 's/"#([0-9]+)"/\1/g'
+    sed -E 's/(:\s*)([0-9]{16,})/\1"#\2"/g' | jq "$@" | sed -E 's/"#([0-9]+)"/\1/g'
 }

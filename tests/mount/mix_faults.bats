@@ -50,7 +50,8 @@ load mix
         jq "$1" good.json >bad.json
         refused 1 "bad.json|$2" shardfs ls mixed --resume bad.json --source a
     }
-    bad '.rng_state = 1.0811621893136458e19' "rng_state"
+    sed 's/"rng_state": 1/&.0811621893136458e19/' good.json >bad.json
+    refused 1 "bad.json|rng_state|all its digits" shardfs ls mixed --resume bad.json --source a
     bad '.rng_state = "18446744073709551616"' "rng_state|2^64"
     bad 'del(.rng_state)' "rng_state|--seed"
     bad '.probabilities = [0.5, 0.5]' "probabilities|lists 2"
@@ -114,7 +115,11 @@ sample() {
         gives_eio cat mnt/mixed/tars/mixed-0000001.tar
         gives_eio cat mnt/mixed/origin/0000001.tsv
         cmp {mnt,good}/mixed/tars/mixed-0000002.tar
-        gives_eio cat "$(sample mnt "$lost" cls)"
+        if [ $flag = --skip-bad-shards ]; then
+            refused 1 "No such file" cat "$(sample mnt "$lost" cls)"
+        else
+            gives_eio cat "$(sample mnt "$lost" cls)"
+        fi
         cmp "$(sample mnt 1999 txt)" "$(sample good 1999 txt)"
         same "$(jq .data mnt/mixed/state/2000.json)" "$(jq .data good/mixed/state/2000.json)"
         unmount mnt

@@ -138,7 +138,9 @@ hf_sources() {
     make_rows a 30 20
     make_rows b 7
     mount_at mnt --resume "$DATA/checkpoint-v1.json" --source a --source b
-    same "$(stream mnt/mixed | tr '\t' . | xargs)" "GOLDEN"
+    same "$(stream mnt/mixed | tr '\t' . | xargs)" \
+        "0.0.7 0.0.8 0.0.9 0.0.10 0.0.11 1.0.2 1.0.3 0.0.12 1.0.4 1.0.5 0.0.13 0.0.14 1.0.6 0.0.15 0.0.16 \
+1.0.0 0.0.17 0.0.18 1.0.1 0.0.19 1.0.2 0.0.20 0.0.21 1.0.3 1.0.4 0.0.22 1.0.5 0.0.23 1.0.6 1.0.0 0.0.24"
 }
 
 @test "a checkpoint names its sources, and options override it" {

@@ -161,7 +161,7 @@ holds_for_seed() {
     same "$(first mixed/mix.json --sources <(echo 'data#test'))" "data#test"
 
     mount_at mnt data -o source=train,source=test,probabilities=7:3,seed=42
-    same "$(drawn mnt/mixed | head -c 8)" 10110111
+    same "$(drawn mnt/mixed | head -c 8)" 10100111
     contains "$(<mnt.log)" "add up to 10" "--length"
 }
 

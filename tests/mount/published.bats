@@ -12,6 +12,11 @@ publish() {
     touch -d 2020-01-01 copy/*
 }
 
+# Without a manifest, rows among tars would be taken for metadata.
+list_shards() {
+    jq -n '{splits: {train: {filenames: $ARGS.positional}}}' --args "$@" >data/_info.json
+}
+
 @test "published indexes serve a copy of the shards, and nodes never write there" {
     make_dataset data
     gzip -1 <data/train-2.tar >packed && mv packed data/train-2.tar
@@ -22,7 +27,7 @@ publish() {
     mount_at plain data --cache-dir other
     mount_at m copy --index-dir published
     same_trees plain m
-    same "$(counter m built) $(counter m loaded)" "0 5"
+    same "$(counter m indexes_built) $(counter m indexes_loaded)" "0 5"
     same "$(ls -l --full-time published)" "$before"
 }
 
@@ -41,7 +46,7 @@ publish() {
     publish data
     same "$(names published | wc -w) $(names published | tr -d 'a-z0-9._ ')" "3 "
     mount_at m copy --index-dir published
-    same "$(find m/by-index -name '*.jpg' | wc -l) $(counter m built)" "12 0"
+    same "$(find m/by-index -name '*.jpg' | wc -l) $(counter m indexes_built)" "12 0"
 }
 
 @test "a shard with no index, a renamed or changed one, and a damaged index are indexed here" {
@@ -56,7 +61,7 @@ publish() {
     mount_at m copy --index-dir published
     same "$(awk 1 m/by-index/train/0000000/*.jpg | cut -d ' ' -f 2 | xargs)" \
         "50 51 52 10 11 12 20 21 22 30 31 32 60 61 62"
-    same "$(counter m built) $(counter m loaded)" "4 1"
+    same "$(counter m indexes_built) $(counter m indexes_loaded)" "4 1"
     same "$(grep -c 'shardfs index' m.log)" 1
 }
 
@@ -78,13 +83,14 @@ publish() {
 
     shardfs index copy --index-dir published --cache-dir publisher
     mount_at m copy --index-dir published
-    same "$(cat m/by-shard/train/0000/m.txt) $(counter m built)" "em 0"
+    same "$(cat m/by-shard/train/0000/m.txt) $(counter m indexes_built)" "em 0"
 }
 
 @test "rows that moved give EIO, and so does compressed data that differs" {
     make_lines data/0.jsonl 3000
     make_photos plain.tar 0 40 60000
     gzip -1 <plain.tar >data/1.tgz
+    list_shards 0.jsonl 1.tgz
     publish data
     sed -i '1501s/text/tex/; 1511s/text/texts/' copy/0.jsonl
     overwrite copy/1.tgz 1000000 spoiled
@@ -93,8 +99,8 @@ publish() {
         gives_eio cat m/by-shard/train/0000/000000$row.json
     done
     same "$(cat m/by-shard/train/0000/0000001511.json)" "$(sed -n 1512p data/0.jsonl)"
-    gives_eio cat m/by-shard/train/0001/p00030.jpg
-    same "$(counter m built)" 0
+    gives_eio sha256sum m/by-shard/train/0001/*
+    same "$(counter m indexes_built)" 0
 }
 
 @test "links, sparse and empty members, and JSONL from Windows pass their checks" {
@@ -107,11 +113,12 @@ publish() {
     overwrite files/e.bin 500000 middle
     tar cSf data/0.tar -C files .
     printf '\xef\xbb\xbf{"a": 1}\r\n\r\n {"a": 2} \r\n{"a": 3}' >data/1.jsonl
+    list_shards 0.tar 1.jsonl
     publish data
     mount_at m copy --index-dir published
     diff -r files m/by-shard/train/0000
     same "$(cat m/by-shard/train/0001/*)" '{"a": 1} {"a": 2} {"a": 3}'
-    same "$(counter m built)" 0
+    same "$(counter m indexes_built)" 0
 }
 
 @test "a damaged shard's index is not published, and a directory that cannot be written fails" {
@@ -121,7 +128,7 @@ publish() {
     run -1 shardfs index data --index-dir published
     same "$(names published | cut -c 1-5) $(names published | wc -w)" "0.tar 1"
     touch file
-    refused 1 "file/published" shardfs index data/0.tar --index-dir file/published
+    refused 1 "file: not a directory" shardfs index data/0.tar --index-dir file/published
 }
 
 @test "indexes of format 1 still open" {
@@ -130,6 +137,6 @@ publish() {
         --index-dir "$golden/indexes" --label json:kind
     (cd m && sha256sum --quiet --check "$golden/SHA256SUMS")
     same "$(find m/by-shard m/labels -type f | wc -l)" "$(wc -l <"$golden/SHA256SUMS")"
-    same "$(counter m built) $(counter m loaded)" "0 4"
+    same "$(counter m indexes_built) $(counter m indexes_loaded)" "0 4"
     [ ! -e cache/indexes ]
 }

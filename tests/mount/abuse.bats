@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# Whatever befalls the caches, the shards or the processes: right bytes or an error.
+load helpers
+load store
+
+# Plain, gzip and xz shards, with what they hold in expected/ as by-shard/train has it.
+setup() {
+    common_setup
+    mkdir data
+    packers=(cat "gzip -1" "xz -0" cat)
+    for shard in 0 1 2 3; do
+        make_photos plain.tar $((shard * 30)) 30 30000
+        mkdir -p expected/000$shard
+        tar xf plain.tar -C expected/000$shard
+        ${packers[shard]} <plain.tar >data/$shard.tar
+    done
+}
+
+is_right() {
+    mount_at "${@:-mnt}" data
+    diff -r expected "${1:-mnt}/by-shard/train"
+    unmount "${1:-mnt}"
+}
+
+@test "kill -9 at any moment of indexing leaves a cache that the next mount can use" {
+    for pause in 0.002 0.005 0.01 0.02 0.04 0.08; do
+        rm -rf cache
+        "$SHARDFS" index data >/dev/null 3>&- &
+        sleep $pause
+        kill -9 $! 2>/dev/null || true
+        wait $! || true
+        is_right
+    done
+    run ! grep -E 'warning|error' mnt.log
+}
+
+@test "every cached file cut, emptied or flipped" {
+    for harm in cut empty 20 200 middle; do
+        is_right
+        for file in cache/*/*; do
+            size=$(stat -c %s "$file")
+            case $harm in
+            cut) truncate -s $((size / 2)) "$file" ;;
+            empty) : >"$file" ;;
+            middle) overwrite "$file" $((size / 2)) '~' ;;
+            *) overwrite "$file" $harm '~' ;;
+            esac
+        done
+    done
+    is_right
+    contains "$(<mnt.log)" "building it again"
+}
+
+@test "cached files that are cut or removed under a mount" {
+    shardfs index data
+    mount_at mnt data
+    ls -R mnt/by-shard >/dev/null
+    truncate -s 100 cache/*/*
+    "$TOOLS/compare_files" expected mnt/by-shard/train
+    rm -r cache
+    "$TOOLS/compare_files" expected mnt/by-shard/train
+}
+
+@test "a cache that is full, read-only or no directory costs a warning and no data" {
+    touch file
+    is_right mnt --cache-dir file/cache
+    contains "$(<mnt.log)" "cannot write the cache"
+    unshare -m true 2>/dev/null || skip "a small disk needs root"
+    mkdir cache
+    for disk in size=4k ro; do
+        run -0 unshare -m bash -ec "mount -t tmpfs -o $disk none cache
+            \"\$SHARDFS\" mount data mnt --log $disk.log
+            trap 'umount mnt' EXIT
+            diff -r expected mnt/by-shard/train" 3>&-
+        contains "$(<$disk.log)" "cannot write the cache"
+    done
+}
+
+@test "two daemons fill one cache at once" {
+    mount_at one data
+    mount_at two data
+    "$TOOLS/compare_files" expected one/by-shard/train 8 1 3>&- &
+    "$TOOLS/compare_files" expected two/by-shard/train 8 1
+    wait $!
+    contains "$(shardfs index data)" "0 indexed now"
+}
+
+@test "shards that are truncated, rewritten, replaced and deleted while being read" {
+    mount_at mnt data --cache-size 0
+    ls -R mnt/by-shard >/dev/null
+    "$TOOLS/compare_files" expected mnt/by-shard/train 8 2 errors >outcome 3>&- &
+    sleep 0.5
+    cp -r data sound
+    tr 0-9 1-90 <sound/0.tar 1<>data/0.tar
+    truncate -s 100000 data/1.tar
+    cp sound/0.tar new && mv new data/2.tar
+    rm data/3.tar
+    wait $!
+    [[ $(<outcome) != "0 same"* && $(<outcome) != *" 0 failed" ]]
+    unmount mnt
+    cp sound/* data
+    is_right
+}
+
+@test "readers killed mid-request, and the daemon killed under readers" {
+    mount_at mnt data
+    for _ in {1..10}; do
+        "$TOOLS/compare_files" expected mnt/by-shard/train 16 20 3>&- &
+        sleep 0.05
+        kill -9 $!
+        run ! wait $!
+    done
+    "$TOOLS/compare_files" expected mnt/by-shard/train 16 1 errors 3>&- &
+    sleep 0.3
+    kill -9 "${daemons[0]}"
+    wait $!
+    shardfs umount mnt
+    is_right
+}
+
+@test "1,088 shards under ulimit -n 256" {
+    mkdir many
+    make_shard one.tar 0 3
+    tee many/{0..499}.tar <one.tar >/dev/null
+    tee many/{500..1087}.tar <one.tar >/dev/null
+    ulimit -n 256
+    mount_at mnt many
+    same "$(find mnt/by-class -type f -print0 | xargs -0 -n 200 -P 16 cat | wc -c)" $((1088 * 3 * 7))
+    same "$(shardfs status mnt --json | jq -c .problems)" "[]"
+}

@@ -1,0 +1,11 @@
+# make test-remote: real HTTP and S3 servers on loopback, and Parquet.
+
+# SeaweedFS, DuckDB and pyarrow, from conda-forge. SERVERS names a ready environment instead.
+SERVERS ?= $(abspath build/servers)
+
+.PHONY: test-remote
+test-remote:
+	@tests/packages.sh build test nginx-light curl openssl
+	@tests/conda.sh $(SERVERS) tests/remote/packages.txt
+	@$(MAKE) --no-print-directory $(JOBS) $(PROGRAM) $(TEST_TOOLS)
+	@$(TEST_ENV) SERVERS=$(SERVERS) ONLY=$(ONLY) tests/run.sh $(wildcard tests/remote/*.bats)

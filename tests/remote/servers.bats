@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# One dataset on a disk, behind nginx and in S3.
+load ../mount/helpers
+load ../mount/store
+load ../mount/mix
+load servers
+
+setup_file() {
+    export STARTED=$BATS_FILE_TMPDIR WWW=$BATS_FILE_TMPDIR/www no_proxy=127.0.0.1
+    export AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_CONFIG_FILE=/dev/null
+    unset AWS_ENDPOINT_URL_S3 AWS_PROFILE AWS_SESSION_TOKEN CURL_CA_BUNDLE SSL_CERT_FILE AWS_CA_BUNDLE
+    make_dataset "$WWW/plain"
+    pack_dataset "$WWW/plain" "$WWW/gzip" "gzip -1"
+    pack_dataset "$WWW/plain" "$WWW/zstd" "zstd -q"
+    start_nginx "$WWW"
+    start_s3
+    for file in "$WWW"/{plain,zstd}/*; do
+        s3_put "$file" "data/${file#"$WWW"/}" --retry 10 --retry-all-errors
+    done
+}
+
+teardown_file() {
+    stop_servers
+}
+
+@test "plain, gzip, zstd, HTTP, HTTPS and S3 give identical trees" {
+    export SSL_CERT_FILE=$STARTED/certificate.pem
+    mount_at plain "$WWW/plain"
+    for place in "$WWW"/{gzip,zstd} "$HTTP"/{plain,gzip} "$HTTPS/plain" s3://data/{plain,zstd}; do
+        rm -rf cache
+        mount_at other "$place/_info.json"
+        same_trees plain other
+        cmp {plain,other}/info.json
+        unmount other
+    done
+}
+
+@test "patterns, --shard-dir, check and conv/ work on servers" {
+    for place in "$HTTP" s3://data; do
+        last=by-index/train/0000000/0000000119.jpg
+        shardfs cat "$WWW/plain" $last >expected
+        shardfs cat "$place/plain/train-{0..2}.tar" $last | cmp - expected
+        shardfs cat "$WWW/gzip/_info.json" $last --shard-dir "$place/zstd" | cmp - expected
+        contains "$(shardfs check "$place/plain/_info.json#train")" 120
+    done
+    shardfs demo "$WWW/demo"
+    tensor=conv/shape-3-128-128-3-8-2-0/by-index/train/0000000/0000000100.npy
+    cmp <(shardfs cat "$HTTP/demo/_info.json" $tensor) <(shardfs cat "$WWW/demo" $tensor)
+    shardfs check "$HTTP/demo/_info.json" --deep --strict
+}
+
+@test "four nodes on one published index each read a rank, and together give the stream" {
+    shardfs index "$WWW/plain" --index-dir s3://data/indexes --cache-dir publisher
+    mix=(--source train --source rows --probabilities "0.2,0.8" --seed 7 --length 400)
+    mount_at whole "$WWW/plain" "${mix[@]}"
+    for rank in 0 1 2 3; do
+        mount_at node$rank s3://data/plain/_info.json "${mix[@]}" --index-dir s3://data/indexes \
+            --cache-dir cache$rank
+        (cd node$rank/mixed/rank/$rank-of-4/by-index/0000000 && sha256sum -- *) |
+            awk -v rank=$rank '{ printf "%s  %010d%s\n", $1, substr($2, 1, 10) * 4 + rank, substr($2, 11) }'
+        same "$(counter node$rank indexes_built)" 0
+        between "$(counter node$rank bytes_downloaded)" 1 $(($(cat "$WWW"/plain/* | wc -c) / 2))
+    done >read
+    same "$(sort -k 2 read)" "$(cd whole/mixed/by-index/0000000 && sha256sum -- *)"
+}
+
+@test "TLS is verified, and is never left for plain HTTP" {
+    refused 1 "$HTTPS/plain/_info.json|certificate|SSL_CERT_FILE" shardfs ls "$HTTPS/plain/_info.json" /
+    export SSL_CERT_FILE=$STARTED/certificate.pem
+    refused 1 "certificate" shardfs ls "${HTTPS/127.0.0.1/localhost}/plain/_info.json" /
+    refused 1 "less secure" shardfs ls "$HTTPS/downgrade/a.tar" by-shard/train/0000
+}
+
+@test "S3 refuses a wrong key or none, a credentials file serves, and no secret is shown" {
+    manifest=s3://data/plain/_info.json
+    AWS_SECRET_ACCESS_KEY=wrong-secret refused 1 "$manifest|HTTP 403 SignatureDoesNotMatch" shardfs ls $manifest /
+    [[ $output != *wrong-secret* ]]
+    refused 1 "s3://data/absent.json|404" shardfs ls s3://data/absent.json /
+    printf '[lab]\r\naws_access_key_id = test-key\r\naws_secret_access_key = test-secret-1234\r\n' >keys
+    unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
+    refused 1 "HTTP 403|no AWS key" shardfs ls $manifest /
+    AWS_PROFILE=lab AWS_SHARED_CREDENTIALS_FILE=keys mount_at mnt $manifest --source train
+    cp mnt/mixed/state/3.json .
+    shardfs status mnt --json >status.json
+    run ! grep -rE 'test-(key|secret)' 3.json status.json mnt.log cache
+}
+
+@test "keys with spaces and accents, and an object that is replaced under a mount" {
+    s3_put "$WWW/plain/train-0.tar" 'data/my%20donn%C3%A9es/a%2Bb.tar'
+    shardfs index 's3://data/my données/a+b.tar'
+    rm -r cache/blocks
+    mount_at mnt 's3://data/my données/a+b.tar'
+    cmp mnt/by-shard/train/0000/p00003.jpg <(tar xOf "$WWW/plain/train-0.tar" p00003.jpg)
+    tr 0-9 1-90 <"$WWW/plain/train-0.tar" >changed
+    s3_put changed 'data/my%20donn%C3%A9es/a%2Bb.tar'
+    gives_eio cat mnt/by-shard/train/0000/p00030.jpg
+    contains "$(<mnt.log)" "changed while in use"
+}
