@@ -61,7 +61,7 @@ libraries:
 
 demo:
 	@tests/packages.sh build
-	@$(MAKE) --no-print-directory $(JOBS) all
+	@$(MAKE) -s $(JOBS) all
 	@docs/demo.sh $(PROGRAM) $(BUILD)/demo
 
 clean:

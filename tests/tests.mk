@@ -25,15 +25,15 @@ test-programs: $(PROGRAM) $(UNIT_TESTS) $(TEST_TOOLS)
 # ONLY=word runs the test files whose names hold that word.
 test:
 	@tests/packages.sh build test
-	@$(MAKE) --no-print-directory $(JOBS) test-programs
+	@$(MAKE) -s $(JOBS) test-programs
 	@$(TEST_ENV) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(wildcard tests/mount/*.bats)
 
 python:
 	@tests/conda.sh $(PYENV) tests/python-packages.txt
 
 bench: python
-	@tests/packages.sh build
-	@$(MAKE) --no-print-directory $(JOBS) $(PROGRAM) $(BENCH_TOOLS)
+	@tests/packages.sh build curl
+	@$(MAKE) -s $(JOBS) $(PROGRAM) $(BENCH_TOOLS) $(TEST_TOOLS)
 	@$(PYENV)/bin/python tests/bench/run.py $(BUILD) $(ONLY)
 
 C_FILES = $(sort $(shell find core fs tests -name '*.[ch]'))

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/path.h"
 
@@ -10,17 +11,34 @@
     "Parquet needs DuckDB's library, 1.2 or later: install libduckdb (conda-forge has it), and " \
     "set SHARDFS_DUCKDB to the path of libduckdb.so"
 
+static char *file_of(const char *library)
+{
+    struct stat status;
+    bool is_directory = stat(library, &status) == 0 && S_ISDIR(status.st_mode);
+    return is_directory ? path_join(library, "libduckdb.so") : xstrdup(library);
+}
+
 /* It is never unloaded: its destructors run at exit. */
 static void *open_library(const char *library)
 {
-    struct stat status;
-    if (!library)
-        return dlopen("libduckdb.so", RTLD_NOW | RTLD_LOCAL);
-    bool is_directory = stat(library, &status) == 0 && S_ISDIR(status.st_mode);
-    char *path = is_directory ? path_join(library, "libduckdb.so") : xstrdup(library);
+    char *path = library ? file_of(library) : xstrdup("libduckdb.so");
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     free(path);
     return handle;
+}
+
+char *duckdb_runtime_needed(const char *library)
+{
+    char *path = file_of(library), *directory = path_directory(path);
+    char *runtime = path_join(directory, "libstdc++.so.6");
+    bool helps =
+        access(runtime, R_OK) == 0 && !open_library(library) && strstr(dlerror(), "libstdc++");
+    free(directory);
+    free(path);
+    if (helps)
+        return runtime;
+    free(runtime);
+    return NULL;
 }
 
 static int find_functions(struct duckdb *duck, void *library, struct error *error)

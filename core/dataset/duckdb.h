@@ -123,6 +123,8 @@ struct duckdb {
 /* `library` may be NULL, for the usual names. The message says what to install. */
 int duckdb_find(struct duckdb *duck, const char *library, struct error *error);
 
+/* The C++ library beside DuckDB, if the loaded one is too old for it; else NULL. Free it. */
+char *duckdb_runtime_needed(const char *library);
 /* Also opens the database. */
 int duckdb_start(struct duckdb *duck, const char *library, struct error *error);
 void duckdb_stop(struct duckdb *duck);

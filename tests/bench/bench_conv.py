@@ -76,7 +76,9 @@ def compare_stages(bench, paths):
         contenders[f"{level} peak"] = functools.partial(ours, "peak", level)
     times = bench.compare("conv: convolution, bias and ReLU6", contenders, "ms an image")
     best = min(LAYOUTS, key=times.get)
-    bench.target("conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2)
+    bench.target(
+        "conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2
+    )
     for level in levels:
         print(f"  {level} reaches {times[f'{level} peak'] / times[level]:.0%} of its FMA peak")
 
@@ -127,7 +129,9 @@ def compare_mounts(bench, shard, images, layout):
     The JPEGs, the shard and the activation store are in the page cache.
     """
     store, nothing = bench.fresh("activations"), bench.fresh("no-activations")
-    seconds = timed(lambda: bench.run("precompute", shard, "--shape", SHAPE, "--activations", store))
+    seconds = timed(
+        lambda: bench.run("precompute", shard, "--shape", SHAPE, "--activations", store)
+    )
     print(f"\nconv: precompute stored {len(images) / seconds:.0f} images a second")
 
     def through_mount(activations):

@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
@@ -25,6 +26,30 @@ def warm(paths):
         with open(path, "rb", buffering=0) as file:
             while file.readinto(block):
                 pass
+
+
+def evict(paths):
+    """Takes these files out of the page cache."""
+    os.sync()
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def read_files(paths, expected=None, threads=2):
+    """Reads each file whole, as a loader does, and returns the bytes read."""
+
+    def read_share(first):
+        total = 0
+        for path in paths[first::threads]:
+            with open(path, "rb") as file:
+                total += len(file.read())
+        return total
+
+    with ThreadPoolExecutor(threads) as pool:
+        total = sum(pool.map(read_share, range(threads)))
+    assert expected in (None, total)
+    return total
 
 
 def unmount(point):

@@ -210,11 +210,11 @@ def test_we_go_on_from_hugging_faces_states(mount, sources, tmp_path, kind, rule
         (lambda mix: datasets.distributed.split_dataset_by_node(mix, 1, 5), "by_node()"),
     ],
 )
-def test_states_of_other_orders_are_refused(shardfs, sources, tmp_path, kind, change, name):
+def test_states_of_other_orders_are_refused(shardfs, sources, tmp_path, capfd, kind, change, name):
     dataset = change(sources[kind].interleaved(RULES[0]))
     assert len(places_from(dataset, 9)) == 9
     (tmp_path / "state.json").write_text(json.dumps(dataset.state_dict()))
     options = [*sources[kind].options(RULES[0]), "--resume", tmp_path / "state.json"]
-    with pytest.raises(subprocess.CalledProcessError) as refusal:
+    with pytest.raises(subprocess.CalledProcessError):
         shardfs("ls", "mixed", *options)
-    assert name in refusal.value.stderr
+    assert name in capfd.readouterr().err

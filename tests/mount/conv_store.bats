@@ -85,7 +85,7 @@ opened() {
     same "$(find store -mindepth 4)" ""
     unshare -m true 2>/dev/null || skip "a small disk needs root"
     mkdir small
-    refused 1 "need at least|which has 1.0 MiB free|--dtype float16" unshare -m sh -c \
+    refused 1 "need 37.5 MiB|which has 1.0 MiB free|--dtype float16" unshare -m sh -c \
         "mount -t tmpfs -o size=1M none small && \"\$SHARDFS\" precompute demo --shape $SHAPE --activations small"
 }
 

@@ -33,7 +33,7 @@ setup_file() {
     mount_at mnt "$url/3.parquet"
     same "$(find mnt/by-shard -name '*.json' | wc -l)" 3000
     same "$(<mnt/by-shard/train/0000/0000001500.json)" "$(sed -n 1501p data/3.jsonl)"
-    between "$(counter mnt bytes_downloaded)" 1 $(($(stat -c %s data/3.parquet) * 3 / 4))
+    between "$(counter mnt bytes_downloaded)" 1 $(($(stat -c %s data/3.parquet) / 2))
 }
 
 @test "a mix of Parquet resumes as the same rows in JSONL do, with published indexes too" {

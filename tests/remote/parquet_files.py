@@ -28,7 +28,11 @@ KINDS = {
     "day": (pa.date32(), MOMENT.date(), '"2024-02-29"'),
     "time": (pa.time64("us"), MOMENT.time(), '"13:05:09.120000"'),
     "local": (pa.timestamp("us"), MOMENT, '"2024-02-29T13:05:09.120000"'),
-    "utc": (pa.timestamp("us", "UTC"), MOMENT.replace(tzinfo=UTC), '"2024-02-29T13:05:09.120000Z"'),
+    "utc": (
+        pa.timestamp("us", "UTC"),
+        MOMENT.replace(tzinfo=UTC),
+        '"2024-02-29T13:05:09.120000+00:00"',
+    ),
     "list": (pa.list_(pa.list_(pa.int32())), [[1, None], [], None], "[[1,null],[],null]"),
     "image": (
         pa.struct([("bytes", pa.binary()), ("path", pa.string())]),
@@ -55,7 +59,7 @@ def any_float(source):
 def write_rows(top, number, compression):
     source = random.Random(number)
     rows = [
-        {"id": f"{number}/{n}", "x": any_float(source), "text": "w" * source.randrange(300)}
+        {"id": f"{number}/{n}", "x": any_float(source), "text": source.randbytes(n % 200).hex()}
         for n in range(3000)
     ]
     table = pa.Table.from_pylist(rows)

@@ -50,7 +50,8 @@ start_s3() {
         -master.port "${ports[2]}" -master.port.grpc "${ports[3]}" \
         -volume.port "${ports[4]}" -volume.port.grpc "${ports[5]}" \
         -filer.port "${ports[6]}" -filer.port.grpc "${ports[7]}" \
-        -master.volumeSizeLimitMB 64 -volume.max 32 EXTRA) >"$STARTED/weed.log" 2>&1 3>&- &
+        -master.volumeSizeLimitMB 64 -volume.max 32 -master.telemetry=false -s3.port.iceberg 0 \
+        -filer.localSocket filer.sock -s3.localSocket s3.sock) >"$STARTED/weed.log" 2>&1 3>&- &
     echo $! >>"$STARTED/pids"
     export AWS_ACCESS_KEY_ID=test-key AWS_SECRET_ACCESS_KEY=test-secret-1234
     s3_put /dev/null data --retry 90 --retry-delay 1 --retry-all-errors
