@@ -4,16 +4,12 @@ import importlib.util
 import io
 import json
 import multiprocessing
-import shutil
 import subprocess
-import tarfile
-from pathlib import Path
 
+import imagenet
 from harness import timed, warm
 from PIL import Image
 from workload import SAMPLES_PER_SHARD, SHARDS, photos
-
-IMAGENET = Path(__file__).parent.parent / "data/_info.json"
 
 
 def check(bench, dataset, *options):
@@ -81,50 +77,10 @@ def compare_speed(bench):
     bench.target("check --deep: speed over webdataset and Pillow's", ratio, at_least=2)
 
 
-def member_template(name, content):
-    member = tarfile.TarInfo(name)
-    member.size = len(content)
-    return member.tobuf(tarfile.USTAR_FORMAT) + content + bytes(-len(content) % 512)
-
-
-def write_imagenet(directory):
-    """ImageNet's 1,088 shards with their counts: cls, a tiny jpg and json (4 GB)."""
-    out = io.BytesIO()
-    Image.new("L", (8, 8)).save(out, "JPEG")
-    picture = out.getvalue()
-    blank = "@" * 15
-    template = b"".join(
-        member_template(f"{blank}.{field}", content)
-        for field, content in {
-            "cls": b"###",
-            "jpg": picture[:20] + b"\xff\xfe\x00\x11" + blank.encode() + picture[20:],
-            "json": b'{"label": "###"}',
-        }.items()
-    )
-    assert len(template) == 3 * 1024
-    sums = [(at + 148, int(template[at + 148 : at + 154], 8)) for at in (0, 1024, 2048)]
-
-    number = 0
-    for split in json.loads(IMAGENET.read_text())["splits"].values():
-        for name, length in zip(split["filenames"], split["shard_lengths"], strict=True):
-            with open(directory / name, "wb") as shard:
-                for _ in range(length):
-                    label, key = b"%03d" % (number % 1000), b"n%014d" % number
-                    sample = bytearray(template.replace(blank.encode(), key).replace(b"###", label))
-                    for at, checksum in sums:
-                        sample[at : at + 6] = b"%06o" % (checksum + sum(key) - 15 * ord("@"))
-                    shard.write(sample)
-                    number += 1
-                shard.write(bytes(1024))
-    shutil.copy(IMAGENET, directory)
-    return number
-
-
 def measure_memory(bench):
-    directory = bench.fresh("imagenet")
-    samples = write_imagenet(directory)
+    directory = imagenet.shards(bench)
     cache, peak = bench.fresh("check-cache"), bench.scratch / "peak"
-    print(f"\ncheck at {samples:,} samples (peak resident memory, mapped indexes included)")
+    print("\ncheck at ImageNet's size (peak resident memory, mapped indexes included)")
     peaks = []
     for title, options, is_clean in [
         ("no index", [], True),
@@ -139,7 +95,6 @@ def measure_memory(bench):
         kilobytes, seconds = map(float, peak.read_text().split())
         peaks.append(kilobytes * 1024 / 1e6)
         print(f"  {title:32} {peaks[-1]:.0f} MB  {seconds:.1f} s  {verdict}", flush=True)
-    shutil.rmtree(directory)
     bench.target("check: peak MB at 1.33 million samples", max(peaks), at_most=256)
 
 

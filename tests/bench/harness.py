@@ -64,6 +64,7 @@ class Bench:
         self.data = Path(os.environ.get("BENCH_DATA", self.build / "bench-data"))
         self.scratch = self.build / "bench-scratch"
         self.targets = []
+        self.before_start = None  # runs in each new shardfs process
 
     def fresh(self, name):
         """An empty directory that is removed after the run."""
@@ -76,6 +77,7 @@ class Bench:
         """Runs shardfs, with the run's shared cache unless another is given."""
         cache = cache or self.scratch / "cache"
         environment = {**os.environ, "SHARDFS_CACHE_DIR": str(cache)}
+        more.setdefault("preexec_fn", self.before_start)
         more.setdefault("check", True)
         more.setdefault("capture_output", True)
         return subprocess.run([self.shardfs, *map(str, words)], env=environment, **more)
