@@ -64,6 +64,7 @@ static bool remember(enum log_level level, const char *line)
     return true;
 }
 
+PRINTF_LIKE(3, 0)
 static void report(enum log_level level, bool is_problem, const char *format, va_list arguments)
 {
     /* Escaping at most quadruples the text, so this never allocates: it reports lack of memory. */

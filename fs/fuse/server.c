@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "fuse/device.h"
 #include "fuse/operations.h"
-#include "fuse/parallel.h"
 #include "fuse/slow.h"
 #include "fuse/status.h"
 
@@ -110,7 +110,7 @@ static int mount_and_serve(struct server *server, unsigned max_threads, struct e
                     "--cap-add SYS_ADMIN; shardfs ls and shardfs cat work without FUSE",
                     server->mount_point);
     }
-    parallel_lookups_enable(server->session);
+    device_take_over(server->session);
     server->slow = slow_create();
     int result = loop(server->session, max_threads);
     slow_abandon(server->slow);

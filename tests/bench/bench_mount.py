@@ -75,10 +75,12 @@ def compare_reads(bench, photos):
                 "walk": timed(lambda: walk(tops[0].parent, 3 * len(images))),
                 "first": len(paths) / timed(lambda: read_files(paths, size)),
                 "second": len(paths) / timed(lambda: read_files(paths, size)),
+                # A buffered open() asks whether the file is a terminal, which is a FUSE request.
+                "unbuffered": len(paths) / timed(lambda: read_files(paths, size, buffering=0)),
             }
 
     contenders = {name: functools.partial(passes, name, warm) for name in mounts}
-    got = bench.compare("walk, then two passes of random reads", contenders, "s; files a second")
+    got = bench.compare("walk, then passes of random reads", contenders, "s; files a second")
 
     def over(peer, figure):
         return got["shardfs"][figure] / got[peer][figure] if peer in got else None

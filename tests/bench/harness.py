@@ -36,13 +36,13 @@ def evict(paths):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def read_files(paths, expected=None, threads=2):
+def read_files(paths, expected=None, threads=2, buffering=-1):
     """Reads each file whole, as a loader does, and returns the bytes read."""
 
     def read_share(first):
         total = 0
         for path in paths[first::threads]:
-            with open(path, "rb") as file:
+            with open(path, "rb", buffering) as file:
                 total += len(file.read())
         return total
 
