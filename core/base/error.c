@@ -5,6 +5,7 @@
 #include <string.h>
 
 /* Formats aside first, since an argument may be the old message. */
+PRINTF_LIKE(2, 0)
 static void compose(struct error *error, const char *format, va_list arguments, const char *joint,
                     const char *tail)
 {

@@ -55,6 +55,7 @@ struct shard {
     uint64_t promised; /* samples, by the manifest; or COUNT_UNKNOWN */
     uint64_t serial;   /* its key in caches */
     uint64_t layout;   /* a hash of its first index, if indexes are published */
+    uint64_t stamp;    /* of its store when it was identified */
     bool is_remote;
     bool identified;   /* `summary.identity` is set; only loads, which take turns, look */
     atomic_bool known; /* `summary` is set, for good */
@@ -103,6 +104,15 @@ int shard_member_size(const struct open_shard *open, uint32_t member, uint64_t *
 int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size_t size,
                uint64_t offset, struct request *request);
 
+/* Likewise for several members, in their order. Small neighbours cost one read between them. */
+struct member_part {
+    uint32_t member;
+    void *bytes;
+    size_t size;
+    uint64_t offset;
+};
+int shard_read_parts(const struct open_shard *open, const struct member_part *parts, size_t count,
+                     struct request *request);
 /* Appends a whole member; -EFBIG if it has over `limit` bytes. */
 int shard_read_all(const struct open_shard *open, uint32_t member, uint64_t limit,
                    struct buffer *out, struct request *request);

@@ -8,6 +8,7 @@
 #include "store/packed_store.h"
 
 enum { HEADER_BYTES = 512, SPARE_BYTES = 32 << 10 };
+enum { SMALL_PART_BYTES = 16 << 10, SMALL_GAP_BYTES = 4 << 10, JOINED_BYTES = 64 << 10 };
 
 int shard_content_open(struct shard *shard, struct loaded_index *loaded,
                        struct shard_content **content, struct error *error)
@@ -149,6 +150,58 @@ int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size
         return 0;
     result = self->rows ? parquet_row_read(self->rows, member, bytes, size, offset, request)
                         : read_extents(self, member, bytes, size, offset, request);
+    return is_fault(result) ? -EIO : result;
+}
+
+/* Where the part lies, if it is one small run of the shard's bytes; else an empty range. */
+static struct store_range small_range(const struct index *index, const struct member_part *part)
+{
+    if (!part->size || part->size > SMALL_PART_BYTES ||
+        !range_fits(part->offset, part->size, index_member_size(index, part->member)))
+        return (struct store_range){0};
+    struct extent extent = index_member_extent(index, part->member, part->offset);
+    if (extent.is_hole || extent.length < part->size)
+        return (struct store_range){0};
+    return (struct store_range){extent.shard_offset, extent.shard_offset + part->size};
+}
+
+/* How many leading parts lie so close that one read of `span` is cheaper. */
+static size_t count_neighbours(const struct index *index, const struct member_part *parts,
+                               size_t count, struct store_range *span)
+{
+    *span = small_range(index, parts);
+    size_t taken = span->end != 0;
+    for (; taken && taken < count; taken++) {
+        struct store_range next = small_range(index, &parts[taken]);
+        if (next.start < span->end || next.start - span->end > SMALL_GAP_BYTES ||
+            next.end - span->start > JOINED_BYTES)
+            break;
+        span->end = next.end;
+    }
+    return taken;
+}
+
+int shard_read_parts(const struct open_shard *open, const struct member_part *parts, size_t count,
+                     struct request *request)
+{
+    const struct shard_content *self = open->item->value;
+    bool may_join = !self->rows && !self->verified && !open->shard->is_remote;
+    char joined[JOINED_BYTES];
+    int result = 0;
+    for (const struct member_part *end = parts + count; parts < end && result == 0;) {
+        struct store_range span;
+        size_t run = may_join ? count_neighbours(open->index, parts, end - parts, &span) : 0;
+        if (run < 2) {
+            result =
+                shard_read(open, parts->member, parts->bytes, parts->size, parts->offset, request);
+            parts++;
+            continue;
+        }
+        result = store_read(self->bytes, joined, span.end - span.start, span.start, request);
+        for (; run && result == 0; run--, parts++)
+            memcpy(parts->bytes, joined + (small_range(open->index, parts).start - span.start),
+                   parts->size);
+    }
     return is_fault(result) ? -EIO : result;
 }
 

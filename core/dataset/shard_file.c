@@ -25,11 +25,14 @@ static int recognize(struct shard *shard, struct store *store, struct request *r
 {
     if (shard->identified && shard->is_remote)
         return 0; /* a URL keeps its version */
+    if (shard->stamp && shard->stamp == store->stamp)
+        return 0;
     struct shard_identity identity;
     int result = identify(store, &identity, request);
     if (result == 0 && !shard->identified) {
         shard->summary.identity = identity;
         shard->summary.mtime = store->mtime;
+        shard->stamp = store->stamp;
         shard->identified = true;
     } else if (result == 0 && memcmp(&identity, &shard->summary.identity, sizeof identity) != 0) {
         result = FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
@@ -56,7 +59,12 @@ static int load_store(void *context, struct cache_item *item, struct request *re
 static int borrow(struct shard *shard, struct cache_item **item, struct request *request)
 {
     struct cache_key key = {shard->serial, 0};
-    return cache_get(shard->pool->open_stores, key, load_store, shard, item, request);
+    /* To open a local file again takes less time than to hand the request to another thread. */
+    bool may_block = request->may_block;
+    request->may_block = may_block || (shard->known && shard->stamp);
+    int result = cache_get(shard->pool->open_stores, key, load_store, shard, item, request);
+    request->may_block = may_block;
+    return result;
 }
 
 int shard_file_identify(struct shard *shard, struct request *request)

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 
@@ -129,6 +130,13 @@ int file_store_open(const char *path, struct store **store, struct error *error)
                                  .version = version_of(&status)};
     file->descriptor = descriptor;
     file->is_local = filesystem_is_local(descriptor);
+    uint64_t facts[] = {status.st_dev,
+                        status.st_ino,
+                        (uint64_t)status.st_size,
+                        file->store.version,
+                        (uint64_t)status.st_ctim.tv_sec,
+                        (uint64_t)status.st_ctim.tv_nsec};
+    file->store.stamp = file->is_local ? XXH3_64bits(facts, sizeof facts) | 1 : 0;
     *store = &file->store;
     return 0;
 }

@@ -33,6 +33,7 @@ struct store {
     uint64_t size;
     struct timespec mtime;
     uint64_t version; /* changes with the content: the mtime in nanoseconds, or a hashed ETag */
+    uint64_t stamp;   /* on a local disk, the same only for the same untouched file; else 0 */
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */

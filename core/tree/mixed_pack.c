@@ -101,44 +101,60 @@ static size_t find_piece(const struct layout *layout, uint64_t offset)
     return low;
 }
 
-static int put_piece(struct pack pack, const struct piece *piece, const struct open_shard *open,
-                     const struct window *window, struct request *request)
+/* Writes what surrounds the member, and says which of its bytes go where. */
+static struct member_part frame_piece(struct pack pack, const struct piece *piece,
+                                      const struct index *index, const struct window *window)
 {
     uint64_t at = piece->start;
     if (pack.is_tar) {
         at = mixed_header_put(window, at, pack.batch * SAMPLES_PER_DIRECTORY + piece->slot,
-                              index_member_field(open->index, piece->member), piece->size);
+                              index_member_field(index, piece->member), piece->size);
         window_fill(window, at + piece->size, 0, mixed_header_padding(piece->size));
     } else {
         window_fill(window, at + piece->size, '\n', 1);
     }
     struct overlap data = window_overlap(window, at, piece->size);
-    return data.size ? shard_read(open, piece->member, data.bytes, data.size, data.inset, request)
-                     : 0;
+    return (struct member_part){piece->member, data.bytes, data.size, data.inset};
 }
 
+static int compare_pieces(const void *left, const void *right)
+{
+    const struct piece *a = left, *b = right;
+    if (a->shard != b->shard)
+        return a->shard->serial < b->shard->serial ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Shard by shard, since the samples that a mix takes from one lie side by side in it. */
 static int put_pieces(struct pack pack, const struct layout *layout, const struct window *window,
                       struct request *request)
 {
-    size_t next = find_piece(layout, window->start);
-    while (next < layout->count && layout->pieces[next].start < window->end) {
+    size_t first = find_piece(layout, window->start);
+    size_t count = find_piece(layout, window->end - 1) + 1 - first;
+    struct piece *pieces = xcalloc(count, sizeof *pieces);
+    struct member_part *parts = xcalloc(count, sizeof *parts);
+    qsort(memcpy(pieces, layout->pieces + first, count * sizeof *pieces), count, sizeof *pieces,
+          compare_pieces);
+    int result = 0;
+    for (size_t next = 0; next < count && result == 0;) {
         struct open_shard open;
-        int result = request_cancelled(request)
-                         ? -EINTR
-                         : shard_open(layout->pieces[next].shard, &open, request);
+        result =
+            request_cancelled(request) ? -EINTR : shard_open(pieces[next].shard, &open, request);
         if (result)
-            return result;
-        do
-            result = put_piece(pack, &layout->pieces[next++], &open, window, request);
-        while (result == 0 && next < layout->count && layout->pieces[next].start < window->end &&
-               layout->pieces[next].shard == open.shard);
+            break;
+        size_t used = 0;
+        for (; next < count && pieces[next].shard == open.shard; next++) {
+            parts[used] = frame_piece(pack, &pieces[next], open.index, window);
+            used += parts[used].size != 0;
+        }
+        result = shard_read_parts(&open, parts, used, request);
         shard_close(&open);
-        if (result)
-            return result;
     }
     if (pack.is_tar)
         window_fill(window, layout->end, 0, TAR_END_BYTES);
-    return 0;
+    free(parts);
+    free(pieces);
+    return result;
 }
 
 int mixed_pack_read(struct pack pack, void *bytes, size_t size, uint64_t offset,

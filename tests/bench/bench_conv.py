@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as functional
 import workload
-from harness import timed, warm
+from harness import ROUNDS, timed, warm
 from PIL import Image
 from torchvision import transforms
 
@@ -74,7 +74,7 @@ def compare_stages(bench, paths):
     for level in levels:
         contenders[level] = functools.partial(ours, "convolve", level)
         contenders[f"{level} peak"] = functools.partial(ours, "peak", level)
-    times = bench.compare("conv: convolution, bias and ReLU6", contenders, "ms an image")
+    times = bench.compare("conv: convolution, bias and ReLU6", contenders, "ms an image", 3 * ROUNDS)
     best = min(LAYOUTS, key=times.get)
     bench.target(
         "conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2
@@ -83,7 +83,7 @@ def compare_stages(bench, paths):
         print(f"  {level} reaches {times[f'{level} peak'] / times[level]:.0%} of its FMA peak")
 
     contenders = {"shardfs": lambda: ours("resize"), "Pillow": lambda: python_stage(CROP, images)}
-    times = bench.compare("conv: resize and crop", contenders, "ms an image")
+    times = bench.compare("conv: resize and crop", contenders, "ms an image", 3 * ROUNDS)
     bench.target("conv: resize and crop, times Pillow", times["Pillow"] / times["shardfs"], 4)
 
     whole = pipeline(LAYOUTS[best])
@@ -92,7 +92,7 @@ def compare_stages(bench, paths):
         "bare decode": lambda: ours("decode"),
         "Pillow and PyTorch": lambda: python_stage(lambda jpeg: whole(io.BytesIO(jpeg)), jpegs),
     }
-    times = bench.compare("conv: JPEG to activations", contenders, "ms an image")
+    times = bench.compare("conv: JPEG to activations", contenders, "ms an image", 3 * ROUNDS)
     share = times["shardfs"] / times["bare decode"]
     bench.target("conv: JPEG to activations, time over a bare decode's", share, at_most=1.3)
     speed = times["Pillow and PyTorch"] / times["shardfs"]

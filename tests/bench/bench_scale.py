@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import imagenet
-from harness import read_files, timed, warm
+from harness import ROUNDS, read_files, timed, warm
 
 
 def daemon(bench, point):
@@ -100,7 +100,8 @@ def measure_walks(bench, shards):
 
 
 def compare_random_reads(bench, shards, train):
-    def microseconds(count):
+    def microseconds(count, before_start):
+        bench.before_start = before_start
         lengths = train["shard_lengths"][:count]
         manifest = write_manifest(shards / "part.json", train["filenames"][:count], lengths)
         warm(shards / name for name in train["filenames"][:count])
@@ -111,8 +112,13 @@ def compare_random_reads(bench, shards, train):
             paths = [f"{top}/{n // 1000:07d}/{n:010d}.jpg" for n in numbers]
             return 1e6 * timed(lambda: read_files(paths)) / len(paths)
 
-    contenders = {f"{n:,} shards": functools.partial(microseconds, n) for n in (8, 1088)}
-    times = bench.compare("a random read, each shard read once before", contenders, "µs")
+    contenders = {
+        "8 shards": functools.partial(microseconds, 8, None),
+        "1,088 shards": functools.partial(microseconds, 1088, None),
+        "1,088 shards, 256 descriptors": functools.partial(microseconds, 1088, few_descriptors),
+    }
+    times = bench.compare("a random read, each shard read once before", contenders, "µs", 3 * ROUNDS)
+    bench.before_start = few_descriptors
     ratio = times["1,088 shards"] / times["8 shards"]
     bench.target("scale: a random read, 1,088 shards over 8", ratio, at_most=1.2)
 
