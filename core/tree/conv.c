@@ -16,7 +16,7 @@ static const struct view_ops CONV_OPS;
 
 static struct node inner_of(struct node node)
 {
-    return tree_node(node.view->tree, node.view->argument + node.place);
+    return (struct node){tree_node(node.view->tree, node.view->argument).view, node.place};
 }
 
 static uint64_t file_size(const struct conv_lens *lens)

@@ -237,19 +237,29 @@ struct timespec tree_mount_time(const struct tree *tree)
     return tree->mount_time;
 }
 
+#define PLACE_MASK ((UINT64_C(1) << PLACE_BITS) - 1)
+
+/* The kernel hashes inodes by their low bits, so each view starts its places somewhere else. */
+static uint64_t first_place(uint64_t view)
+{
+    return view * 0x9e3779b97f4a7c15 >> (64 - PLACE_BITS);
+}
+
 uint64_t node_inode(struct node node)
 {
-    return node.view ? ((uint64_t)node.view->number << PLACE_BITS | node.place) + 1
-                     : UINT64_MAX - 1;
+    if (!node.view)
+        return UINT64_MAX - 1;
+    uint64_t view = node.view->number;
+    return (view << PLACE_BITS | ((node.place + first_place(view)) & PLACE_MASK)) + 1;
 }
 
 struct node tree_node(const struct tree *tree, uint64_t inode)
 {
-    uint64_t number = (inode - 1) >> PLACE_BITS;
-    if (number >= tree->view_count)
+    uint64_t view = (inode - 1) >> PLACE_BITS;
+    if (view >= tree->view_count)
         return (struct node){0};
-    return (struct node){&tree->blocks[number / VIEWS_PER_BLOCK][number % VIEWS_PER_BLOCK].view,
-                         (inode - 1) & ((UINT64_C(1) << PLACE_BITS) - 1)};
+    return (struct node){&tree->blocks[view / VIEWS_PER_BLOCK][view % VIEWS_PER_BLOCK].view,
+                         (inode - 1 - first_place(view)) & PLACE_MASK};
 }
 
 int tree_stat(struct node node, struct entry *entry, struct request *request)

@@ -57,6 +57,8 @@ load helpers
     same "$(find mnt -printf '%i\n' | sort | uniq -d)" ""
     same "$(find mnt/by-* -type f -printf '%Ts\n' | sort -u)" 1500000000
     same "$(find mnt/{conv,mixed,labels,info.json} -printf '%Ts\n' | sort -u)" "$(stat -c %Y mnt)"
+    # The kernel hashes inodes by their low bits, and crowded buckets slow every lookup.
+    same "$(for inode in $(stat -c %i mnt/conv/*); do echo $((inode % 2 ** 20)); done | sort -u | wc -l)" 16
     same "$(find mnt ! -type f ! -type d)" ""
 }
 
