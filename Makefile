@@ -62,11 +62,12 @@ libraries:
 demo:
 	@tests/packages.sh build
 	@$(MAKE) -s $(JOBS) all
-	@docs/demo.sh $(PROGRAM) $(BUILD)/demo
+	@docs/demo.sh $(PROGRAM) $(BUILD)
 
 clean:
+	@! grep -qF " $(abspath $(BUILD))/mnt " /proc/self/mounts || fusermount3 -u $(BUILD)/mnt
 	rm -rf $(BUILD)
 
-include tests/tests.mk
--include $(wildcard tests/*/*.mk fs/*/*.mk)
+include fs/package/package.mk tests/tests.mk
+-include $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
