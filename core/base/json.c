@@ -21,7 +21,7 @@ const cJSON *json_get(const cJSON *object, const char *key)
 
 const char *json_scalar_text(const cJSON *node)
 {
-    return cJSON_IsNumber(node) || cJSON_IsString(node) ? node->valuestring : NULL;
+    return node && (cJSON_IsNumber(node) || cJSON_IsString(node)) ? node->valuestring : NULL;
 }
 
 static bool find_path(const cJSON *at, const cJSON *wanted, struct buffer *path)

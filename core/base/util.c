@@ -9,12 +9,16 @@
 
 #include "base/log.h"
 
+void out_of_memory(void)
+{
+    log_error("out of memory");
+    _exit(1);
+}
+
 static void *checked(void *block)
 {
-    if (!block) {
-        log_error("out of memory");
-        _exit(1);
-    }
+    if (!block)
+        out_of_memory();
     return block;
 }
 

@@ -2,11 +2,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -15,10 +12,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/*
- * Indexes are copied into memory up to this total, where nothing done to the cache can harm them.
- * The rest are mapped, so that the kernel can drop their pages.
- */
+/* Past this total, indexes are mapped where that is safe, so that the kernel can drop them. */
 enum { COPIED_BYTES = 24 << 20 };
 
 /* `shardfs cache prune` takes a file's time for its last use. */
@@ -26,6 +20,7 @@ enum { TOUCH_SECONDS = 86400 };
 
 struct index_cache {
     char *directory; /* NULL if there is none */
+    struct safe_maps *maps;
     atomic_size_t copied_bytes;
     atomic_bool warned;
 };
@@ -34,11 +29,13 @@ struct index_cache *index_cache_create(const struct runtime *runtime)
 {
     struct index_cache *cache = xcalloc(1, sizeof *cache);
     cache->directory = runtime->cache_dir ? path_join(runtime->cache_dir, INDEX_CACHE_DIR) : NULL;
+    cache->maps = safe_maps_create();
     return cache;
 }
 
 void index_cache_destroy(struct index_cache *cache)
 {
+    safe_maps_destroy(cache->maps);
     free(cache->directory);
     free(cache);
 }
@@ -62,27 +59,12 @@ bool index_cache_owns_name(const char *name)
     return strspn(name, "0123456789abcdef") == 32 && text_starts_with(name + 32, ".v");
 }
 
-/* On a network filesystem another machine can take a file away, and a map of it then faults. */
-static bool is_local(int file)
-{
-    static const unsigned long local[] = {
-        EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
-        OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, 0x2fc12fc1 /* ZFS */};
-    struct statfs filesystem;
-    if (fstatfs(file, &filesystem) == 0)
-        for (size_t i = 0; i < COUNT_OF(local); i++)
-            if ((unsigned long)filesystem.f_type == local[i])
-                return true;
-    return false;
-}
-
 static struct loaded_index *wrap(struct index_cache *cache, void *bytes, size_t size,
-                                 bool is_mapped)
+                                 struct safe_map *map)
 {
     struct loaded_index *loaded = xmalloc(sizeof *loaded);
-    *loaded =
-        (struct loaded_index){.cache = cache, .bytes = bytes, .size = size, .is_mapped = is_mapped};
-    if (!is_mapped)
+    *loaded = (struct loaded_index){.cache = cache, .bytes = bytes, .size = size, .map = map};
+    if (!map)
         cache->copied_bytes += size;
     return loaded;
 }
@@ -90,8 +72,8 @@ static struct loaded_index *wrap(struct index_cache *cache, void *bytes, size_t 
 void loaded_index_free(void *value)
 {
     struct loaded_index *loaded = value;
-    if (loaded->is_mapped) {
-        munmap(loaded->bytes, loaded->size);
+    if (loaded->map) {
+        safe_map_close(loaded->cache->maps, loaded->map);
     } else {
         loaded->cache->copied_bytes -= loaded->size;
         free(loaded->bytes);
@@ -107,14 +89,13 @@ static struct loaded_index *read_or_map(struct index_cache *cache, int file)
     if (time(NULL) - status.st_mtime > TOUCH_SECONDS)
         futimens(file, NULL);
     size_t size = (size_t)status.st_size;
-    if (cache->copied_bytes + size > COPIED_BYTES && is_local(file)) {
-        void *map = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
-        if (map != MAP_FAILED)
-            return wrap(cache, map, size, true);
-    }
+    bool is_full = cache->copied_bytes + size > COPIED_BYTES;
+    struct safe_map *map = is_full ? safe_map_open(cache->maps, file, size) : NULL;
+    if (map)
+        return wrap(cache, map->bytes, size, map);
     void *copy = xmalloc(size);
     if (file_read_exactly(file, copy, size, 0))
-        return wrap(cache, copy, size, false);
+        return wrap(cache, copy, size, NULL);
     free(copy);
     return NULL;
 }
@@ -180,7 +161,7 @@ int index_cache_hold(struct index_cache *cache, struct buffer *bytes, struct loa
                      struct error *error)
 {
     size_t size = bytes->size;
-    *loaded = wrap(cache, xrealloc(buffer_take(bytes), size, 1), size, false);
+    *loaded = wrap(cache, xrealloc(buffer_take(bytes), size, 1), size, NULL);
     int result = index_parse(&(*loaded)->index, (*loaded)->bytes, size, error);
     if (result)
         loaded_index_free(*loaded);

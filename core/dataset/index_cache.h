@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/runtime.h"
+#include "base/safe_map.h"
 #include "dataset/index.h"
 
 #define INDEX_CACHE_DIR "indexes"
@@ -20,7 +21,7 @@ struct loaded_index {
     struct index_cache *cache;
     void *bytes;
     size_t size;
-    bool is_mapped;
+    struct safe_map *map; /* NULL if the bytes are on the heap */
 };
 
 struct index_cache *index_cache_create(const struct runtime *runtime);

@@ -42,7 +42,7 @@ static uint32_t label_in_json(struct index_writer *writer, const struct buffer *
     const cJSON *value = find_key(document.root, key);
     const char *text = json_scalar_text(value);
     char whole[24];
-    double number;
+    double number = 0;
     if (cJSON_IsBool(value)) {
         text = cJSON_IsTrue(value) ? "1" : "0";
     } else if (cJSON_IsNumber(value) && json_to_double(&document, value, &number, &ignored)) {
@@ -60,22 +60,23 @@ static uint32_t label_in_json(struct index_writer *writer, const struct buffer *
 int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,
                  struct request *request)
 {
-    const char *key = text_starts_with(source, "json:") ? source + strlen("json:") : NULL;
+    bool is_json = text_starts_with(source, "json:");
+    const char *field = is_json ? "json" : source;
     struct buffer content = {0};
     int result = 0;
     index_writer_init(writer, INDEX_KIND_LABELS);
     writer->header.sample_count = open->index->sample_count;
     for (uint32_t sample = 0; sample < open->index->sample_count && result == 0; sample++) {
-        uint32_t member = find_field(open->index, sample, key ? "json" : source), code = 0;
+        uint32_t member = find_field(open->index, sample, field), code = 0;
         buffer_truncate(&content, 0);
         if (member != NO_MEMBER)
-            result = shard_read_all(open, member, key ? LONGEST_JSON : LONGEST_LABEL_FILE, &content,
-                                    request);
+            result = shard_read_all(open, member, is_json ? LONGEST_JSON : LONGEST_LABEL_FILE,
+                                    &content, request);
         if (result == -EFBIG)
             result = 0;
         else if (result == 0 && content.size)
-            code = key ? label_in_json(writer, &content, key)
-                       : index_writer_label(writer, content.data, content.size);
+            code = is_json ? label_in_json(writer, &content, source + strlen("json:"))
+                           : index_writer_label(writer, content.data, content.size);
         buffer_append(&writer->sections[SECTION_LABELS], &code, sizeof code);
     }
     buffer_free(&content);

@@ -193,7 +193,7 @@ static int fill_item(struct shard *shard, struct loaded_index *loaded, int resul
         return result;
     }
     struct shard_content *content = NULL;
-    item->bytes = loaded->is_mapped ? 0 : loaded->size;
+    item->bytes = loaded->map ? 0 : loaded->size;
     result = shard_content_open(shard, loaded, &content, &request->error);
     item->value = content;
     return result;

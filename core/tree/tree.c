@@ -229,7 +229,7 @@ int tree_generated_read(struct node file, generate_fn *generate, void *bytes, si
 
 struct node tree_root(const struct tree *tree)
 {
-    return tree_node(tree, 1);
+    return (struct node){&tree->blocks[0][0].view, 0};
 }
 
 struct timespec tree_mount_time(const struct tree *tree)

@@ -74,7 +74,9 @@ def compare_stages(bench, paths):
     for level in levels:
         contenders[level] = functools.partial(ours, "convolve", level)
         contenders[f"{level} peak"] = functools.partial(ours, "peak", level)
-    times = bench.compare("conv: convolution, bias and ReLU6", contenders, "ms an image", 3 * ROUNDS)
+    times = bench.compare(
+        "conv: convolution, bias and ReLU6", contenders, "ms an image", 3 * ROUNDS
+    )
     best = min(LAYOUTS, key=times.get)
     bench.target(
         "conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2

@@ -118,7 +118,9 @@ def compare_random_reads(bench, shards, train):
         "1,088 shards": functools.partial(microseconds, 1088, None),
         "1,088 shards, 256 descriptors": functools.partial(microseconds, 1088, few_descriptors),
     }
-    times = bench.compare("a random read, each shard read once before", contenders, "µs", 3 * ROUNDS)
+    times = bench.compare(
+        "a random read, each shard read once before", contenders, "µs", 3 * ROUNDS
+    )
     bench.before_start = few_descriptors
     ratio = times["1,088 shards"] / times["8 shards"]
     bench.target("scale: a random read, 1,088 shards over 8", ratio, at_most=1.2)

@@ -11,7 +11,10 @@ mkdir -p corpus/{index,manifest,path,pattern,resume,shard,weights}
 # seed TARGET: each line of the input becomes a file.
 seed() {
     local line number=0
-    while IFS= read -r line; do printf %s "$line" >"corpus/$1/seed-$((number++))"; done
+    while IFS= read -r line; do
+        number=$((number + 1))
+        printf %s "$line" >"corpus/$1/seed-$number"
+    done
 }
 
 "$SHARDFS" demo demo >/dev/null

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Whatever befalls the caches, the shards or the processes: right bytes or an error.
+# shellcheck disable=SC2154 # mount_at sets $daemons
 load helpers
 load store
 
@@ -59,6 +60,19 @@ is_right() {
     "$TOOLS/compare_files" expected mnt/by-shard/train
     rm -r cache
     "$TOOLS/compare_files" expected mnt/by-shard/train
+}
+
+@test "indexes that are large enough to be mapped, rewritten and cut under a mount" {
+    seq 4000000 >rows.jsonl
+    shardfs index rows.jsonl
+    (($(cat cache/indexes/* | wc -c) > 25 * 1024 ** 2))
+    mount_at mnt rows.jsonl
+    rows=mnt/by-index/train
+    same "$(<$rows/0000000/0000000000.json)" 1
+    timeout 20 dd if=/dev/zero of="$(echo cache/indexes/*)" bs=1M count=20 conv=notrunc status=none
+    same "$(<$rows/0001000/0001000000.json)" 1000001
+    truncate -s 0 cache/indexes/*
+    same "$(<$rows/0003999/0003999999.json)" 4000000
 }
 
 @test "a cache that is full, read-only or no directory costs a warning and no data" {

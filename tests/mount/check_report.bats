@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What shardfs check prints and writes.
+# shellcheck disable=SC2016 # scripts for inner shells
 
 load helpers
 load check

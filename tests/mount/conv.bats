@@ -2,7 +2,7 @@
 # conv/ on real mounts, against a naive reference in double precision.
 load helpers
 
-SHAPE=shape-3-128-128-3-8-2-0
+SHAPE="shape-3-128-128-3-8-2-0"
 IMAGES=$DATA/conv/images
 
 setup() {

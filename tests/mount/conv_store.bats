@@ -2,7 +2,7 @@
 # shardfs precompute, and the store that it fills.
 load helpers
 
-SHAPE=shape-3-128-128-3-8-2-0
+SHAPE="shape-3-128-128-3-8-2-0"
 
 setup() {
     common_setup

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --weights and fetch-weights.
+# shellcheck disable=SC2154 # serve sets $url
 load helpers
 load server
 
@@ -68,7 +69,7 @@ first_layer() {
     contains "$(shardfs fetch-weights weights --from "$url")" "1 fetched, 15 there already"
     mount_image --weights weights
     same "$(names mnt/conv | wc -w)" 16
-    shape=shape-3-128-128-3-8-2-0
+    shape="shape-3-128-128-3-8-2-0"
     same "$(first_layer $shape weights)" "$(first_layer $shape model.tflite)"
     same "$(first_layer $shape "$url/mobilenet_v1_0.25_128_quant.tgz")" "$(first_layer $shape model.tflite)"
 }
@@ -81,7 +82,7 @@ first_layer() {
         paste <(first_layer "$1" "$PRETRAINED/$2") <(first_layer "$1" "$PRETRAINED/$3") |
             awk '{ if (($1 - $2) ^ 2 > 1e-10 * (1 + $1 ^ 2)) exit 1 } END { if (NR < 216) exit 1 }'
     }
-    other=other-formats/mobilenet_v1
+    other="other-formats/mobilenet_v1"
     agree shape-3-128-128-3-8-2-0 mobilenet_v1_0.25_128_quant.safetensors ${other}_0.25_128_quant.tflite
     agree shape-3-224-224-3-8-2-0 ${other}_0.25_224_float.{safetensors,tflite}
     agree shape-3-224-224-3-32-2-0 ${other}_1.0_224_keras{,_bn}.safetensors

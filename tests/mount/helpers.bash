@@ -120,7 +120,7 @@ gives_eio() {
 
 # names DIR: its entries on one line, without stat.
 names() {
-    # shellcheck disable=SC2012 # find would stat them
+    # shellcheck disable=SC2011,SC2012 # find would stat them
     ls -A "$1" | xargs
 }
 

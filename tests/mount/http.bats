@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Shards on a server that misbehaves.
+# shellcheck disable=SC2154 # the helpers set $url and $daemons
 load helpers
 load store
 load server
@@ -15,7 +16,7 @@ serve_photos() {
 }
 
 mount_published() {
-    mount_at mnt "$url/0.tar" --index-dir "$url/indexes" "$@"
+    mount_at mnt "$url/0.tar" --index-dir "$url/indexes"
     ls $TOP >/dev/null
 }
 

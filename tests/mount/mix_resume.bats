@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Resume files of all three kinds, on real mounts.
+# shellcheck disable=SC2016,SC2030,SC2031 # filters for jq; each test has its own variables
 
 load helpers
 load mix

@@ -23,7 +23,7 @@ make_photos() {
 # make_lines FILE COUNT: JSONL rows that name their file and number.
 make_lines() {
     mkdir -p "$(dirname "$1")"
-    awk -v count="$2" -v name="$(basename "$1")" 'BEGIN {
+    awk -v count="$2" -v name="${1##*/}" 'BEGIN {
         for (srand(count); n < count; n++)
             printf "{\"id\": \"%s/%d\", \"text\": \"%06x%*s\"}\n", name, n, rand() * 2^24, n % 90, ""
     }' >"$1"
@@ -49,7 +49,7 @@ pack_dataset() {
     mkdir -p "$2"
     cp "$1/_info.json" "$2"
     for shard in "$1"/*.tar "$1"/*.jsonl; do
-        sh -c "$3" <"$shard" >"$2/$(basename "$shard")"
+        sh -c "$3" <"$shard" >"$2/${shard##*/}"
     done
 }
 

@@ -18,7 +18,7 @@ load helpers
     eventually test -e mnt/info.json
     ls -l mnt mnt/by-shard mnt/by-index mnt/by-class mnt/labels mnt/by-index/* mnt/conv/*/by-index/* >/dev/null
     same "$(stat -c %F mnt/by-shard/train/* | uniq -c | xargs)" "1024 directory"
-    same "$(ls mnt/by-index/train | tail -1)" 0001281
+    same "$(names mnt/by-index/train | tail -c 8)" 0001281
     run ! grep '\.tar"' trace
     same "$(<mnt/by-index/train/0001234/0001234567.jpg)" "image 1234567"
     shardfs umount mnt

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Parquet files from pyarrow, as row shards.
+# shellcheck disable=SC2154 # serve sets $url
 load ../mount/helpers
 load ../mount/store
 load ../mount/mix

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # One dataset on a disk, behind nginx and in S3.
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 load ../mount/helpers
 load ../mount/store
 load ../mount/mix
@@ -60,8 +61,8 @@ teardown_file() {
             awk -v rank=$rank '{ printf "%s  %010d%s\n", $1, substr($2, 1, 10) * 4 + rank, substr($2, 11) }'
         same "$(counter node$rank indexes_built)" 0
         between "$(counter node$rank bytes_downloaded)" 1 $(($(cat "$WWW"/plain/* | wc -c) / 2))
-    done >read
-    same "$(sort -k 2 read)" "$(cd whole/mixed/by-index/0000000 && sha256sum -- *)"
+    done >sums
+    same "$(sort -k 2 sums)" "$(cd whole/mixed/by-index/0000000 && sha256sum -- *)"
 }
 
 @test "TLS is verified, and is never left for plain HTTP" {

@@ -88,7 +88,7 @@ static size_t model_pick(const struct mix_plan *plan, struct generator *generato
 static void run_model(struct trial *trial, const struct mix_plan *plan)
 {
     struct generator generator = plan->generator;
-    uint64_t next[MAX_SOURCES];
+    uint64_t next[MAX_SOURCES] = {0};
     size_t exhausted = 0, enough = plan->stop == STOP_FIRST_EXHAUSTED ? 1 : trial->count;
     for (size_t i = 0; i < trial->count; i++)
         exhausted += (next[i] = trial->starts[i]) == trial->totals[i];
