@@ -123,8 +123,24 @@ static const cJSON *find_repeated_key(const cJSON *node)
     return repeated;
 }
 
+/* A comma before the bracket at `offset`, or just before it, where cJSON stops in an object. */
+static const char *trailing_comma(const char *text, size_t offset)
+{
+    const char *at = text + offset;
+    if (at > text && *at != ']' && at[-1] == '}')
+        at--;
+    if (*at != ']' && *at != '}')
+        return NULL;
+    while (at > text && strchr(" \t\r\n", at[-1]))
+        at--;
+    return at > text && at[-1] == ',' ? at - 1 : NULL;
+}
+
 static int syntax_error(const char *name, const char *text, size_t offset, struct error *error)
 {
+    const char *comma = trailing_comma(text, strnlen(text, offset));
+    if (comma)
+        offset = (size_t)(comma - text);
     size_t line = 1, line_start = 0;
     for (size_t i = 0; i < offset && text[i]; i++)
         if (text[i] == '\n')
@@ -132,6 +148,9 @@ static int syntax_error(const char *name, const char *text, size_t offset, struc
     const char *rest = text + strnlen(text, offset);
     if (!text[strspn(text, " \t\r\n")])
         return FAIL(error, EINVAL, "%s: line 1: not JSON: it is empty", name);
+    if (comma)
+        return FAIL(error, EINVAL, "%s: line %zu: not JSON: remove the comma after the last item",
+                    name, line);
     if (!rest[strspn(rest, " \t\r\n")])
         return FAIL(error, EINVAL, "%s: line %zu: not JSON: it ends early; is it cut?", name, line);
     return FAIL(error, EINVAL, "%s: line %zu, column %zu: not JSON near `%.*s`", name, line,
@@ -216,6 +235,16 @@ static void blank_title(char *text, struct buffer *mended)
     }
 }
 
+/* The fence that opens a Markdown block passes for a title. */
+static void blank_closing_fence(char *text, struct buffer *mended)
+{
+    char *fence = strstr(text, "\n```");
+    if (fence && !fence[1 + strspn(fence + 1, "` \t\n")]) {
+        memset(fence + 1, ' ', strspn(fence + 1, "`"));
+        text_file_note_mend(mended, "a Markdown fence");
+    }
+}
+
 int json_parse_saved(struct json_document *document, const char *name, struct buffer *text,
                      struct error *error)
 {
@@ -225,6 +254,7 @@ int json_parse_saved(struct json_document *document, const char *name, struct bu
     if (result == 0) {
         blank_gutters(text->data, &mended);
         blank_title(text->data, &mended);
+        blank_closing_fence(text->data, &mended);
         result = parse(document, name, text->data, text->size, true, error);
     }
     if (result == 0 && mended.size)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "mix/resume_parts.h"
 
 /* An item's "data" is its cursor: JSON in a string, or else as it is. */
@@ -11,6 +12,12 @@ static int read_cursor(const struct reading *reading, const cJSON *item, struct 
 {
     const cJSON *data = item;
     int result = json_get(item, "shard_idx") ? 0 : reading_require(reading, item, "data", 0, &data);
+    if (result == 0 &&
+        (cJSON_IsNull(data) || (cJSON_IsString(data) && strcmp(data->valuestring, "null") == 0))) {
+        json_blame(reading->document, data, reading->error,
+                   "no cursor, so this source starts at its first sample");
+        log_warning("%s", reading->error->text);
+    }
     if (result || !cJSON_IsString(data))
         return result ? result : resume_hf_read_cursor(reading, data, source);
 

@@ -82,6 +82,7 @@ touch_all() {
     iconv -t UTF-16BE plain >utf16be.json
     { echo "_info.json"; cat plain; } >title.json
     sed 's/.*/|  | & |/' plain >gutters.json
+    { echo '```json'; cat plain; echo '```'; } >fenced.json
     for saved in *.json; do
         same "$saved $(lengths "$saved" 2>warnings)" "$saved [[2]]"
         same "$saved $(grep -c "warning: .*$saved" warnings)" "$saved 1"
@@ -98,6 +99,8 @@ touch_all() {
 {"splits":\n{"train": }}~line 2
 ~empty
 [1, 2]~not a manifest
+{"splits": {},\n}~line 1|remove the comma
+{"splits":\n[1,\n]}~line 2|remove the comma
 {"splits": []}~splits|object
 {"splits": {}}~lists no shards
 {"splits": {"train": {}}}~splits.train|filenames

@@ -60,6 +60,8 @@ load mix
     bad '.data[0].data = "{\"shard_idx\": 0}"' "source 0|shard_example_idx"
     bad '.data[0].data = {shard_idx: -1, shard_example_idx: 0}' "source 0|shard_idx|-1"
     bad '[.]' "not a resume file"
+    jq '.data[0].data = null' good.json >null.json
+    refused 0 "warning|data[0].data|its first sample" shardfs ls mixed --resume null.json --source a
 }
 
 @test "a cursor out of range fails at mount if it shows, and else on first use" {
