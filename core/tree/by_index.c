@@ -109,15 +109,10 @@ static int next_image(struct node file, struct node *next, struct request *reque
 
 static const char *name_member(struct sample *sample, uint32_t nth)
 {
-    enum { ROOM = NAME_MAX - SAMPLE_DIGITS - 1, CUT = ROOM - 8 };
-    uint32_t member = sample->members.first + nth;
-    const char *field = index_member_field(sample->open.index, member);
+    /* The indexer has cut a field that would not fit. */
+    const char *field = index_member_field(sample->open.index, sample->members.first + nth);
     char *tail = sample->name + SAMPLE_DIGITS + 1;
-    size_t length = strlen(field);
-    if (length <= ROOM)
-        memcpy(tail, field, length + 1);
-    else
-        snprintf(tail, ROOM + 1, "%.*s~%u", CUT, field, (unsigned)(member & MEMBER_MASK));
+    *(char *)mempcpy(tail, field, strnlen(field, NAME_MAX - SAMPLE_DIGITS - 1)) = '\0';
     return sample->name;
 }
 
