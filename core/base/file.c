@@ -82,6 +82,12 @@ int file_make_directories(const char *path, struct error *error)
     return result;
 }
 
+struct new_file {
+    int descriptor;
+    char *path;
+    char *temporary; /* `path` plus ".tmp-" and a random tail */
+};
+
 static void forget(struct new_file *file)
 {
     free(file->path);
@@ -89,7 +95,7 @@ static void forget(struct new_file *file)
     *file = (struct new_file){.descriptor = -1};
 }
 
-int new_file_open(struct new_file *file, const char *path, struct error *error)
+static int new_file_open(struct new_file *file, const char *path, struct error *error)
 {
     char *directory = path_directory(path);
     int result = file_make_directories(directory, error);
@@ -111,12 +117,10 @@ int new_file_open(struct new_file *file, const char *path, struct error *error)
     return result;
 }
 
-int new_file_commit(struct new_file *file, bool durable, struct error *error)
+static int commit(struct new_file *file, struct error *error)
 {
-    bool written = !durable || fsync(file->descriptor) == 0;
-    written = close(file->descriptor) == 0 && written;
     int result = 0;
-    if (!written || rename(file->temporary, file->path) != 0) {
+    if (close(file->descriptor) != 0 || rename(file->temporary, file->path) != 0) {
         result = FAIL_ERRNO(error, "%s: cannot write", file->path);
         unlink(file->temporary);
     }
@@ -124,7 +128,7 @@ int new_file_commit(struct new_file *file, bool durable, struct error *error)
     return result;
 }
 
-void new_file_discard(struct new_file *file)
+static void new_file_discard(struct new_file *file)
 {
     close(file->descriptor);
     unlink(file->temporary);
@@ -138,8 +142,17 @@ int file_replace(const char *path, const void *bytes, size_t size, struct error 
     if (result)
         return result;
     if (file_write_exactly(file.descriptor, bytes, size))
-        return new_file_commit(&file, false, error);
+        return commit(&file, error);
     result = FAIL_ERRNO(error, "%s: cannot write", path);
     new_file_discard(&file);
+    return result;
+}
+
+int file_check_replaceable(const char *path, struct error *error)
+{
+    struct new_file file;
+    int result = new_file_open(&file, path, error);
+    if (result == 0)
+        new_file_discard(&file);
     return result;
 }

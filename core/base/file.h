@@ -13,18 +13,7 @@ bool file_write_exactly(int file, const void *bytes, size_t size);
 
 int file_make_directories(const char *path, struct error *error);
 
-/* A file that appears under its name whole or not at all. Its directory is made if need be. */
-struct new_file {
-    int descriptor;
-    char *path;
-    char *temporary; /* `path` plus ".tmp-" and a random tail */
-};
-
-int new_file_open(struct new_file *file, const char *path, struct error *error);
-
-/* One of these two ends every opened file. `durable` waits for the disk before the rename. */
-int new_file_commit(struct new_file *file, bool durable, struct error *error);
-void new_file_discard(struct new_file *file);
-
-/* Open, write and commit, without waiting for the disk. */
+/* It appears whole or not at all, without a wait for the disk. Its directory is made if need be. */
 int file_replace(const char *path, const void *bytes, size_t size, struct error *error);
+/* Whether that could be done, for asking before long work. */
+int file_check_replaceable(const char *path, struct error *error);

@@ -51,11 +51,10 @@ static int add_hidden_splits(struct listed *listed, const struct check_settings 
 /* Whether a directory between `top` and the file has a manifest of its own. */
 static bool is_in_other_dataset(const char *path, const char *top)
 {
-    static const char *const names[] = {"_info.json", "info.json", "sizes.json"};
     bool found = false;
     for (const char *end = path + strlen(top); !found && (end = strchr(end + 1, '/'));) {
-        for (size_t i = 0; i < COUNT_OF(names) && !found; i++) {
-            char *manifest = xformat("%.*s/%s", (int)(end - path), path, names[i]);
+        for (size_t i = 0; i < MANIFEST_NAME_COUNT && !found; i++) {
+            char *manifest = xformat("%.*s/%s", (int)(end - path), path, manifest_names[i]);
             found = access(manifest, F_OK) == 0;
             free(manifest);
         }

@@ -18,6 +18,7 @@
 #include "dataset/dataset_draft.h"
 #include "dataset/pattern.h"
 
+const char *const manifest_names[] = {"_info.json", "info.json", "sizes.json"};
 static const char *const SPLIT_WORDS[] = {"train", "validation", "val", "test"};
 
 struct ancestor {
@@ -201,10 +202,9 @@ static bool mentions_shardlist(const char *path)
 
 static void find_manifests(const char *directory, struct strings *manifests)
 {
-    static const char *const names[] = {"_info.json", "info.json", "sizes.json"};
     enum { MOST_FILES_TRIED = 256 };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        strings_add(manifests, path_join(directory, names[i]));
+    for (size_t i = 0; i < MANIFEST_NAME_COUNT; i++) {
+        strings_add(manifests, path_join(directory, manifest_names[i]));
         if (access(manifests->items[manifests->count - 1], F_OK) != 0)
             free(manifests->items[--manifests->count]);
     }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "tree/by_index.h"
 #include "tree/mixed_info.h"
@@ -186,7 +185,7 @@ static int find_place(struct node directory, const char *name, uint64_t *place,
     *place = INFO;
     if (kind == BATCH_TAR && strcmp(name, "_info.json") == 0)
         return 0;
-    if (strcmp(name, "DAMAGED") == 0 && !tree_skips_damage(directory.view->tree)) {
+    if (strcmp(name, DAMAGED_NAME) == 0 && !tree_skips_damage(directory.view->tree)) {
         int result = share_length(share_of(directory), &number, request);
         return result ? result : -ENOENT;
     }
@@ -214,9 +213,7 @@ static int end_in_damage(struct node directory, struct listing *listing, int fau
 {
     if (tree_skips_damage(directory.view->tree))
         return fault;
-    log_fault("%s", request->error.text);
-    request->transient = true;
-    listing_add_damaged(directory.view->tree, listing, LISTING_END);
+    listing_add_fault(listing, LISTING_END, request);
     return 0;
 }
 

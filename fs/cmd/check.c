@@ -22,7 +22,6 @@ static const struct option_group check_options = {"Checking", SPECS};
 static int try_report(const char *path, struct error *error)
 {
     struct stat status;
-    struct new_file file;
     bool is_page = text_ends_with_nocase(path, ".html") || text_ends_with_nocase(path, ".htm");
     if (!*path)
         return FAIL(error, EUSAGE, "--report needs the name of a file");
@@ -31,10 +30,7 @@ static int try_report(const char *path, struct error *error)
                     "%s: it exists and is not an .html file, so --report will not replace it; give "
                     "another name",
                     path);
-    int result = new_file_open(&file, path, error);
-    if (result == 0)
-        new_file_discard(&file);
-    return result;
+    return file_check_replaceable(path, error);
 }
 
 static int write_report(const struct check *check, const char *path, struct error *error)
