@@ -114,6 +114,25 @@ static struct split *find_mounted(const struct dataset *mounted, const char *nam
     return found;
 }
 
+static bool has_same_shards(const struct split *a, const struct split *b)
+{
+    bool same = a->shard_count == b->shard_count;
+    for (size_t i = 0; i < a->shard_count && same; i++)
+        same = a->shards[i].promised == b->shards[i].promised &&
+               strcmp(a->shards[i].location, b->shards[i].location) == 0;
+    return same;
+}
+
+/* Named another way, a mounted split would be indexed, counted and checked twice. */
+static struct split *prefer_mounted(const struct dataset *mounted, struct split *split)
+{
+    for (size_t i = 0; mounted && i < mounted->split_count; i++) {
+        if (has_same_shards(&mounted->splits[i], split))
+            return &mounted->splits[i];
+    }
+    return split;
+}
+
 static int fail_many_splits(const struct dataset *dataset, struct error *error)
 {
     struct buffer names = {0};
@@ -147,7 +166,7 @@ static int open_split(struct opening *opening, size_t number, struct request *re
     if (result)
         return result;
     opening->datasets[number] = dataset;
-    opening->splits[number] = &dataset->splits[0];
+    opening->splits[number] = prefer_mounted(opening->mounted, &dataset->splits[0]);
     return dataset->split_count == 1 ? 0 : fail_many_splits(dataset, &request->error);
 }
 

@@ -58,6 +58,11 @@ resume_at() {
     refused 2 "--length" shardfs check data --stop never
 }
 
+@test "a source that is a split of the dataset under another name is checked once" {
+    finds 0 --strict --source data/_info.json#train --source validation --length 5 </dev/null
+    same "$(jq -c '[.splits[].name]' found.json)" '["train","validation"]'
+}
+
 @test "a source that starts exhausted" {
     resume_at 3 0
     finds 0 --resume resume.json --stop all_exhausted <<<"exhausted_source null null by-shard/train"
