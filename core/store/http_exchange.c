@@ -117,7 +117,7 @@ static void read_version(const struct transfer *transfer, struct http_reply *rep
     time_t mtime = curl_getdate(modified, NULL);
     reply->mtime = mtime > 0 ? mtime : 0;
     const char *tag = header(transfer, "ETag");
-    if (text_starts_with(tag, "W/")) /* a proxy may weaken a tag now and then */
+    if (tag[0] == 'W' && tag[1] == '/') /* a proxy may weaken a tag now and then */
         tag += 2;
     if (*tag)
         reply->version = XXH3_64bits(tag, strlen(tag)) | 1;
