@@ -13,7 +13,7 @@ _shardfs() {
         if ((COMP_CWORD == 1)); then
             choices="--help --version $("$1" --help | sed -n 's/^  \([a-z-]\+\)  .*/\1/p')"
         elif [[ $word == -* ]]; then
-            choices=$("$1" help "$command" | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
+            choices=$("$1" help "$command" | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
         elif [[ $command == cache ]] && ((COMP_CWORD == 2)); then
             choices="info prune clear"
         elif [[ $command == umount || $command == status ]]; then

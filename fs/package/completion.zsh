@@ -6,7 +6,7 @@ if (( CURRENT == 2 )); then
     choices=(${(f)"$($words[1] --help | sed -n 's/^  \([a-z-]\+\)  *\(.*\)/\1:\2/p')"})
     _describe command choices
 elif [[ $PREFIX == -* ]]; then
-    choices=(${(f)"$($words[1] help $words[2] | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')"})
+    choices=(${(f)"$($words[1] help $words[2] | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')"})
     compadd -a choices
 elif [[ $words[2] == cache ]] && (( CURRENT == 3 )); then
     compadd info prune clear
