@@ -46,13 +46,13 @@ setup_file() {
 
     typed() {
         PATH=${SHARDFS%/*}:$PATH timeout 30 zsh -fc 'zmodload zsh/zpty; zpty shell zsh -fi
-            zpty -w shell "fpath=($PWD \$fpath); autoload compinit; compinit -u -D; shardfs() { [[ \$1 == *help ]] && command shardfs \$@ || echo got:\$*:end }"
+            zpty -w shell "fpath=($PWD \$fpath); autoload compinit; compinit -u -D; shardfs() { [[ \$1 == *help ]] && command shardfs \$@ || echo got=\$*=end }"
             zpty -w shell "$1"$'\''\t'\''
-            zpty -r shell said "*got:[a-z]*:end*"; echo $said' - "$1"
+            zpty -r shell said "*got=[a-z]*=end*"; echo $said' - "$1"
     }
     cp "$CLONE/fs/package/completion.zsh" _shardfs
-    contains "$(typed "shardfs prec")" got:precompute:end
-    contains "$(typed "shardfs check --dee")" "got:check --deep:end"
+    contains "$(typed "shardfs prec")" got=precompute=end
+    contains "$(typed "shardfs check --dee")" "got=check --deep=end"
 }
 
 @test "the package installs with its dependencies, serves an ordinary user, and mounts from fstab" {
