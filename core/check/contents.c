@@ -39,13 +39,6 @@ static void report_wrong_content(struct reading *reading, const struct content_t
         REPORT(reading, FINDING_WRONG_CONTENT, "it does not hold %s", named->name);
 }
 
-/* All the coded data must still be decoded to get any one column. */
-static struct span first_column(const void *context, uint32_t width, uint32_t height)
-{
-    (void)context, (void)width, (void)height;
-    return (struct span){0, 1};
-}
-
 static bool is_animated_webp(const struct buffer *bytes)
 {
     return bytes->size > 20 && memcmp(bytes->data + 8, "WEBPVP8X", 8) == 0 && bytes->data[20] & 2;
@@ -76,8 +69,7 @@ static int examine_image(struct reading *reading, uint32_t sample, const struct 
         return 0;
     }
     struct image image;
-    struct column_choice columns = {first_column, NULL};
-    int result = image_decode_columns(bytes->data, bytes->size, &columns, &image, reading->request);
+    int result = image_verify(bytes->data, bytes->size, &image, reading->request);
     if (is_fault(result)) {
         bool is_bad = result == -EIO && !is_animated_webp(bytes);
         REPORT(reading, is_bad ? FINDING_BAD_IMAGE : FINDING_UNCHECKED_MEMBER, "%s",

@@ -79,6 +79,11 @@ int image_decode(const void *bytes, size_t size, struct image *image, struct req
     return image_decode_columns(bytes, size, NULL, image, request);
 }
 
+int image_verify(const void *bytes, size_t size, struct image *image, struct request *request)
+{
+    return image_decode_columns(bytes, size, &(struct column_choice){0}, image, request);
+}
+
 void image_free(struct image *image)
 {
     free(image->pixels);

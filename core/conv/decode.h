@@ -45,6 +45,8 @@ struct column_choice {
     struct span (*choose)(const void *context, uint32_t width, uint32_t height);
     const void *context;
 };
+/* Fails as a whole decode does, but sooner, and what pixels it leaves mean nothing. */
+int image_verify(const void *bytes, size_t size, struct image *image, struct request *request);
 int image_decode_columns(const void *bytes, size_t size, const struct column_choice *columns,
                          struct image *image, struct request *request);
 

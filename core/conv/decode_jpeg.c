@@ -61,6 +61,7 @@ static void on_progress(j_common_ptr jpeg)
 /* The inks are stored inverted, as Adobe writes them. */
 static void read_cmyk(struct jpeg_decompress_struct *jpeg, struct image *image)
 {
+    jpeg_start_decompress(jpeg);
     JSAMPARRAY row = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, image->width * 4, 1);
     while (jpeg->output_scanline < image->height) {
         uint8_t *out = image_row(image, jpeg->output_scanline);
@@ -89,6 +90,7 @@ static void read_rgb(struct jpeg_decompress_struct *jpeg, const struct column_ch
                      struct image *image)
 {
     size_t first = 0;
+    jpeg_start_decompress(jpeg);
     /* The smoothing of a progressive image's blocks depends on where the crop starts. */
     if (columns && !jpeg->progressive_mode)
         first = crop_columns(jpeg, columns->choose(columns->context, image->width, image->height));
@@ -99,6 +101,18 @@ static void read_rgb(struct jpeg_decompress_struct *jpeg, const struct column_ch
             rows[i] = image_row(image, jpeg->output_scanline + i) + first * 3;
         jpeg_read_scanlines(jpeg, rows, count);
     }
+}
+
+/* All the coded data is still read, but at an eighth of the size most of it is dropped at once. */
+static void read_and_discard(struct jpeg_decompress_struct *jpeg, struct image *image)
+{
+    jpeg->scale_denom = 8;
+    jpeg_start_decompress(jpeg);
+    if (!jpeg->progressive_mode)
+        crop_columns(jpeg, (struct span){0, 1});
+    /* A row at this size fits the image's room, with four inks too. */
+    while (jpeg->output_scanline < jpeg->output_height)
+        jpeg_read_scanlines(jpeg, &image->pixels, 1);
 }
 
 static int decode(struct decoder *decoder, const void *bytes, size_t size,
@@ -117,8 +131,9 @@ static int decode(struct decoder *decoder, const void *bytes, size_t size,
         image_allocate(image, jpeg->image_width, jpeg->image_height, &decoder->request->error);
     if (result)
         return result;
-    jpeg_start_decompress(jpeg);
-    if (image->is_cmyk)
+    if (columns && !columns->choose)
+        read_and_discard(jpeg, image);
+    else if (image->is_cmyk)
         read_cmyk(jpeg, image);
     else
         read_rgb(jpeg, columns, image);

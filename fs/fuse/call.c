@@ -10,8 +10,8 @@ static const double FOREVER = 1e9;
 /* "." and ".." take the first offsets of a listing. */
 enum { DOTS = 2 };
 
-/* Python allocates this much at every open(). Readahead, not this, sets the size of our reads. */
-enum { PREFERRED_READ = 4096 };
+/* Python's first read has this size, so an image that is read in pieces costs one request. */
+enum { PREFERRED_READ = 128 << 10 };
 
 static void count(atomic_uint_fast64_t *counter, uint64_t amount)
 {
