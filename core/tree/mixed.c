@@ -173,6 +173,7 @@ static int view_of_rank(struct node ranks, uint64_t number, uint64_t world, stru
         rank = xcalloc(1, sizeof *rank);
         share_init(&rank->share.share, mixed->mix, number, world);
         rank->share.layouts = mixed->whole.layouts;
+        rank->share.runtime = mixed->whole.runtime;
     }
     int result = tree_view(ranks.view->tree, &SHARE_OPS, &rank->share, false, view, request);
     if (result == 0)
@@ -221,6 +222,7 @@ struct node mixed_top(struct tree *tree, struct runtime *runtime, struct mix *mi
     mixed->mix = mix;
     pthread_mutex_init(&mixed->lock, NULL);
     share_init(&mixed->whole.share, mix, 0, 1);
+    mixed->whole.runtime = runtime;
     mixed->whole.layouts = runtime_add_cache(runtime, "mixed layouts", LAYOUTS_KEPT,
                                              LAYOUT_BYTES_KEPT, mixed_pack_free_layout);
     return tree_top_of(tree, &SHARE_OPS, &mixed->whole, true);

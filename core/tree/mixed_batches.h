@@ -7,6 +7,7 @@
 struct mixed_share {
     struct share share;
     struct cache *layouts; /* of tars and JSONL files; all shares have the same cache */
+    struct runtime *runtime;
 };
 
 enum batch_kind { BATCH_ORIGIN, BATCH_TAR, BATCH_JSONL };

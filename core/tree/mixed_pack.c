@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/threads.h"
 #include "tree/by_index.h"
 #include "tree/mixed_header.h"
 
@@ -70,10 +71,42 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
     return 0;
 }
 
+static struct cache_key key_of(struct pack pack, uint64_t batch)
+{
+    return (struct cache_key){(uintptr_t)pack.share, batch * 2 + pack.is_tar};
+}
+
 static int get_layout(struct pack pack, struct cache_item **item, struct request *request)
 {
-    struct cache_key key = {(uintptr_t)pack.share, pack.batch * 2 + pack.is_tar};
-    return cache_get(pack.share->layouts, key, load_layout, &pack, item, request);
+    return cache_get(pack.share->layouts, key_of(pack, pack.batch), load_layout, &pack, item,
+                     request);
+}
+
+/* A failure is left for the reader to meet. */
+static void lay_out_ahead(void *argument)
+{
+    struct pack *pack = argument;
+    struct request request;
+    struct cache_item *item;
+    request_init(&request, true);
+    request.cancelled = &pack->share->runtime->stopping;
+    if (share_has_position(&pack->share->share, pack->batch * SAMPLES_PER_DIRECTORY, &request) ==
+            0 &&
+        get_layout(*pack, &item, &request) == 0)
+        cache_release(item);
+    free(pack);
+}
+
+/* A reader that has come from the file before this one will go on to the next. */
+static void prepare_next(struct pack pack)
+{
+    struct cache *layouts = pack.share->layouts;
+    if (!pack.batch || !cache_has(layouts, key_of(pack, pack.batch - 1)) ||
+        cache_has(layouts, key_of(pack, pack.batch + 1)))
+        return;
+    struct pack *next = xmalloc(sizeof *next);
+    *next = (struct pack){pack.share, pack.batch + 1, pack.is_tar};
+    pool_submit(pack.share->runtime->ahead, lay_out_ahead, next);
 }
 
 int mixed_pack_size(struct pack pack, uint64_t *size, struct request *request)
@@ -164,6 +197,8 @@ int mixed_pack_read(struct pack pack, void *bytes, size_t size, uint64_t offset,
     int result = get_layout(pack, &item, request);
     if (result)
         return result;
+    if (offset == 0)
+        prepare_next(pack);
     result = put_pieces(pack, item->value, &(struct window){bytes, offset, offset + size}, request);
     cache_release(item);
     return result;
