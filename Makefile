@@ -57,12 +57,12 @@ $(BUILD)/obj/%.o: %.c Makefile | libraries
 	@$(COMPILE) $(INCLUDES) -MMD -MP -c -o $@ $<
 
 libraries:
-	@$(PKG_CONFIG) --exists $(PACKAGES) || { tests/packages.sh --name build; exit 1; }
+	@$(PKG_CONFIG) --exists $(PACKAGES) || { fs/package/packages.sh --name build; exit 1; }
 
 demo:
-	@tests/packages.sh build
+	@fs/package/packages.sh build
 	@$(MAKE) -s $(JOBS) all
-	@docs/demo.sh $(PROGRAM) $(BUILD)
+	@fs/demo/demo.sh $(PROGRAM) $(BUILD)
 
 clean:
 	@! grep -qF " $(abspath $(BUILD))/mnt " /proc/self/mounts || fusermount3 -u $(BUILD)/mnt

@@ -24,7 +24,7 @@ test-programs: $(PROGRAM) $(UNIT_TESTS) $(TEST_TOOLS)
 
 # ONLY=word runs the test files whose names hold that word.
 test:
-	@tests/packages.sh build test
+	@fs/package/packages.sh build test
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(TEST_ENV) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(wildcard tests/mount/*.bats)
 
@@ -32,12 +32,12 @@ python:
 	@tests/conda.sh $(PYENV) tests/python-packages.txt
 
 bench: python
-	@tests/packages.sh build curl
+	@fs/package/packages.sh build curl
 	@$(MAKE) -s $(JOBS) $(PROGRAM) $(BENCH_TOOLS) $(TEST_TOOLS)
 	@$(PYENV)/bin/python tests/bench/run.py $(BUILD) $(ONLY)
 
 C_FILES = $(sort $(shell find core fs tests -name '*.[ch]'))
-SHELL_FILES = .ci/run $(shell find docs fs tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SHELL_FILES = .ci/run $(shell find fs tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 
 lint: lint-format lint-tidy lint-shell lint-python

@@ -25,7 +25,7 @@ uninstall:
 	rm -rf "$(TOP)/share/doc/shardfs"
 
 deb:
-	@tests/packages.sh build dpkg-dev binutils
+	@fs/package/packages.sh build dpkg-dev binutils
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s $(JOBS) install DESTDIR=$(abspath $(BUILD))/deb/debian/shardfs PREFIX=/usr \
 	    HELPER_DIR=/usr/sbin ZSH_FUNCTIONS=vendor-completions

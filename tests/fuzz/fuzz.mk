@@ -9,7 +9,7 @@ $(FUZZERS): build/fuzz/%: build/fuzz/obj/%.o $(LIBRARY)
 
 .PHONY: fuzz
 fuzz:
-	@tests/packages.sh build test clang libclang-rt-dev
+	@fs/package/packages.sh build test clang libclang-rt-dev
 	@$(MAKE) -s $(JOBS) $(PROGRAM) $(TEST_TOOLS)
 	@$(MAKE) -s $(JOBS) CC=clang BUILD=build/fuzz SANITIZE=address,undefined \
 	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(FUZZERS)

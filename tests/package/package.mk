@@ -2,5 +2,5 @@
 
 .PHONY: test-package
 test-package:
-	@tests/packages.sh build test git dpkg-dev binutils man-db zsh
+	@fs/package/packages.sh build test git dpkg-dev binutils man-db zsh
 	@tests/run.sh tests/package/package.bats

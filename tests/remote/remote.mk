@@ -5,7 +5,7 @@ SERVERS ?= $(abspath build/servers)
 
 .PHONY: test-remote
 test-remote:
-	@tests/packages.sh build test nginx-light curl openssl
+	@fs/package/packages.sh build test nginx-light curl openssl
 	@tests/conda.sh $(SERVERS) tests/remote/packages.txt
 	@$(MAKE) -s $(JOBS) $(PROGRAM) $(TEST_TOOLS)
 	@$(TEST_ENV) SERVERS=$(SERVERS) ONLY=$(ONLY) tests/run.sh $(wildcard tests/remote/*.bats)

@@ -6,7 +6,7 @@ NEON_SOURCES := tests/unit/conv_kernels_test.c $(wildcard core/conv/kernels*.c) 
 
 .PHONY: test-neon
 test-neon:
-	@tests/packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev
+	@fs/package/packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev
 	@mkdir -p build/neon
 	@aarch64-linux-gnu-gcc $(filter-out $(PACKAGE_CFLAGS),$(LANGUAGE)) $(WARNINGS) -Werror -O2 \
 	    -DXXH_INLINE_ALL -static -o build/neon/conv_kernels_test $(NEON_SOURCES) -lm
