@@ -1,7 +1,7 @@
 /* The options that give a mix, and its place in the tree. */
 #include "base/log.h"
 #include "tree/folder.h"
-#include "tree/mixed.h"
+#include "tree/mixed/mixed.h"
 #include "workspace.h"
 
 static const struct option_spec SPECS[] = {

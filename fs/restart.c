@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "dataset/duckdb.h"
+#include "format/parquet/duckdb.h"
 
 /* Holds LD_PRELOAD as the user had it, which is how our child processes should see it. */
 #define EARLIER_PRELOAD "SHARDFS_EARLIER_PRELOAD"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dataset/classes.h"
-#include "mix/mix.h"
 #include "options.h"
+#include "sequence/mix/mix.h"
 #include "tree/tree.h"
 
 struct workspace {

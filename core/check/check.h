@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "mix/mix.h"
+#include "sequence/mix/mix.h"
 
 struct check;
 

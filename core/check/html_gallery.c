@@ -7,7 +7,7 @@
 #include "check/content_type.h"
 #include "check/html.h"
 #include "conv/decode.h"
-#include "dataset/row_text.h"
+#include "format/parquet/row_text.h"
 
 enum { THUMBNAIL_SIDE = 192, LONGEST_CAPTION = 200, LONGEST_CAPTION_FILE = 1 << 20 };
 

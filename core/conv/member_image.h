@@ -2,7 +2,7 @@
 #pragma once
 
 #include "conv/layer.h"
-#include "dataset/shard.h"
+#include "shard/shard.h"
 
 struct member_image {
     struct open_shard open;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "conv/layer.h"
-#include "dataset/shard.h"
+#include "shard/shard.h"
 
 struct results {
     struct cache *cache;

@@ -1,7 +1,7 @@
 /* A named list of shards, whose samples are numbered straight through. */
 #pragma once
 
-#include "dataset/sequence.h"
+#include "sequence/sequence.h"
 
 struct split {
     struct sequence sequence;

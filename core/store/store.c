@@ -4,11 +4,11 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "store/block_cache.h"
-#include "store/decoder_pool.h"
+#include "store/blocks/cache.h"
+#include "store/codec/decoder_pool.h"
 #include "store/file_store.h"
-#include "store/http.h"
-#include "store/remote_store.h"
+#include "store/http/client.h"
+#include "store/http/remote_store.h"
 #include "store/stores.h"
 
 enum { SCAN_BYTES = 1 << 20, MEMORY_BYTES = 256 << 20 };

@@ -1,7 +1,7 @@
 /* by-index/: any sequence as 0001234/0001234567.jpg. */
 #pragma once
 
-#include "dataset/sequence.h"
+#include "sequence/sequence.h"
 #include "tree/tree.h"
 
 enum { SAMPLES_PER_DIRECTORY = 1000, DIRECTORY_DIGITS = 7, SAMPLE_DIGITS = 10 };

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "dataset/shard.h"
+#include "shard/shard.h"
 
 enum { PLACE_BITS = 42, NEXT_IMAGE_REACH = 64 };
 

@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "command.h"
-#include "dataset/index_cache.h"
-#include "store/block_files.h"
+#include "index/cache.h"
+#include "store/blocks/files.h"
 #include "store/cache_dir.h"
 #include "workspace.h"
 

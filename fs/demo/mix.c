@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/progress.h"
 #include "demo/demo.h"
-#include "mix/resume.h"
+#include "sequence/mix/resume.h"
 
 /* Each source gets its share of this many rows after its cursor, and some more. */
 enum { STREAM_ROWS = 20000, SPARE_ROWS = 100 };

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "mix/picker.h"
+#include "sequence/mix/picker.h"
 
 int main(int count, char **words)
 {

@@ -7,8 +7,8 @@
 #include "base/buffer.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "dataset/index.h"
-#include "dataset/shard.h"
+#include "index/index.h"
+#include "shard/shard.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

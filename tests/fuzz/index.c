@@ -1,7 +1,7 @@
 #include <xxhash.h>
 
 #include "fuzz.h"
-#include "store/seek_table.h"
+#include "store/codec/seek_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

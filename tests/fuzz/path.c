@@ -5,7 +5,7 @@
 #include "tree/conv.h"
 #include "tree/dataset_tree.h"
 #include "tree/folder.h"
-#include "tree/mixed.h"
+#include "tree/mixed/mixed.h"
 
 static struct layer_list one_layer(void)
 {

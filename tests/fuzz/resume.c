@@ -1,4 +1,4 @@
-#include "mix/resume.h"
+#include "sequence/mix/resume.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -1,5 +1,5 @@
 /* Any bytes, as a tar and as JSONL, give an index that is sound. */
-#include "dataset/indexers.h"
+#include "format/format.h"
 #include "fuzz.h"
 
 struct memory_store {

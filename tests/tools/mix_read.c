@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "tree/folder.h"
-#include "tree/mixed.h"
+#include "tree/mixed/mixed.h"
 
 static int print_file(struct tree *tree, const char *path, uint64_t step, struct request *request)
 {

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "mix/picker.h"
+#include "sequence/mix/picker.h"
 
 static void pcg64_is_seeded_as_numpy_does(void **state)
 {

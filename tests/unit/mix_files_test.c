@@ -8,8 +8,8 @@
 #include <cmocka.h>
 
 #include "base/json.h"
-#include "tree/mixed_header.h"
-#include "tree/mixed_info.h"
+#include "tree/mixed/info.h"
+#include "tree/mixed/tar_header.h"
 
 static void check_header(const char *field, uint64_t size)
 {

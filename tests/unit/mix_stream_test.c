@@ -8,10 +8,10 @@
 #include <cmocka.h>
 
 #include "base/file.h"
-#include "mix/checkpoint.h"
-#include "mix/resume.h"
-#include "mix/share.h"
-#include "mix/stream.h"
+#include "sequence/mix/checkpoint.h"
+#include "sequence/mix/resume.h"
+#include "sequence/mix/share.h"
+#include "sequence/mix/stream.h"
 
 enum { SEEDS = 400, MAX_SOURCES = 6, MAX_SHARDS = 5, READERS = 4 };
 

@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "store/block_cache.h"
+#include "store/blocks/cache.h"
 #include "store/cache_dir.h"
-#include "store/readahead.h"
+#include "store/http/readahead.h"
 
 enum { MEBIBYTE = 1 << 20, SAMPLE_BYTES = 110000 };
 

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "base/file.h"
-#include "store/packed_store.h"
+#include "store/codec/compressed_store.h"
 
 enum { PLAIN_BYTES = (5 << 20) + 1234, MEBIBYTE = 1 << 20, LONGEST_READ = 200000 };
 

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "base/file.h"
-#include "store/http_route.h"
+#include "store/http/route.h"
 
 static char directory[] = "/tmp/shardfs-route-XXXXXX";
 

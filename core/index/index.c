@@ -1,0 +1,255 @@
+#include "index/index.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *string_at(const struct index *index, uint32_t offset)
+{
+    return (const char *)index->sections[SECTION_STRINGS].items + offset;
+}
+
+static const struct index_member *member_at(const struct index *index, uint32_t member)
+{
+    return (const struct index_member *)index->sections[SECTION_MEMBERS].items + member;
+}
+
+static const struct index_sample *sample_at(const struct index *index, uint32_t sample)
+{
+    return (const struct index_sample *)index->sections[SECTION_SAMPLES].items + sample;
+}
+
+static const struct index_directory *directory_at(const struct index *index, uint32_t directory)
+{
+    return (const struct index_directory *)index->sections[SECTION_DIRECTORIES].items + directory;
+}
+
+static const struct index_row *row_at(const struct index *index, uint32_t row)
+{
+    return (const struct index_row *)index->sections[SECTION_ROWS].items + row;
+}
+
+static uint32_t number_at(const struct index *index, enum index_section_kind kind, size_t position)
+{
+    return ((const uint32_t *)index->sections[kind].items)[position];
+}
+
+const char *index_damage(const struct index *index)
+{
+    return index->header->damage ? string_at(index, index->header->damage) : NULL;
+}
+
+const char *index_warning(const struct index *index)
+{
+    return index->header->warning ? string_at(index, index->header->warning) : NULL;
+}
+
+struct member_range index_sample_members(const struct index *index, uint32_t sample)
+{
+    if (index_has_rows(index))
+        return (struct member_range){sample, 1};
+    const struct index_sample *record = sample_at(index, sample);
+    return (struct member_range){record->first_member,
+                                 record[1].first_member - record->first_member};
+}
+
+const char *index_sample_key(const struct index *index, uint32_t sample, struct key_room *room)
+{
+    if (!index_has_rows(index))
+        return string_at(index, sample_at(index, sample)->key);
+    snprintf(room->text, sizeof room->text, "%010u", sample);
+    return room->text;
+}
+
+uint32_t index_sample_field(const struct index *index, uint32_t sample, const char *field)
+{
+    struct member_range members = index_sample_members(index, sample);
+    for (uint32_t member = members.first; member < members.first + members.count; member++)
+        if (strcmp(index_member_field(index, member), field) == 0)
+            return member;
+    return NO_MEMBER;
+}
+
+bool index_member_has_image_field(const struct index *index, uint32_t member)
+{
+    const char *field = index_member_field(index, member);
+    size_t length = field ? strnlen(field, 5) : 0;
+    if (length != 3 && length != 4)
+        return false;
+    char lower[4] = {0};
+    for (size_t i = 0; i < length; i++)
+        lower[i] = (char)(field[i] | 0x20);
+    return memcmp(lower, "jpg", 4) == 0 || memcmp(lower, "jpeg", 4) == 0 ||
+           memcmp(lower, "png", 4) == 0 || memcmp(lower, "webp", 4) == 0;
+}
+
+uint32_t index_sample_image(const struct index *index, uint32_t sample)
+{
+    struct member_range members = index_sample_members(index, sample);
+    for (uint32_t member = members.first; member < members.first + members.count; member++)
+        if (index_member_has_image_field(index, member))
+            return member;
+    return NO_MEMBER;
+}
+
+bool index_sample_is_whole(const struct index *index, uint32_t sample)
+{
+    if (!index->header->damage || index_has_rows(index))
+        return true;
+    return !(index->header->flags & INDEX_SCATTERED) &&
+           (sample + 1 < index->sample_count || index->header->flags & INDEX_LAST_SAMPLE_WHOLE);
+}
+
+struct label index_sample_label(const struct index *index, uint32_t sample)
+{
+    bool has_labels = index->sections[SECTION_LABELS].count;
+    uint32_t code = has_labels ? number_at(index, SECTION_LABELS, sample) : 0;
+    if (code & LABEL_IS_NUMBER)
+        return (struct label){.kind = LABEL_NUMBER, .number = code & ~LABEL_IS_NUMBER};
+    const char *text = string_at(index, code);
+    if (!*text)
+        return (struct label){.kind = LABEL_NONE};
+    bool negative = text[0] == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789")];
+    return (struct label){.kind = negative ? LABEL_NEGATIVE : LABEL_NAME, .text = text};
+}
+
+uint32_t index_member_sample(const struct index *index, uint32_t member)
+{
+    if (index_has_rows(index))
+        return member;
+    if (member >= sample_at(index, index->sample_count)->first_member)
+        return NO_SAMPLE;
+    uint32_t low = 0, high = index->sample_count;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(sample_at(index, middle)->first_member <= member ? &low : &high) = middle;
+    }
+    return low;
+}
+
+const char *index_member_field(const struct index *index, uint32_t member)
+{
+    if (index_has_rows(index))
+        return "json";
+    const char *suffix = string_at(index, member_at(index, member)->suffix);
+    return *suffix ? suffix + 1 : NULL;
+}
+
+bool index_member_is_scattered(const struct index *index, uint32_t member)
+{
+    return !index_has_rows(index) && member_at(index, member)->flags & MEMBER_SCATTERED;
+}
+
+uint32_t index_member_directory(const struct index *index, uint32_t member)
+{
+    bool nested = !index_has_rows(index) && index->sections[SECTION_DIRECTORIES].count > 1;
+    return nested ? number_at(index, SECTION_PARENTS, member) : 0;
+}
+
+void index_member_path(const struct index *index, uint32_t member, struct buffer *out)
+{
+    char name[NAME_MAX + 1];
+    uint32_t *chain = NULL;
+    size_t depth = 0, capacity = 0;
+    for (uint32_t at = index_member_directory(index, member); at;
+         at = directory_at(index, at)->parent) {
+        chain = grow_array(chain, depth, &capacity, sizeof *chain);
+        chain[depth++] = at;
+    }
+    while (depth) {
+        index_entry_name(index, chain[--depth] | ENTRY_IS_DIRECTORY, name);
+        buffer_printf(out, "%s/", name);
+    }
+    free(chain);
+    index_entry_name(index, member, name);
+    buffer_append_text(out, name);
+}
+
+uint64_t index_member_size(const struct index *index, uint32_t member)
+{
+    if (!index_has_rows(index))
+        return index_member_length(member_at(index, member));
+    const struct index_row *row = row_at(index, member);
+    return index_row_start(row + 1) - index_row_gap(row) - index_row_start(row);
+}
+
+static struct extent sparse_extent(const struct index_extent *counter, uint64_t size,
+                                   uint64_t offset)
+{
+    const struct index_extent *extents = counter + 1;
+    uint64_t low = 0, high = counter->length;
+    while (low < high) { /* to the first that ends after `offset` */
+        uint64_t middle = low + (high - low) / 2;
+        if (extents[middle].member_offset + extents[middle].length <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t start = low < counter->length ? extents[low].member_offset : size;
+    if (offset < start)
+        return (struct extent){.is_hole = true, .length = start - offset};
+    return (struct extent){.shard_offset = extents[low].shard_offset + (offset - start),
+                           .length = extents[low].length - (offset - start)};
+}
+
+struct extent index_member_extent(const struct index *index, uint32_t member, uint64_t offset)
+{
+    uint64_t size = index_member_size(index, member);
+    uint64_t start = index_has_rows(index) ? index_row_start(row_at(index, member))
+                                           : index_member_offset(member_at(index, member));
+    if (index_has_rows(index) || !(member_at(index, member)->flags & MEMBER_SPARSE))
+        return (struct extent){.shard_offset = start + offset, .length = size - offset};
+    const struct index_extent *extents = index->sections[SECTION_EXTENTS].items;
+    return sparse_extent(&extents[start], size, offset);
+}
+
+uint32_t index_directory_size(const struct index *index, uint32_t directory)
+{
+    return index_has_rows(index) ? index->sample_count
+                                 : directory_at(index, directory)->entry_count;
+}
+
+uint32_t index_directory_entry(const struct index *index, uint32_t directory, uint32_t position)
+{
+    if (index_has_rows(index))
+        return position;
+    return number_at(index, SECTION_ENTRIES,
+                     directory_at(index, directory)->first_entry + position);
+}
+
+uint32_t index_directory_seek(const struct index *index, uint32_t directory, const char *name)
+{
+    uint32_t low = 0, high = index_directory_size(index, directory);
+    while (low < high) {
+        char found[NAME_MAX + 1];
+        uint32_t middle = low + (high - low) / 2;
+        index_entry_name(index, index_directory_entry(index, directory, middle), found);
+        if (strcmp(found, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t append_bounded(char name[NAME_MAX + 1], size_t length, const char *text)
+{
+    size_t added = strnlen(text, NAME_MAX - length);
+    memcpy(name + length, text, added);
+    name[length + added] = '\0';
+    return length + added;
+}
+
+void index_entry_name(const struct index *index, uint32_t entry, char name[NAME_MAX + 1])
+{
+    if (index_has_rows(index)) {
+        snprintf(name, NAME_MAX + 1, "%010u.json", entry);
+    } else if (entry & ENTRY_IS_DIRECTORY) {
+        uint32_t string = directory_at(index, entry & ~ENTRY_IS_DIRECTORY)->name;
+        append_bounded(name, 0, string_at(index, string));
+    } else {
+        const struct index_member *member = member_at(index, entry);
+        size_t length = append_bounded(name, 0, string_at(index, member->stem));
+        if (!(member->flags & MEMBER_WHOLE_NAME))
+            append_bounded(name, length, string_at(index, member->suffix));
+    }
+}

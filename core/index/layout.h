@@ -1,0 +1,172 @@
+/*
+ * The whole format of an index file; docs/index-format.md explains it. Numbers are little-endian,
+ * and the file is used in place.
+ */
+#pragma once
+
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "indexes are used in place");
+
+#define INDEX_MAGIC "shardfsI"
+enum { INDEX_VERSION = 1, INDEX_ALIGNMENT = 8, INDEX_MAX_BYTES = INT32_MAX };
+
+enum index_kind {
+    INDEX_KIND_TAR = 1,
+    INDEX_KIND_ROWS = 2,
+    INDEX_KIND_LABELS = 3, /* labels from another field than cls, beside a shard's index */
+};
+
+enum index_flags {
+    INDEX_SCATTERED = 1 << 0,         /* some sample's members are not adjacent */
+    INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
+};
+
+struct shard_identity {
+    uint64_t size;
+    uint64_t version;    /* of the store */
+    uint64_t content[2]; /* XXH3-128 of the first and the last 64 KiB */
+};
+
+struct index_header {
+    char magic[8];
+    uint64_t checksum; /* XXH3-64 of all that follows it */
+    uint32_t version;
+    uint32_t required_features; /* a reader refuses bits that it does not know; none is defined */
+    uint32_t kind;
+    uint32_t flags;
+    struct shard_identity identity;
+    uint32_t sample_count;
+    uint32_t damage;  /* a string: what is wrong with the shard; 0 if it is whole */
+    uint32_t warning; /* a string: what was left out; 0 if nothing */
+    uint32_t section_count;
+};
+_Static_assert(sizeof(struct index_header) == 80, "");
+
+/* The header is followed by `section_count` of these. A reader skips kinds it does not know. */
+struct index_section {
+    uint32_t kind;
+    uint32_t reserved;
+    uint64_t offset;
+    uint64_t size;
+};
+_Static_assert(sizeof(struct index_section) == 24, "");
+
+enum index_section_kind {
+    SECTION_STRINGS,     /* NUL-terminated; a string is its offset here, and 0 is "" */
+    SECTION_MEMBERS,     /* index_member: sample by sample, then those in no sample */
+    SECTION_SAMPLES,     /* index_sample, and one more whose `first_member` ends the last */
+    SECTION_LABELS,      /* u32 per sample: 0, a string, or LABEL_IS_NUMBER and the number */
+    SECTION_DIRECTORIES, /* index_directory; the first is the top */
+    SECTION_ENTRIES,     /* u32: a member, or ENTRY_IS_DIRECTORY and a directory */
+    SECTION_PARENTS,     /* u32 per member: its directory; absent if there is only the top */
+    SECTION_EXTENTS,     /* index_extent, for sparse members */
+    SECTION_ROWS,        /* index_row, and one more that ends the last */
+    SECTION_ROW_GROUPS,  /* index_row_group, and one more for the footer; in place of rows */
+    SECTION_SEEK_TABLE, /* store/codec/seek_table.h; if present, offsets count in the unpacked shard
+                         */
+    SECTION_CHECKS,     /* u32, in a published index: index_checks.h */
+    SECTION_KINDS
+};
+
+#define LABEL_IS_NUMBER UINT32_C(0x80000000)
+#define ENTRY_IS_DIRECTORY UINT32_C(0x80000000)
+
+enum member_flags {
+    MEMBER_SPARSE = 1 << 0,     /* its offset counts into the extents */
+    MEMBER_WHOLE_NAME = 1 << 1, /* its name is `stem` alone */
+    MEMBER_SCATTERED = 1 << 2,  /* other samples' members lie between it and its sample's last */
+};
+
+/* Its name in the directory is `stem` and `suffix`. */
+struct index_member {
+    uint32_t offset_low;
+    uint32_t size_low;
+    uint16_t offset_high;
+    uint8_t size_high;
+    uint8_t flags;
+    uint32_t stem;   /* a string: as a rule the tail of its sample's key */
+    uint32_t suffix; /* a string: a dot and the field; 0 if it is in no sample */
+};
+_Static_assert(sizeof(struct index_member) == 20, "");
+
+struct index_sample {
+    uint32_t first_member;
+    uint32_t key; /* a string */
+};
+_Static_assert(sizeof(struct index_sample) == 8, "");
+
+/* Its entries are sorted by the bytes of their names. */
+struct index_directory {
+    uint32_t name;   /* a string */
+    uint32_t parent; /* comes before it */
+    uint32_t first_entry;
+    uint32_t entry_count;
+};
+_Static_assert(sizeof(struct index_directory) == 16, "");
+
+/* A sparse member's first extent only counts, in `length`, the sorted ones that follow. */
+struct index_extent {
+    uint64_t member_offset;
+    uint64_t shard_offset;
+    uint64_t length;
+};
+_Static_assert(sizeof(struct index_extent) == 24, "");
+
+/* A row ends `gap` bytes before the next starts: the line end and any blank lines. */
+struct index_row {
+    uint8_t start[5];
+    uint8_t gap[2];
+};
+_Static_assert(sizeof(struct index_row) == 7, "");
+
+enum { INDEX_MAX_FOOTER_BYTES = 256 << 20 };
+
+/* Where a Parquet row group's pages lie. It ends at the next one's first row. */
+struct index_row_group {
+    uint64_t start, end;
+    uint32_t first_row;
+    uint32_t reserved;
+};
+_Static_assert(sizeof(struct index_row_group) == 24, "");
+
+static inline uint64_t index_item_size(enum index_section_kind kind)
+{
+    static const uint8_t sizes[SECTION_KINDS] = {
+        [SECTION_STRINGS] = 1,
+        [SECTION_MEMBERS] = sizeof(struct index_member),
+        [SECTION_SAMPLES] = sizeof(struct index_sample),
+        [SECTION_LABELS] = sizeof(uint32_t),
+        [SECTION_DIRECTORIES] = sizeof(struct index_directory),
+        [SECTION_ENTRIES] = sizeof(uint32_t),
+        [SECTION_PARENTS] = sizeof(uint32_t),
+        [SECTION_EXTENTS] = sizeof(struct index_extent),
+        [SECTION_ROWS] = sizeof(struct index_row),
+        [SECTION_ROW_GROUPS] = sizeof(struct index_row_group),
+        [SECTION_SEEK_TABLE] = 1,
+        [SECTION_CHECKS] = sizeof(uint32_t),
+    };
+    return sizes[kind];
+}
+
+static inline uint64_t index_member_offset(const struct index_member *member)
+{
+    return (uint64_t)member->offset_high << 32 | member->offset_low;
+}
+
+static inline uint64_t index_member_length(const struct index_member *member)
+{
+    return (uint64_t)member->size_high << 32 | member->size_low;
+}
+
+static inline uint64_t index_row_start(const struct index_row *row)
+{
+    uint64_t start = 0;
+    __builtin_memcpy(&start, row->start, sizeof row->start);
+    return start;
+}
+
+static inline uint64_t index_row_gap(const struct index_row *row)
+{
+    return (uint64_t)row->gap[1] << 8 | row->gap[0];
+}

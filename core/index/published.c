@@ -1,0 +1,149 @@
+#include "index/published.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "index/checks.h"
+#include "index/writer.h"
+#include "store/blocks/cache.h"
+
+enum { SHOWN_NAME_BYTES = 150 };
+
+struct published {
+    char *directory;
+    struct stores *stores;
+    struct index_cache *cache;
+    uint64_t salt; /* downloads are kept for one mount, as anyone may publish again */
+    atomic_bool warned;
+};
+
+struct published *published_create(const char *directory, struct stores *stores,
+                                   struct index_cache *cache)
+{
+    struct published *published = xmalloc(sizeof *published);
+    *published = (struct published){.directory = path_absolute(directory),
+                                    .stores = stores,
+                                    .cache = cache,
+                                    .salt = block_key_random().low};
+    return published;
+}
+
+void published_destroy(struct published *published)
+{
+    if (!published)
+        return;
+    free(published->directory);
+    free(published);
+}
+
+/* As it would be on a disk: "a%20b.tar" in a URL is "a b.tar". */
+static char *file_name_of(const char *location)
+{
+    char *name = path_name(location), *out = name;
+    bool is_escaped = text_starts_with(location, "http");
+    for (const char *in = name; *in; out++) {
+        bool is_escape = is_escaped && in[0] == '%' && isxdigit((unsigned char)in[1]) &&
+                         isxdigit((unsigned char)in[2]);
+        *out = is_escape ? (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in;
+        in += is_escape ? 3 : 1;
+    }
+    *out = '\0';
+    return name;
+}
+
+static char *location_of(const struct published *published, const struct index_key *key)
+{
+    char *name = file_name_of(key->shard_location);
+    struct buffer facts = {0};
+    buffer_append(&facts, &key->identity->size, sizeof key->identity->size);
+    buffer_append(&facts, key->identity->content, sizeof key->identity->content);
+    buffer_printf(&facts, "%s/%s", name, key->label_source ? key->label_source : "");
+
+    /* The name is there for people, in letters that no URL or upload tool changes. */
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == name))
+            *at = '_';
+    char *file = xformat("%.*s.%016" PRIx64 ".v%d.%s", SHOWN_NAME_BYTES, name,
+                         (uint64_t)XXH3_64bits(facts.data, facts.size), INDEX_VERSION,
+                         key->label_source ? "labels" : "index");
+    char *location = path_join(published->directory, file);
+    free(file);
+    free(name);
+    buffer_free(&facts);
+    return location;
+}
+
+static int fetch(struct published *published, const char *location, struct buffer *bytes,
+                 struct request *request)
+{
+    struct block_cache *blocks = path_is_url(location) ? stores_blocks(published->stores) : NULL;
+    struct cache_key key = block_key_of(location, strlen(location));
+    key.high ^= published->salt;
+    if (blocks && block_cache_recall(blocks, key, bytes))
+        return 0;
+    int result = store_fetch(published->stores, location, INDEX_MAX_BYTES, bytes, request);
+    if (result == 0 && blocks)
+        block_cache_remember(blocks, key, bytes->data, bytes->size);
+    return result;
+}
+
+static int parse(struct published *published, const struct index_key *key, const char *location,
+                 struct buffer *bytes, struct loaded_index **loaded, struct error *error)
+{
+    int result = index_cache_hold(published->cache, bytes, loaded, error);
+    if (result == 0 && !index_fits_key(&(*loaded)->index, key, false)) {
+        loaded_index_free(*loaded);
+        result = FAIL(error, EBADMSG, "it is another shard's");
+    }
+    if (result) {
+        char *shown = path_for_display(location);
+        error_prefix(error, "%s: ", shown);
+        free(shown);
+    }
+    return result;
+}
+
+int published_load(struct published *published, const struct index_key *key,
+                   struct loaded_index **loaded, struct request *request)
+{
+    char *location = location_of(published, key);
+    struct buffer bytes = {0};
+    int result = fetch(published, location, &bytes, request);
+    /* While a server is in trouble, a thousand nodes must not all turn to reading whole shards. */
+    bool may_pass = result == -EINTR || result == -EIO;
+    if (result == 0)
+        result = parse(published, key, location, &bytes, loaded, &request->error);
+    if (result)
+        *loaded = NULL;
+    if (result && !may_pass && !atomic_exchange(&published->warned, true))
+        log_warning("%s; this shard, and any other without a published %s, is read whole to make "
+                    "one here. To publish them, run `shardfs index` with this --index-dir%s",
+                    request->error.text, key->label_source ? "label file" : "index",
+                    key->label_source ? " and --label" : "");
+    buffer_free(&bytes);
+    free(location);
+    return may_pass ? result : 0;
+}
+
+int published_save(struct published *published, const struct index_key *key,
+                   const struct index *index, struct store *store, struct request *request)
+{
+    struct index_writer writer;
+    struct buffer bytes = {0};
+    index_writer_init_from(&writer, index);
+    int result = index_checks_make(index, store, &writer.sections[SECTION_CHECKS], request);
+    if (result == 0) {
+        char *location = location_of(published, key);
+        index_writer_finish(&writer, key->identity, &bytes);
+        result = store_put(published->stores, location, bytes.data, bytes.size, request);
+        free(location);
+    }
+    index_writer_free(&writer);
+    buffer_free(&bytes);
+    return result;
+}

@@ -1,0 +1,30 @@
+/* Collects the sections of an index and lays them out as a file. */
+#pragma once
+
+#include "base/name_map.h"
+#include "index/index.h"
+
+struct index_writer {
+    struct index_header header;
+    struct buffer sections[SECTION_KINDS];
+    struct name_map strings;
+};
+
+void index_writer_init(struct index_writer *writer, enum index_kind kind);
+
+/* Starts as a copy of `index`, to which whole sections can be added. */
+void index_writer_init_from(struct index_writer *writer, const struct index *index);
+void index_writer_free(struct index_writer *writer);
+
+/* Stores each distinct string once. */
+uint32_t index_writer_string(struct index_writer *writer, const char *text, size_t length);
+
+/* Records what is wrong with the shard, unless something is already. */
+void index_writer_damage(struct index_writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The SECTION_LABELS code for a label as it stands in a shard; 0 if it is empty or not text. */
+uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size_t size);
+
+/* Appends the file to `out`, which must be empty. */
+void index_writer_finish(struct index_writer *writer, const struct shard_identity *identity,
+                         struct buffer *out);

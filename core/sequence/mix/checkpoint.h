@@ -1,0 +1,15 @@
+/* The JSON that a mix writes. Each appends the same bytes every time; any thread may call. */
+#pragma once
+
+#include "sequence/mix/mix.h"
+
+/* What the mix is made of, as in mix.json. Opens no shard. */
+void checkpoint_describe(const struct mix *mix, struct buffer *out);
+
+/* The resume file after this many positions; -ENOENT if the stream is shorter. */
+int checkpoint_write(struct mix *mix, uint64_t positions, struct buffer *out,
+                     struct request *request);
+
+/* The same for Hugging Face's load_state_dict(). The generator must be PCG64. */
+int checkpoint_write_hf(struct mix *mix, uint64_t positions, struct buffer *out,
+                        struct request *request);

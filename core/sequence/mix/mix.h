@@ -1,0 +1,79 @@
+/*
+ * One fixed order over several datasets, drawn by weight; docs/mixing.md defines it. Positions
+ * count from 0 at the resume point. Once a mix is open any thread may call, and each call opens
+ * only the shards that its answer depends on.
+ */
+#pragma once
+
+#include "dataset/dataset.h"
+#include "sequence/mix/plan.h"
+
+struct mix;
+
+/* As the user wrote them. Any may be NULL, or empty. */
+struct mix_settings {
+    const char *resume;
+    struct strings sources;
+    const char *sources_file;
+    const char *probabilities, *seed, *stop, *length;
+    const char *shard_dir; /* of `mounted`, or with none, of every source */
+};
+
+/* `mounted` may be NULL, and must outlive the mix. Free the mix after runtime_stop(). */
+int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_settings *settings,
+             struct mix **mix, struct request *request);
+void mix_free(struct mix *mix);
+
+/* What it was given: cursors, weights, generator, stop rule and --length. */
+const struct mix_plan *mix_plan(const struct mix *mix);
+
+size_t mix_source_count(const struct mix *mix);
+struct split *mix_source_split(const struct mix *mix, size_t source);
+
+/* The source as an absolute DATASET, without the secrets that a URL may hold. */
+const char *mix_source_name(const struct mix *mix, size_t source);
+
+/* Whether every shard of every source holds rows. */
+bool mix_has_only_rows(const struct mix *mix);
+
+/* Whether mix_length() has to open shards. */
+bool mix_length_needs_scan(const struct mix *mix);
+
+/* The stream */
+
+struct mix_origin {
+    size_t source, shard;
+    struct sample_ref sample;
+};
+
+/* Both give -ENOENT past the end. */
+int mix_locate(struct mix *mix, uint64_t position, struct mix_origin *origin,
+               struct request *request);
+int mix_has_position(struct mix *mix, uint64_t position, struct request *request);
+
+int mix_length(struct mix *mix, uint64_t *length, struct request *request);
+
+/* Reports */
+
+/* Opens the shard at the source's cursor if need be, and fails if the cursor is out of range. */
+int mix_check_cursor(struct mix *mix, size_t source, struct request *request);
+
+struct mix_progress {
+    uint64_t done;   /* samples before its cursor */
+    uint64_t length; /* all its samples */
+    double share;    /* its weight over the sum of the weights */
+};
+
+/* Counts every shard of the source that has no length in a manifest. */
+int mix_source_progress(struct mix *mix, size_t source, struct mix_progress *progress,
+                        struct request *request);
+
+/*
+ * The source that runs out first, whatever the stop rule and --length, and how many positions have
+ * passed by then: 0 if it starts exhausted. -ENOENT if none does within LIMIT_SAMPLES.
+ */
+int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
+                        struct request *request);
+
+/* How many of the first `positions` each source fills. -ENOENT if the stream is shorter. */
+int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request);

@@ -1,0 +1,281 @@
+/* From settings to a mix: the resume file, then the options over it, then the sources. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "sequence/mix/resume.h"
+#include "sequence/mix/settings.h"
+#include "sequence/mix/stream.h"
+
+struct opening {
+    struct shard_pool *pool;
+    struct dataset *mounted;
+    const struct mix_settings *settings;
+    struct mix_plan plan;
+    struct source_list list;
+    bool list_is_saved; /* it comes from a checkpoint */
+    struct split **splits;
+    struct dataset **datasets;
+};
+
+static void list_implied_sources(struct opening *opening)
+{
+    struct source_list *list = &opening->list;
+    const struct mix_plan *plan = &opening->plan;
+    opening->list_is_saved = plan->source_count && plan->sources[0].dataset;
+    for (size_t i = 0; opening->list_is_saved && i < plan->source_count; i++) {
+        strings_add(&list->names, xstrdup(plan->sources[i].dataset));
+        strings_add(&list->places, xformat("%s: ", opening->settings->resume));
+    }
+    const struct dataset *mounted = opening->list_is_saved ? NULL : opening->mounted;
+    for (size_t i = 0; mounted && i < mounted->split_count; i++) {
+        strings_add(&list->names, xstrdup(mounted->splits[i].name));
+        strings_add(&list->places, xstrdup(""));
+    }
+}
+
+static int fail_source_count(const struct opening *opening, struct error *error)
+{
+    const struct mix_settings *settings = opening->settings;
+    size_t needed = opening->plan.source_count, given = opening->list.names.count;
+    const char *mend = "name them in order, with --source DATASET for each or with --sources FILE";
+    char *found;
+    if (settings->sources_file || settings->sources.count)
+        found = xformat("%s names %zu",
+                        settings->sources_file ? settings->sources_file : "--source", given);
+    else if (given)
+        found = xformat("the dataset has %zu split%s", given, text_plural(given));
+    else
+        found = xstrdup("none is named");
+
+    int result;
+    if (settings->resume)
+        result = FAIL(error, EINVAL,
+                      "%s holds %zu source%s, but %s; %s (`shardfs demo DIR --resume %s` makes "
+                      "some up)",
+                      settings->resume, needed, text_plural(needed), found, mend, settings->resume);
+    else if (needed)
+        result = FAIL(error, EUSAGE, "--probabilities is for %zu source%s, but %s; %s", needed,
+                      text_plural(needed), found, mend);
+    else
+        result = FAIL(error, EUSAGE, "a mix needs sources; %s", mend);
+    free(found);
+    return result;
+}
+
+static int make_plan(struct opening *opening, struct error *error)
+{
+    const struct mix_settings *settings = opening->settings;
+    struct mix_plan *plan = &opening->plan;
+    int result = settings->resume ? resume_load(settings->resume, plan, error) : 0;
+    if (result == 0)
+        result = settings_apply(settings, plan, error);
+    if (result == 0)
+        result = settings_sources(settings, &opening->list, error);
+    if (result)
+        return result;
+    if (opening->list.names.count == 0)
+        list_implied_sources(opening);
+    size_t count = opening->list.names.count;
+    if (count == 0 || (plan->source_count && count != plan->source_count))
+        return fail_source_count(opening, error);
+    if (count > MIX_MAX_SOURCES)
+        return FAIL(error, EINVAL, "%zu sources are too many: a mix takes at most %d", count,
+                    MIX_MAX_SOURCES);
+
+    if (settings->resume && !plan->has_weights)
+        return FAIL(error, EUSAGE,
+                    "%s holds no probabilities; give those of the run that saved it with "
+                    "--probabilities, and its stop rule with --stop",
+                    settings->resume);
+    if (settings->resume && !plan->has_generator && !settings->seed)
+        return FAIL(error, EINVAL, "%s: \"rng_state\" is missing; add it, or give --seed",
+                    settings->resume);
+    if (plan->source_count == 0) {
+        plan_add_sources(plan, count);
+        for (size_t i = 0; i < count; i++)
+            plan->sources[i].weight = 1.0 / (double)count;
+    }
+    return 0;
+}
+
+/* A split of the mounted dataset, by its bare name or as a checkpoint names it. */
+static struct split *find_mounted(const struct dataset *mounted, const char *name)
+{
+    struct split *found = mounted ? dataset_find_split(mounted, name) : NULL;
+    for (size_t i = 0; mounted && !found && i < mounted->split_count; i++) {
+        char *public_name = source_public_name(mounted->splits[i].source, mounted->splits[i].name);
+        if (strcmp(public_name, name) == 0)
+            found = &mounted->splits[i];
+        free(public_name);
+    }
+    return found;
+}
+
+static bool has_same_shards(const struct split *a, const struct split *b)
+{
+    bool same = a->shard_count == b->shard_count;
+    for (size_t i = 0; i < a->shard_count && same; i++)
+        same = a->shards[i].promised == b->shards[i].promised &&
+               strcmp(a->shards[i].location, b->shards[i].location) == 0;
+    return same;
+}
+
+/* Named another way, a mounted split would be indexed, counted and checked twice. */
+static struct split *prefer_mounted(const struct dataset *mounted, struct split *split)
+{
+    for (size_t i = 0; mounted && i < mounted->split_count; i++) {
+        if (has_same_shards(&mounted->splits[i], split))
+            return &mounted->splits[i];
+    }
+    return split;
+}
+
+static int fail_many_splits(const struct dataset *dataset, struct error *error)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < min_u64(dataset->split_count, 8); i++)
+        buffer_printf(&names, "%s%.60s", i ? ", " : "", dataset->splits[i].name);
+    error_format(error, "it has %zu splits (%s); pick one by ending it with #%s",
+                 dataset->split_count, names.data, dataset->splits[0].name);
+    buffer_free(&names);
+    return -EINVAL;
+}
+
+static int open_split(struct opening *opening, size_t number, struct request *request)
+{
+    const struct plan_source *source = &opening->plan.sources[number];
+    const char *name = opening->list.names.items[number], *shard_dir = opening->settings->shard_dir;
+    opening->splits[number] = find_mounted(opening->mounted, name);
+    if (opening->splits[number])
+        return 0;
+    if (opening->mounted || !shard_dir)
+        shard_dir = opening->list_is_saved ? source->shard_dir : NULL;
+    struct dataset *dataset;
+    int result =
+        dataset_open(opening->pool, name, opening->list.base, shard_dir, &dataset, request);
+    if (is_fault(result) && opening->list_is_saved) {
+        struct error cause = request->error;
+        error_format(&request->error,
+                     "%s; if the sources have moved, or their URLs need credentials, name them "
+                     "with --source or --sources",
+                     cause.text);
+    }
+    if (result)
+        return result;
+    opening->datasets[number] = dataset;
+    opening->splits[number] = prefer_mounted(opening->mounted, &dataset->splits[0]);
+    return dataset->split_count == 1 ? 0 : fail_many_splits(dataset, &request->error);
+}
+
+/* A checkpoint's sources may have moved, but each cursor must still be in its own source. */
+static int check_against_saved(const struct mix_plan *plan, size_t number,
+                               const struct split *split, struct error *error)
+{
+    const struct plan_source *saved = &plan->sources[number];
+    char *name = source_public_name(split->source, split->name);
+    size_t other = strcmp(name, saved->dataset) == 0 ? plan->source_count : 0;
+    while (other < plan->source_count && strcmp(name, plan->sources[other].dataset) != 0)
+        other++;
+    free(name);
+    if (other < plan->source_count)
+        return FAIL(error, EINVAL,
+                    "it was source %zu when the checkpoint was saved, so it would get another's "
+                    "cursor; name the sources in the order that the checkpoint lists",
+                    other);
+    if (saved->shard_count != split->shard_count)
+        return FAIL(error, EINVAL,
+                    "it has %zu shard%s, but had %" PRIu64 " when the checkpoint was saved, so its "
+                    "cursor may point elsewhere; restore its shards, or name them as they were "
+                    "with --source or --sources",
+                    split->shard_count, text_plural(split->shard_count), saved->shard_count);
+    return 0;
+}
+
+static int open_source(struct opening *opening, size_t number, struct request *request)
+{
+    int result = open_split(opening, number, request);
+    if (result == 0 && opening->plan.sources[number].dataset)
+        result =
+            check_against_saved(&opening->plan, number, opening->splits[number], &request->error);
+    if (is_fault(result)) {
+        char *shown = source_public_name(opening->list.names.items[number], NULL);
+        error_prefix(&request->error, "%ssource %zu (%.300s): ", opening->list.places.items[number],
+                     number, shown);
+        free(shown);
+    }
+    return result;
+}
+
+static void warn_of_surprises(struct mix *mix)
+{
+    double total = plan_total_weight(&mix->plan);
+    if (fabs(total - 1) > 1e-3)
+        log_warning("the probabilities add up to %g, not 1; each is divided by that", total);
+
+    for (size_t i = 0; i < mix->plan.source_count && mix->plan.stop == STOP_FIRST_EXHAUSTED; i++) {
+        struct request glance;
+        struct source_state state = {0};
+        request_init(&glance, false);
+        if (mix->plan.sources[i].exhausted ||
+            (source_state(&mix->sources[i], 0, &state, &glance) == 0 && state.has_run_out)) {
+            log_warning("the mix is empty, because source %zu (%s) is exhausted and the stop rule "
+                        "is first_exhausted; to go on, give another with --stop",
+                        i, mix->sources[i].name);
+            return;
+        }
+    }
+}
+
+/* The mix takes the datasets, whatever the result. */
+static int create(struct opening *opening, struct mix **mix, struct request *request)
+{
+    const struct mix_settings *settings = opening->settings;
+    struct generator seeded;
+    int result = settings_generator(settings, &seeded, &request->error);
+    if (result)
+        return result;
+    result = mix_create(&opening->plan, opening->splits, mix, request);
+    (*mix)->datasets = opening->datasets;
+    opening->datasets = NULL;
+    /* Only now, as the file's own generator may have had to replay its last samples. */
+    if (result == 0 && (settings->seed || !settings->resume)) {
+        (*mix)->plan.generator = seeded;
+        mix_restart(*mix);
+    }
+    if (result == 0)
+        warn_of_surprises(*mix);
+    return result;
+}
+
+int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_settings *settings,
+             struct mix **mix, struct request *request)
+{
+    struct opening opening = {.pool = pool, .mounted = mounted, .settings = settings};
+    plan_init(&opening.plan);
+    *mix = NULL;
+    int result = make_plan(&opening, &request->error);
+    size_t count = opening.plan.source_count;
+    opening.splits = xcalloc(count + 1, sizeof(struct split *));
+    opening.datasets = xcalloc(count + 1, sizeof(struct dataset *));
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = open_source(&opening, i, request);
+    if (result == 0)
+        result = create(&opening, mix, request);
+
+    if (result) {
+        mix_free(*mix);
+        *mix = NULL;
+    }
+    for (size_t i = 0; i < count && opening.datasets; i++) {
+        if (opening.datasets[i])
+            dataset_free(opening.datasets[i]);
+    }
+    free(opening.datasets);
+    free(opening.splits);
+    settings_free_sources(&opening.list);
+    plan_free(&opening.plan);
+    return result;
+}

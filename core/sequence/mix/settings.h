@@ -1,0 +1,23 @@
+/* What the options say about a mix, apart from its resume file. */
+#pragma once
+
+#include "sequence/mix/mix.h"
+
+/* Applies --stop, --length and --probabilities. A plan with no sources gets one a probability. */
+int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, struct error *error);
+
+/* The generator for --seed, which defaults to 0. */
+int settings_generator(const struct mix_settings *settings, struct generator *generator,
+                       struct error *error);
+
+/* Sources as the user named them. Starts zeroed. */
+struct source_list {
+    struct strings names;
+    struct strings places; /* where each was named, for messages */
+    char *base;            /* of relative names; NULL: the working directory */
+};
+
+/* From --source or --sources; empty if there is neither. */
+int settings_sources(const struct mix_settings *settings, struct source_list *list,
+                     struct error *error);
+void settings_free_sources(struct source_list *list);

@@ -1,0 +1,17 @@
+#include "sequence/sequence.h"
+
+#include <inttypes.h>
+
+int sample_open(struct sample_ref sample, struct open_shard *open, struct request *request)
+{
+    int result = shard_open(sample.shard, open, request);
+    if (result || sample.sample < open->index->sample_count)
+        return result;
+    /* The same text for every sample, so that the shard is one problem in the log. */
+    const char *damage = index_damage(open->index);
+    error_format(&request->error, "%s: it lacks the samples from number %u on: %s",
+                 sample.shard->name, open->index->sample_count,
+                 damage ? damage : "the manifest promises more than it has");
+    shard_close(open);
+    return -EIO;
+}

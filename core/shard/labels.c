@@ -1,0 +1,84 @@
+/* Reads every sample's label from a field other than cls, whose labels the tar index holds. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "format/format.h"
+
+enum { LONGEST_LABEL_FILE = 1024, LONGEST_JSON = 16 << 20 };
+
+static uint32_t find_field(const struct index *index, uint32_t sample, const char *field)
+{
+    uint32_t found = index_sample_field(index, sample, field);
+    struct member_range members = index_sample_members(index, sample);
+    for (uint32_t i = 0; i < members.count && found == NO_MEMBER; i++)
+        if (strcasecmp(index_member_field(index, members.first + i), field) == 0)
+            found = members.first + i;
+    return found;
+}
+
+/* "a.b" is that key, or else "b" within "a". */
+static const cJSON *find_key(const cJSON *object, const char *key)
+{
+    const cJSON *found = json_get(object, key);
+    const char *dot = strchr(key, '.');
+    if (found || !dot)
+        return found;
+    char *outer = xstrndup(key, (size_t)(dot - key));
+    found = json_get(object, outer);
+    free(outer);
+    return found ? find_key(found, dot + 1) : NULL;
+}
+
+static uint32_t label_in_json(struct index_writer *writer, const struct buffer *json,
+                              const char *key)
+{
+    struct json_document document;
+    struct error ignored;
+    if (json_parse(&document, "", json->data, json->size, &ignored))
+        return 0;
+    const cJSON *value = find_key(document.root, key);
+    const char *text = json_scalar_text(value);
+    char whole[24];
+    double number = 0;
+    if (cJSON_IsBool(value)) {
+        text = cJSON_IsTrue(value) ? "1" : "0";
+    } else if (cJSON_IsNumber(value) && json_to_double(&document, value, &number, &ignored)) {
+        text = NULL; /* NaN, which is how pandas writes "no label" */
+    } else if (cJSON_IsNumber(value) && number > -0x1p53 && number < 0x1p53 &&
+               number == (double)(int64_t)number) {
+        snprintf(whole, sizeof whole, "%" PRId64, (int64_t)number); /* 3.0 is class 3 */
+        text = whole;
+    }
+    uint32_t code = text ? index_writer_label(writer, text, strlen(text)) : 0;
+    json_free(&document);
+    return code;
+}
+
+int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,
+                 struct request *request)
+{
+    bool is_json = text_starts_with(source, "json:");
+    const char *field = is_json ? "json" : source;
+    struct buffer content = {0};
+    int result = 0;
+    index_writer_init(writer, INDEX_KIND_LABELS);
+    writer->header.sample_count = open->index->sample_count;
+    for (uint32_t sample = 0; sample < open->index->sample_count && result == 0; sample++) {
+        uint32_t member = find_field(open->index, sample, field), code = 0;
+        buffer_truncate(&content, 0);
+        if (member != NO_MEMBER)
+            result = shard_read_all(open, member, is_json ? LONGEST_JSON : LONGEST_LABEL_FILE,
+                                    &content, request);
+        if (result == -EFBIG)
+            result = 0;
+        else if (result == 0 && content.size)
+            code = is_json ? label_in_json(writer, &content, source + strlen("json:"))
+                           : index_writer_label(writer, content.data, content.size);
+        buffer_append(&writer->sections[SECTION_LABELS], &code, sizeof code);
+    }
+    buffer_free(&content);
+    return result;
+}

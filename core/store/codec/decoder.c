@@ -1,0 +1,111 @@
+#include "store/codec/decoder.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec *codec)
+{
+    bool is_skippable_frame =
+        (magic[0] & 0xf0) == 0x50 && memcmp(magic + 1, "\x2a\x4d\x18", 3) == 0;
+    if (memcmp(magic, "\x1f\x8b\x08", 3) == 0)
+        *codec = SEEK_GZIP;
+    else if (memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 || is_skippable_frame)
+        *codec = SEEK_ZSTD;
+    else if (memcmp(magic, "\xfd\x37\x7a\x58\x5a", 6) == 0)
+        *codec = SEEK_XZ;
+    /* "BZh" alone could start a member's name, so the first block or the end must follow. */
+    else if (memcmp(magic, "BZh", 3) == 0 &&
+             (memcmp(magic + 4, "1AY&SY", 6) == 0 ||
+              memcmp(magic + 4, "\x17\x72\x45\x38\x50\x90", 6) == 0))
+        *codec = SEEK_BZIP2;
+    else
+        return false;
+    return true;
+}
+
+struct decoder *decoder_start(struct store *packed, enum seek_codec codec,
+                              const struct seek_table *table, const struct seek_point *point)
+{
+    static const struct codec *const codecs[SEEK_CODECS] = {[SEEK_GZIP] = &gzip_codec,
+                                                            [SEEK_ZSTD] = &zstd_codec,
+                                                            [SEEK_XZ] = &xz_codec,
+                                                            [SEEK_BZIP2] = &bzip2_codec};
+    struct decoder *decoder = xmalloc(sizeof *decoder);
+    memset(decoder, 0, offsetof(struct decoder, piece));
+    decoder->packed = packed;
+    decoder->table = table;
+    decoder->codec = codecs[codec];
+    decoder->position = point->unpacked;
+    decoder->loaded = point->packed;
+    decoder->state = decoder->codec->start(decoder, point);
+    if (decoder->state)
+        return decoder;
+    free(decoder);
+    return NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    decoder->codec->end(decoder->state);
+    buffer_free(&decoder->checksums);
+    free(decoder);
+}
+
+enum decode_event decoder_run(struct decoder *decoder, struct output *out)
+{
+    if (request_cancelled(decoder->request)) {
+        decoder->failure = -EINTR;
+        return DECODE_FAILED;
+    }
+    size_t before = out->size;
+    enum decode_event event = decoder->codec->decode(decoder, out);
+    decoder->position += out->size - before;
+    return decoder->failure ? DECODE_FAILED : event;
+}
+
+/* A pass from a seek point never sees the format's own checksum, so the input is checked instead.
+ */
+static int check_piece(struct decoder *decoder, uint64_t start, size_t size)
+{
+    uint64_t number = start / SEEK_PIECE_BYTES, sum = XXH3_64bits(decoder->piece, size);
+    const struct seek_table *table = decoder->table;
+    if (!table)
+        buffer_append(&decoder->checksums, &sum, sizeof sum);
+    else if (number >= table->header->piece_count || table->checksums[number] != sum)
+        return FAIL(&decoder->request->error, EIO,
+                    "%s: near byte %" PRIu64 " it is not what was indexed; restore the shard, or "
+                    "index it again",
+                    decoder->packed->name, start);
+    return 0;
+}
+
+bool decoder_fill(struct decoder *decoder)
+{
+    if (decoder->failure || decoder->available || decoder->loaded >= decoder->packed->size)
+        return !decoder->failure;
+    size_t skip = decoder->loaded % SEEK_PIECE_BYTES;
+    uint64_t start = decoder->loaded - skip;
+    size_t size = min_u64(SEEK_PIECE_BYTES, decoder->packed->size - start);
+    bool is_near = start >= decoder->near.start && start < decoder->near.end;
+    decoder->failure =
+        store_read_near(decoder->packed, decoder->piece, size, start,
+                        is_near ? decoder->near : store_scan_range(start, size), decoder->request);
+    if (!decoder->failure)
+        decoder->failure = check_piece(decoder, start, size);
+    if (decoder->failure)
+        return false;
+    decoder->input = decoder->piece + skip;
+    decoder->available = size - skip;
+    decoder->loaded = start + size;
+    return true;
+}
+
+enum decode_event decoder_pass_padding(struct decoder *decoder)
+{
+    while (decoder_fill(decoder) && decoder->available && *decoder->input == 0)
+        decoder_consume(decoder, 1);
+    return decoder->available ? DECODE_TRAILING : DECODE_END;
+}

@@ -1,0 +1,87 @@
+/* One pass through a compressed file, from a seek point on. One thread at a time. */
+#pragma once
+
+#include "store/codec/seek_table.h"
+#include "store/store.h"
+
+enum decode_event {
+    DECODE_MORE,
+    DECODE_BOUNDARY,  /* the codec can mark this place; only when scanning */
+    DECODE_FRAME_END, /* likewise, and all output so far has passed the format's checks */
+    /* These end the pass. */
+    DECODE_END,
+    DECODE_TRAILING, /* the data is whole, but something else follows it */
+    DECODE_CUT,
+    DECODE_CORRUPT,
+    DECODE_FAILED, /* the store did: see `failure` */
+};
+
+struct decoder {
+    /* The caller's. `request` and `near` may change between calls. */
+    struct store *packed;
+    const struct seek_table *table; /* NULL when scanning, which fills `checksums` instead */
+    struct buffer checksums;
+    struct request *request;
+    struct store_range near;
+
+    const struct codec *codec;
+    void *state;
+    uint64_t position; /* in the content */
+    int failure;
+
+    uint64_t loaded; /* the offset after the input that is held */
+    const uint8_t *input;
+    size_t available;
+    uint8_t piece[SEEK_PIECE_BYTES];
+};
+
+struct output {
+    char *bytes;
+    size_t size, capacity;
+};
+
+struct codec {
+    const char *name;
+    /* NULL if the point is unusable or memory is short. */
+    void *(*start)(struct decoder *decoder, const struct seek_point *point);
+    /* Adds to `out`, which has room. */
+    enum decode_event (*decode)(struct decoder *decoder, struct output *out);
+    void (*end)(void *state);
+    size_t (*memory)(const void *state);
+
+    /* Optional. Fills in the rest of a point at a DECODE_BOUNDARY. */
+    void (*mark)(struct decoder *decoder, struct seek_point *point, struct buffer *windows);
+    /* Optional. Whether a file that ends in these 8 bytes still has its end, and so is not cut. */
+    bool (*has_trailer)(const uint8_t tail[8], uint64_t frame_bytes);
+};
+
+extern const struct codec gzip_codec, zstd_codec, xz_codec, bzip2_codec;
+
+enum { DECODER_MAGIC_BYTES = 10 };
+
+/* By the first bytes of a file, padded with zeros. */
+bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec *codec);
+
+/* Reads nothing yet. NULL if the point is unusable. */
+struct decoder *decoder_start(struct store *packed, enum seek_codec codec,
+                              const struct seek_table *table, const struct seek_point *point);
+void decoder_free(struct decoder *decoder);
+
+enum decode_event decoder_run(struct decoder *decoder, struct output *out);
+
+/* For codecs: makes input available, unless the file has ended. False if the store failed. */
+bool decoder_fill(struct decoder *decoder);
+
+static inline void decoder_consume(struct decoder *decoder, size_t size)
+{
+    decoder->input += size;
+    decoder->available -= size;
+}
+
+static inline uint64_t decoder_packed_position(const struct decoder *decoder)
+{
+    return decoder->loaded - decoder->available;
+}
+
+/* For codecs, after the last frame: passes zeros, and says how the file ends. */
+enum decode_event decoder_pass_padding(struct decoder *decoder);

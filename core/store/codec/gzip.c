@@ -1,0 +1,134 @@
+/* gzip through zlib, which can resume at the start of any deflate block. */
+#define ZLIB_CONST
+#include <string.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "store/codec/decoder.h"
+
+enum { WINDOW_BYTES = 32768, RAW = -MAX_WBITS, WRAPPED = MAX_WBITS + 16, TRAILER_BYTES = 8 };
+enum { UNUSED_BITS = 7, IN_LAST_BLOCK = 64, AT_BLOCK_END = 128 }; /* of `data_type` */
+
+struct gzip {
+    z_stream stream;
+    bool is_raw; /* it started inside a member, so zlib does not expect the trailer */
+    bool between_members;
+    size_t to_skip;
+    uint8_t last_byte;
+};
+
+static void gzip_end(void *state)
+{
+    inflateEnd(&((struct gzip *)state)->stream);
+    free(state);
+}
+
+static bool restore(struct gzip *gzip, const struct seek_table *table,
+                    const struct seek_point *point)
+{
+    uint8_t window[WINDOW_BYTES];
+    size_t size = ZSTD_decompress(window, sizeof window, table->windows + point->window_offset,
+                                  point->window_size);
+    return !ZSTD_isError(size) &&
+           inflatePrime(&gzip->stream, point->bit_count, point->bits) == Z_OK &&
+           inflateSetDictionary(&gzip->stream, window, (uInt)size) == Z_OK;
+}
+
+static void *gzip_start(struct decoder *decoder, const struct seek_point *point)
+{
+    struct gzip *gzip = xcalloc(1, sizeof *gzip);
+    gzip->is_raw = point->window_size != 0;
+    if (inflateInit2(&gzip->stream, gzip->is_raw ? RAW : WRAPPED) == Z_OK &&
+        (!gzip->is_raw || restore(gzip, decoder->table, point)))
+        return gzip;
+    gzip_end(gzip);
+    return NULL;
+}
+
+static enum decode_event next_member(struct decoder *decoder, struct gzip *gzip)
+{
+    if (gzip->to_skip && decoder->available) {
+        size_t step = min_u64(gzip->to_skip, decoder->available);
+        decoder_consume(decoder, step);
+        gzip->to_skip -= step;
+        return DECODE_MORE;
+    }
+    if (!decoder->available || *decoder->input != 0x1f)
+        return decoder_pass_padding(decoder);
+    gzip->is_raw = gzip->between_members = false;
+    return inflateReset2(&gzip->stream, WRAPPED) == Z_OK ? DECODE_MORE : DECODE_CORRUPT;
+}
+
+static enum decode_event gzip_decode(struct decoder *decoder, struct output *out)
+{
+    struct gzip *gzip = decoder->state;
+    z_stream *stream = &gzip->stream;
+    if (!decoder_fill(decoder))
+        return DECODE_FAILED;
+    if (gzip->between_members)
+        return next_member(decoder, gzip);
+
+    bool scanning = !decoder->table;
+    stream->next_in = decoder->input;
+    stream->avail_in = (uInt)decoder->available;
+    stream->next_out = (uint8_t *)out->bytes + out->size;
+    stream->avail_out = (uInt)(out->capacity - out->size);
+    int status = inflate(stream, scanning ? Z_BLOCK : Z_NO_FLUSH);
+    if (stream->avail_in < decoder->available)
+        gzip->last_byte = stream->next_in[-1];
+    decoder_consume(decoder, decoder->available - stream->avail_in);
+    out->size = out->capacity - stream->avail_out;
+
+    if (status == Z_STREAM_END) {
+        gzip->between_members = true;
+        gzip->to_skip = gzip->is_raw ? TRAILER_BYTES : 0;
+        return DECODE_FRAME_END;
+    }
+    bool at_boundary = (stream->data_type & (AT_BLOCK_END | IN_LAST_BLOCK)) == AT_BLOCK_END;
+    if (status == Z_OK)
+        return scanning && at_boundary && stream->total_out ? DECODE_BOUNDARY : DECODE_MORE;
+    if (status != Z_BUF_ERROR)
+        return DECODE_CORRUPT;
+    /* An empty block can pass with neither input nor output, which zlib also reports this way. */
+    return decoder->available || stream->data_type & AT_BLOCK_END ? DECODE_MORE : DECODE_CUT;
+}
+
+static void gzip_mark(struct decoder *decoder, struct seek_point *point, struct buffer *windows)
+{
+    struct gzip *gzip = decoder->state;
+    uint8_t window[WINDOW_BYTES];
+    uInt size = 0;
+    inflateGetDictionary(&gzip->stream, window, &size);
+    point->bit_count = gzip->stream.data_type & UNUSED_BITS;
+    point->bits = gzip->last_byte >> (8 - point->bit_count);
+    point->window_offset = windows->size;
+    size_t room = ZSTD_compressBound(size);
+    size_t packed = ZSTD_compress(buffer_extend(windows, room), room, window, size, 1);
+    /* On a failure, one byte that no reader will take for a window. */
+    point->window_size = ZSTD_isError(packed) ? 1 : (uint32_t)packed;
+    buffer_truncate(windows, point->window_offset + point->window_size);
+}
+
+/* A member ends with its length, which a flipped bit near the end leaves nearly right. */
+static bool gzip_has_trailer(const uint8_t tail[8], uint64_t frame_bytes)
+{
+    uint32_t length;
+    memcpy(&length, tail + 4, sizeof length);
+    return length && llabs((int32_t)(length - (uint32_t)frame_bytes)) < 256 << 10;
+}
+
+static size_t gzip_memory(const void *state)
+{
+    (void)state;
+    return 2 * WINDOW_BYTES;
+}
+
+const struct codec gzip_codec = {
+    .name = "gzip",
+    .start = gzip_start,
+    .decode = gzip_decode,
+    .end = gzip_end,
+    .memory = gzip_memory,
+    .mark = gzip_mark,
+    .has_trailer = gzip_has_trailer,
+};

@@ -1,0 +1,260 @@
+#include "store/http/client.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "store/blocks/cache.h"
+#include "store/http/exchange.h"
+#include "store/http/setting.h"
+
+enum {
+    DESCRIPTORS_PER_HANDLE = 4, /* two connections, and curl's own pair of sockets */
+    MAX_HANDLES = 64,
+    MAX_REDIRECTS = 10,
+    DEFAULT_RETRIES = 6,
+    DEFAULT_TIMEOUT_SECONDS = 15,
+    PROGRESS_BYTES = 65536, /* a try that gets this much further does not count as a failure */
+};
+
+static const double FIRST_PAUSE_SECONDS = 0.2, LONGEST_PAUSE_SECONDS = 20;
+
+struct http_client {
+    struct http_router *router;
+    struct http_connections *connections;
+    unsigned width, max_retries;
+    atomic_uint_fast64_t requests, retries, bytes;
+};
+
+/* One call of http_run(). */
+struct attempt {
+    struct http_client *client;
+    struct http_call *call;
+    struct request *request;
+    struct http_exchange exchange; /* the latest */
+    bool renewed;                  /* the route to S3 has changed */
+};
+
+struct http_client *http_client_create(unsigned descriptors)
+{
+    struct http_client *client = xcalloc(1, sizeof *client);
+    client->width = max_u64(2, min_u64(descriptors / 4 / DESCRIPTORS_PER_HANDLE, MAX_HANDLES));
+    client->max_retries = setting_number("SHARDFS_HTTP_RETRIES", DEFAULT_RETRIES, 0, 1000);
+    client->router = http_router_create();
+    client->connections = http_connections_create(
+        client->width, setting_number("SHARDFS_HTTP_TIMEOUT", DEFAULT_TIMEOUT_SECONDS, 1, 86400));
+    return client;
+}
+
+void http_client_destroy(struct http_client *client)
+{
+    http_connections_destroy(client->connections);
+    http_router_destroy(client->router);
+    free(client);
+}
+
+unsigned http_client_width(const struct http_client *client)
+{
+    return client->width;
+}
+
+struct store_counters http_counters(const struct http_client *client)
+{
+    return (struct store_counters){.requests = client->requests,
+                                   .retries = client->retries,
+                                   .bytes_downloaded = client->bytes};
+}
+
+static int explain_status(struct http_exchange *exchange, bool is_s3, struct error *error)
+{
+    long status = exchange->status;
+    char answer[96];
+    snprintf(answer, sizeof answer, "HTTP %ld%s%s", status, *exchange->code ? " " : "",
+             exchange->code);
+    if (status == 404 || status == 410)
+        return FAIL(error, ENOENT, "not found (%s)", answer);
+    if (status == 401 || status == 403) {
+        const char *mend = "check the URL and its credentials";
+        if (is_s3 && exchange->route->aws.key_id)
+            mend = "check the AWS key, and that the object exists";
+        else if (is_s3)
+            mend = "no AWS key was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+        return FAIL(error, EACCES, "access denied (%s); %s", answer, mend);
+    }
+    if (status == 416)
+        return FAIL(error, EIO, "changed while in use (%s); mount again to read the new content",
+                    answer);
+    exchange->may_pass = status == 206 || status == 408 || status == 429 || status >= 500;
+    if (status == 206)
+        return FAIL(error, EIO, "the server sent only a part of the range");
+    return FAIL(error, EIO, "the server answered %s", answer);
+}
+
+/* One request. On success it is either complete or has a redirect. */
+static int ask(struct attempt *attempt, const char *location)
+{
+    struct http_client *client = attempt->client;
+    struct http_exchange *exchange = &attempt->exchange;
+    struct error *error = &attempt->request->error;
+    struct http_route route;
+    *exchange = (struct http_exchange){
+        .route = &route, .call = attempt->call, .position = exchange->position};
+    int result = http_route_find(client->router, location, &route, error);
+    if (result == 0) {
+        client->requests++;
+        result = http_exchange_run(client->connections, exchange, attempt->request);
+        client->bytes += exchange->received;
+    }
+    if (result == 0 && !exchange->complete) {
+        bool is_s3 = text_starts_with(location, "s3://");
+        long status = exchange->status;
+        if (is_s3 && (status == 301 || status == 307 || status == 400 || status == 403))
+            attempt->renewed = http_route_renew(client->router, location, &route, exchange->region);
+        if (!exchange->redirect || attempt->renewed)
+            result = explain_status(exchange, is_s3, error);
+        else if (!http_route_may_follow(route.url, exchange->redirect))
+            result = FAIL(error, EIO, "redirects to a less secure kind of URL, which is refused");
+    }
+    exchange->route = NULL;
+    http_route_free(&route);
+    if (result || exchange->complete) {
+        free(exchange->redirect);
+        exchange->redirect = NULL;
+    }
+    return result;
+}
+
+static int follow(struct attempt *attempt)
+{
+    struct http_call *call = attempt->call;
+    for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
+        int result = ask(attempt, call->shortcut ? call->shortcut : call->location);
+        if (!attempt->exchange.redirect)
+            return result;
+        free(call->shortcut);
+        call->shortcut = attempt->exchange.redirect;
+    }
+    return FAIL(&attempt->request->error, EIO, "more than %d redirects", MAX_REDIRECTS);
+}
+
+/* The jitter keeps a thousand nodes from all coming back at once. */
+static int back_off(unsigned failures, double asked, const struct request *request)
+{
+    double jitter = 0.5 + (double)(block_key_random().low % 1024) / 2048;
+    double pause = fmin(ldexp(FIRST_PAUSE_SECONDS, (int)failures), LONGEST_PAUSE_SECONDS) * jitter;
+    double until = clock_seconds() + fmax(pause, fmin(asked, LONGEST_PAUSE_SECONDS));
+    while (!request_cancelled(request) && clock_seconds() < until)
+        usleep(10000);
+    return request_cancelled(request) ? -EINTR : 0;
+}
+
+static int try_until_done(struct attempt *attempt)
+{
+    struct http_call *call = attempt->call;
+    struct http_exchange *exchange = &attempt->exchange;
+    uint64_t furthest = exchange->position = call->range.start;
+    for (unsigned failures = 0, renewals = 0;; attempt->client->retries++) {
+        bool took_shortcut = call->shortcut;
+        attempt->renewed = false;
+        int result = follow(attempt);
+        if (!is_fault(result))
+            return result;
+        free(call->shortcut); /* signed links expire */
+        call->shortcut = NULL;
+        if (call->range.end && exchange->position >= call->range.end)
+            exchange->position = call->range.start;
+        if (took_shortcut || (attempt->renewed && renewals++ < 2))
+            continue;
+        if (!exchange->may_pass)
+            return result;
+        if (exchange->position >= furthest + PROGRESS_BYTES) {
+            furthest = exchange->position;
+            failures = 0;
+        } else if (failures == attempt->client->max_retries) {
+            error_prefix(&attempt->request->error, "gave up after %u %s: ", failures + 1,
+                         failures ? "tries" : "try");
+            return result;
+        } else if (back_off(failures++, exchange->retry_after, attempt->request)) {
+            return -EINTR;
+        }
+    }
+}
+
+int http_run(struct http_client *client, struct http_call *call, struct request *request)
+{
+    struct attempt attempt = {.client = client, .call = call, .request = request};
+    int result = try_until_done(&attempt);
+    if (is_fault(result)) {
+        char *name = path_for_display(call->location);
+        error_prefix(&request->error, "%s: ", name);
+        free(name);
+    }
+    return result;
+}
+
+struct fetch {
+    struct buffer *out;
+    size_t before;
+    uint64_t limit;
+};
+
+static int check_limit(const struct fetch *fetch, uint64_t size, struct error *error)
+{
+    if (size <= fetch->limit)
+        return 0;
+    return FAIL(error, EFBIG, "larger than the limit of %s", text_of_size(fetch->limit).text);
+}
+
+static int fetch_reply(void *context, const struct http_reply *reply, struct error *error)
+{
+    struct fetch *fetch = context;
+    if (!reply->is_whole)
+        return FAIL(error, EIO, "the server sent a part where the whole was asked for");
+    buffer_truncate(fetch->out, fetch->before);
+    return reply->size == HTTP_UNKNOWN_SIZE ? 0 : check_limit(fetch, reply->size, error);
+}
+
+static int fetch_bytes(void *context, const char *bytes, size_t size, struct error *error)
+{
+    struct fetch *fetch = context;
+    buffer_append(fetch->out, bytes, size);
+    return check_limit(fetch, fetch->out->size - fetch->before, error);
+}
+
+int http_fetch(struct http_client *client, const char *location, uint64_t limit, struct buffer *out,
+               struct request *request)
+{
+    buffer_extend(out, 0);
+    struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
+    struct http_call call = {
+        .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
+    int result = http_run(client, &call, request);
+    if (result)
+        buffer_truncate(out, fetch.before);
+    free(call.shortcut);
+    return result;
+}
+
+int http_put(struct http_client *client, const char *location, const void *bytes, size_t size,
+             struct request *request)
+{
+    struct http_call call = {.location = location, .upload = bytes, .upload_size = size};
+    int result = http_run(client, &call, request);
+    if (is_fault(result))
+        error_prefix(&request->error, "cannot upload (a local directory will do instead): ");
+    free(call.shortcut);
+    return result;
+}
+
+char *http_address(struct http_client *client, const char *location)
+{
+    struct http_route route;
+    struct error ignored; /* a request will meet the same failure */
+    bool found = http_route_find(client->router, location, &route, &ignored) == 0;
+    char *address = xstrdup(found ? route.url : location);
+    http_route_free(&route);
+    return address;
+}

@@ -1,0 +1,177 @@
+#include "store/http/route.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+struct http_router {
+    pthread_mutex_t lock;
+    struct aws_files files;
+    struct aws_config aws;           /* loaded on first use */
+    struct strings buckets, regions; /* "s3://BUCKET/", and where S3 said that it is */
+};
+
+struct http_router *http_router_create(void)
+{
+    struct http_router *router = xcalloc(1, sizeof *router);
+    pthread_mutex_init(&router->lock, NULL);
+    router->files = aws_files_find();
+    return router;
+}
+
+void http_router_destroy(struct http_router *router)
+{
+    pthread_mutex_destroy(&router->lock);
+    aws_files_free(&router->files);
+    aws_config_free(&router->aws);
+    strings_free(&router->buckets);
+    strings_free(&router->regions);
+    free(router);
+}
+
+void http_route_free(struct http_route *route)
+{
+    free(route->url);
+    free(route->bearer);
+    aws_config_free(&route->aws);
+    *route = (struct http_route){0};
+}
+
+static bool part_is(CURLU *url, CURLUPart part, const char *expected)
+{
+    char *value = NULL;
+    bool same = curl_url_get(url, part, &value, CURLU_DEFAULT_PORT) == CURLUE_OK &&
+                strcasecmp(value, expected) == 0;
+    curl_free(value);
+    return same;
+}
+
+/* By curl's own parser, so that it cannot see one host where we see another. */
+static bool is_hugging_face(const char *location)
+{
+    CURLU *url = curl_url();
+    bool is = url && curl_url_set(url, CURLUPART_URL, location, 0) == CURLUE_OK &&
+              part_is(url, CURLUPART_SCHEME, "https") &&
+              part_is(url, CURLUPART_HOST, "huggingface.co") && part_is(url, CURLUPART_PORT, "443");
+    curl_url_cleanup(url);
+    return is;
+}
+
+/* File names in manifests are not escaped, and curl refuses a space. */
+static char *escape_url(const char *location)
+{
+    struct buffer out = {0};
+    const char *path = strstr(location, "://") + 3;
+    path += strcspn(path, "/?");
+    buffer_append(&out, location, (size_t)(path - location));
+    for (; *path; path++) {
+        unsigned char byte = (unsigned char)*path;
+        if (byte <= ' ' || byte >= 0x7f || byte == '#')
+            buffer_printf(&out, "%%%02X", byte);
+        else
+            buffer_append(&out, path, 1);
+    }
+    return buffer_take(&out);
+}
+
+static char *copy_of(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+static char **region_of(struct http_router *router, const char *location)
+{
+    for (size_t i = 0; i < router->buckets.count; i++)
+        if (text_starts_with(location, router->buckets.items[i]))
+            return &router->regions.items[i];
+    return NULL;
+}
+
+static int load_aws(struct http_router *router, struct error *error)
+{
+    struct aws_config fresh;
+    int result = aws_config_load(&fresh, &router->files, error);
+    if (result) {
+        aws_config_free(&fresh);
+        return -EINVAL;
+    }
+    aws_config_free(&router->aws);
+    router->aws = fresh;
+    return 0;
+}
+
+static int route_to_s3(struct http_router *router, const char *location, struct http_route *route,
+                       struct error *error)
+{
+    int result = router->aws.region ? 0 : load_aws(router, error);
+    if (result)
+        return result;
+    char **learned = region_of(router, location);
+    route->aws = (struct aws_config){.key_id = copy_of(router->aws.key_id),
+                                     .secret = copy_of(router->aws.secret),
+                                     .token = copy_of(router->aws.token),
+                                     .region = copy_of(learned ? *learned : router->aws.region)};
+    return aws_object_url(&router->aws, route->aws.region, location, &route->url, error);
+}
+
+int http_route_find(struct http_router *router, const char *location, struct http_route *route,
+                    struct error *error)
+{
+    *route = (struct http_route){0};
+    if (text_starts_with(location, "s3://")) {
+        pthread_mutex_lock(&router->lock);
+        int result = route_to_s3(router, location, route, error);
+        pthread_mutex_unlock(&router->lock);
+        return result;
+    }
+    route->url = escape_url(location);
+    const char *token = getenv("HF_TOKEN");
+    if (token && *token && is_hugging_face(route->url))
+        route->bearer = xstrndup(token, strcspn(token, "\r\n"));
+    return 0;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") != 0;
+}
+
+static void learn_region(struct http_router *router, const char *location, const char *region)
+{
+    char **known = region_of(router, location);
+    if (known) {
+        free(*known);
+        *known = xstrdup(region);
+        return;
+    }
+    size_t length = strlen("s3://") + strcspn(location + strlen("s3://"), "/") + 1;
+    strings_add(&router->buckets, xstrndup(location, length));
+    strings_add(&router->regions, xstrdup(region));
+}
+
+bool http_route_renew(struct http_router *router, const char *location,
+                      const struct http_route *route, const char *region)
+{
+    struct error ignored;
+    struct http_route now = {0};
+    pthread_mutex_lock(&router->lock);
+    if (aws_is_region_name(region))
+        learn_region(router, location, region);
+    load_aws(router, &ignored);
+    bool changed =
+        route_to_s3(router, location, &now, &ignored) == 0 &&
+        (differ(now.aws.key_id, route->aws.key_id) || differ(now.aws.secret, route->aws.secret) ||
+         differ(now.aws.token, route->aws.token) || differ(now.aws.region, route->aws.region));
+    pthread_mutex_unlock(&router->lock);
+    http_route_free(&now);
+    return changed;
+}
+
+bool http_route_may_follow(const char *from, const char *to)
+{
+    return text_starts_with(to, "https://") ||
+           (text_starts_with(to, "http://") && text_starts_with(from, "http://"));
+}

@@ -1,0 +1,32 @@
+/*
+ * Where one request goes, and which credentials go with it. This is decided anew for each hop of a
+ * redirect, so a secret never follows one to another host. Any thread may call.
+ */
+#pragma once
+
+#include "store/http/aws_config.h"
+
+struct http_route {
+    char *url;
+    char *bearer;          /* a token for the Authorization header, or NULL */
+    struct aws_config aws; /* the request is signed if this has a key */
+};
+
+struct http_router;
+struct http_router *http_router_create(void);
+void http_router_destroy(struct http_router *router);
+
+/* `location` is an http, https or s3 URL. Free the route whatever the result. */
+int http_route_find(struct http_router *router, const char *location, struct http_route *route,
+                    struct error *error);
+void http_route_free(struct http_route *route);
+
+/*
+ * After S3 has refused `route`: notes the region that it named (may be ""), and reads the
+ * credentials again. Returns whether the route is now another, and so worth a try.
+ */
+bool http_route_renew(struct http_router *router, const char *location,
+                      const struct http_route *route, const char *region);
+
+/* Whether a redirect may be followed: to http or https, but never out of TLS. */
+bool http_route_may_follow(const char *from, const char *to);
