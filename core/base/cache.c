@@ -1,87 +1,109 @@
 #include "base/cache.h"
 
 #include <pthread.h>
-#include <string.h>
-#include <sys/queue.h>
 
-#include "base/threads.h"
-
-static const double FAILURE_SECONDS = 1.0;
+enum { STRIPES = 64, MAX_BUCKETS = 1 << 16, CACHE_LINE = 64 };
 
 struct slot {
     struct cache_item item;
     struct cache *cache;
     struct cache_key key;
-    struct slot *next_in_bucket;
-    TAILQ_ENTRY(slot) idle_link; /* while it has no users */
-    unsigned users;
-    bool loading;
-    int failure;
-    char *failure_text;
-    double failed_at;
+    atomic_uint users;           /* rises only under its stripe's lock */
+    bool was_used;               /* since eviction last passed it; under its stripe's lock */
+    struct slot *next_in_bucket; /* likewise */
+    TAILQ_ENTRY(slot) queue_link;
 };
 
-struct bucket {
-    struct slot *first;
+/* Guards every STRIPES-th bucket, so that threads that find different items rarely meet. */
+struct stripe {
+    pthread_mutex_t lock;
+    uint64_t hits;
+    char apart[CACHE_LINE];
 };
 
 struct cache {
-    pthread_mutex_t lock;
-    pthread_cond_t loaded;
+    const char *name;
+    size_t max_items, max_bytes;
     void (*free_value)(void *);
-    struct bucket *buckets;
-    size_t bucket_mask;
-    TAILQ_HEAD(, slot) idle; /* least recently used first */
-    struct cache_usage usage;
+    struct slot **buckets;
+    size_t bucket_count;
+    struct claims *loads;
+    atomic_size_t items, bytes, misses;
+
+    pthread_mutex_t queue_lock; /* taken before a stripe's lock, and only to add or evict */
+    TAILQ_HEAD(, slot) queue;   /* in the order that eviction looks at them */
+    struct stripe stripes[STRIPES];
 };
 
 struct cache *cache_create(const char *name, size_t max_items, size_t max_bytes,
                            void (*free_value)(void *))
 {
-    struct cache *cache = xcalloc(1, sizeof *cache);
-    size_t buckets = 16;
-    while (buckets < min_u64(max_items, 1 << 16))
-        buckets *= 2;
-    pthread_mutex_init(&cache->lock, NULL);
-    pthread_cond_init(&cache->loaded, NULL);
-    cache->free_value = free_value;
-    cache->buckets = xcalloc(buckets, sizeof *cache->buckets);
-    cache->bucket_mask = buckets - 1;
-    TAILQ_INIT(&cache->idle);
-    cache->usage =
-        (struct cache_usage){.name = name, .max_items = max_items, .max_bytes = max_bytes};
+    struct cache *cache = xmalloc(sizeof *cache);
+    *cache = (struct cache){.name = name,
+                            .max_items = max_items,
+                            .max_bytes = max_bytes,
+                            .free_value = free_value,
+                            .bucket_count = STRIPES,
+                            .loads = claims_create(SIZE_MAX)};
+    while (cache->bucket_count < min_u64(max_items, MAX_BUCKETS))
+        cache->bucket_count *= 2;
+    cache->buckets = xcalloc(cache->bucket_count, sizeof(struct slot *));
+    pthread_mutex_init(&cache->queue_lock, NULL);
+    TAILQ_INIT(&cache->queue);
+    for (size_t i = 0; i < STRIPES; i++)
+        pthread_mutex_init(&cache->stripes[i].lock, NULL);
     return cache;
 }
 
-static struct slot **find(struct cache *cache, struct cache_key key)
+static size_t hash_of(struct cache_key key)
 {
-    uint64_t hash = (key.high * 0x9e3779b97f4a7c15 ^ key.low) * 0xbf58476d1ce4e5b9;
-    struct slot **link = &cache->buckets[hash >> 40 & cache->bucket_mask].first;
-    while (*link && ((*link)->key.high != key.high || (*link)->key.low != key.low))
+    return (key.high * 0x9e3779b97f4a7c15 ^ key.low) * 0xbf58476d1ce4e5b9 >> 40;
+}
+
+static struct stripe *stripe_of(struct cache *cache, struct cache_key key)
+{
+    return &cache->stripes[hash_of(key) % STRIPES];
+}
+
+/* The pointer to the key's slot, or the NULL that ends its bucket. Hold the stripe's lock. */
+static struct slot **link_to(struct cache *cache, struct cache_key key)
+{
+    struct slot **link = &cache->buckets[hash_of(key) & (cache->bucket_count - 1)];
+    while (*link && !cache_keys_equal((*link)->key, key))
         link = &(*link)->next_in_bucket;
     return link;
 }
 
-/* Freeing can be slow or take other locks, so it happens after the unlock. */
-static void evict_and_unlock(struct cache *cache)
+static bool is_over_bounds(const struct cache *cache)
 {
-    struct cache_usage *usage = &cache->usage;
-    struct slot *evicted = NULL, *slot;
-    while ((usage->items > usage->max_items || usage->bytes > usage->max_bytes) &&
-           (slot = TAILQ_FIRST(&cache->idle))) {
-        TAILQ_REMOVE(&cache->idle, slot, idle_link);
-        *find(cache, slot->key) = slot->next_in_bucket;
-        usage->items--;
-        usage->bytes -= slot->item.bytes;
-        slot->next_in_bucket = evicted;
-        evicted = slot;
+    return cache->items > cache->max_items || cache->bytes > cache->max_bytes;
+}
+
+/* An item that was used since eviction last came by gets a second chance. */
+static struct slot *take_victim(struct cache *cache)
+{
+    LOCK_SCOPE(&cache->queue_lock);
+    for (size_t looks = 2 * cache->items; looks && is_over_bounds(cache); looks--) {
+        struct slot *slot = TAILQ_FIRST(&cache->queue);
+        TAILQ_REMOVE(&cache->queue, slot, queue_link);
+        LOCK_SCOPE(&stripe_of(cache, slot->key)->lock);
+        if (!slot->users && !slot->was_used) {
+            *link_to(cache, slot->key) = slot->next_in_bucket;
+            cache->items--;
+            cache->bytes -= slot->item.bytes;
+            return slot;
+        }
+        slot->was_used = false;
+        TAILQ_INSERT_TAIL(&cache->queue, slot, queue_link);
     }
-    pthread_mutex_unlock(&cache->lock);
-    while ((slot = evicted)) {
-        evicted = slot->next_in_bucket;
-        if (!slot->failure)
-            cache->free_value(slot->item.value);
-        free(slot->failure_text);
+    return NULL;
+}
+
+/* Freeing can be slow or take other locks, so it happens with none held. */
+static void evict(struct cache *cache)
+{
+    for (struct slot *slot; is_over_bounds(cache) && (slot = take_victim(cache));) {
+        cache->free_value(slot->item.value);
         free(slot);
     }
 }
@@ -90,92 +112,57 @@ void cache_destroy(struct cache *cache)
 {
     if (!cache)
         return;
-    pthread_mutex_lock(&cache->lock);
-    cache->usage.max_items = 0;
-    evict_and_unlock(cache);
-    pthread_mutex_destroy(&cache->lock);
-    pthread_cond_destroy(&cache->loaded);
+    cache->max_items = 0;
+    evict(cache);
+    claims_destroy(cache->loads);
     free(cache->buckets);
     free(cache);
 }
 
-static void drop_user(struct slot *slot)
+static struct cache_item *find(struct cache *cache, struct cache_key key)
 {
-    if (--slot->users == 0)
-        TAILQ_INSERT_TAIL(&slot->cache->idle, slot, idle_link);
+    struct stripe *stripe = stripe_of(cache, key);
+    LOCK_SCOPE(&stripe->lock);
+    struct slot *slot = *link_to(cache, key);
+    if (!slot)
+        return NULL;
+    slot->users++;
+    slot->was_used = true;
+    stripe->hits++;
+    return &slot->item;
 }
 
-/* A load that its caller gave up says nothing about the data, so the next caller tries again. */
-static bool needs_load(const struct slot *slot)
+static struct cache_item *add(struct cache *cache, struct cache_key key, struct cache_item item)
 {
-    return slot->failure &&
-           (!is_fault(slot->failure) || clock_seconds() - slot->failed_at > FAILURE_SECONDS);
-}
-
-/* Called and left with the lock held. */
-static int load_slot(struct slot *slot, cache_load_fn *load, void *context, struct request *request)
-{
-    struct cache *cache = slot->cache;
-    struct cache_item item = {0};
-    slot->loading = true;
-    cache->usage.misses++;
-    pthread_mutex_unlock(&cache->lock);
-    int result = load(context, &item, request);
-    pthread_mutex_lock(&cache->lock);
-
-    free(slot->failure_text);
-    slot->failure_text = result ? xstrdup(request->error.text) : NULL;
-    slot->failure = result;
-    slot->failed_at = result ? clock_seconds() : 0;
-    if (result == 0) {
-        slot->item = item;
-        cache->usage.bytes += item.bytes;
-    }
-    slot->loading = false;
-    pthread_cond_broadcast(&cache->loaded);
-    return result;
-}
-
-static int settle(struct slot *slot, cache_load_fn *load, void *context, struct request *request)
-{
-    struct cache *cache = slot->cache;
-    while (slot->loading) {
-        int result = threads_wait(&cache->loaded, &cache->lock, request);
-        if (result)
-            return result;
-    }
-    if (needs_load(slot))
-        return request->may_block ? load_slot(slot, load, context, request) : -EWOULDBLOCK;
-    if (slot->failure)
-        error_format(&request->error, "%s", slot->failure_text);
-    else
-        cache->usage.hits++;
-    return slot->failure;
+    struct slot *slot = xmalloc(sizeof *slot);
+    *slot = (struct slot){.item = item, .cache = cache, .key = key, .users = 1};
+    LOCK_SCOPE(&cache->queue_lock);
+    LOCK_SCOPE(&stripe_of(cache, key)->lock);
+    *link_to(cache, key) = slot;
+    TAILQ_INSERT_TAIL(&cache->queue, slot, queue_link);
+    cache->items++;
+    cache->bytes += item.bytes;
+    return &slot->item;
 }
 
 int cache_get(struct cache *cache, struct cache_key key, cache_load_fn *load, void *context,
               struct cache_item **item, struct request *request)
 {
-    pthread_mutex_lock(&cache->lock);
-    struct slot **link = find(cache, key), *slot = *link;
-    if (!slot && !request->may_block) {
-        pthread_mutex_unlock(&cache->lock);
+    if ((*item = find(cache, key)))
+        return 0;
+    if (!request->may_block)
         return -EWOULDBLOCK;
-    }
-    if (!slot) {
-        slot = *link = xmalloc(sizeof *slot);
-        *slot = (struct slot){.cache = cache, .key = key, .failure = -EWOULDBLOCK};
-        cache->usage.items++;
-    } else if (slot->users == 0) {
-        TAILQ_REMOVE(&cache->idle, slot, idle_link);
-    }
-    slot->users++;
-    int result = settle(slot, load, context, request);
-    if (result)
-        drop_user(slot);
-    else
-        *item = &slot->item;
-    evict_and_unlock(cache);
+    struct claim claim;
+    TRY(claim_whole(cache->loads, &claim, key, request));
+    if ((*item = find(cache, key)))
+        return claim_end(&claim, 0, request);
+    cache->misses++;
+    struct cache_item loaded = {0};
+    int result = load(context, &loaded, request);
+    if (result == 0)
+        *item = add(cache, key, loaded);
+    claim_end(&claim, result, request);
+    evict(cache);
     return result;
 }
 
@@ -183,24 +170,24 @@ void cache_release(struct cache_item *item)
 {
     struct slot *slot = CONTAINER_OF(item, struct slot, item);
     struct cache *cache = slot->cache;
-    pthread_mutex_lock(&cache->lock);
-    drop_user(slot);
-    evict_and_unlock(cache);
+    slot->users--;
+    evict(cache);
 }
 
 bool cache_has(struct cache *cache, struct cache_key key)
 {
-    pthread_mutex_lock(&cache->lock);
-    const struct slot *slot = *find(cache, key);
-    bool has = slot && (slot->loading || !needs_load(slot));
-    pthread_mutex_unlock(&cache->lock);
-    return has;
+    if (claims_has(cache->loads, key))
+        return true;
+    LOCK_SCOPE(&stripe_of(cache, key)->lock);
+    return *link_to(cache, key) != NULL;
 }
 
 struct cache_usage cache_usage(struct cache *cache)
 {
-    pthread_mutex_lock(&cache->lock);
-    struct cache_usage usage = cache->usage;
-    pthread_mutex_unlock(&cache->lock);
+    struct cache_usage usage = {cache->name, cache->items, cache->bytes, 0, cache->misses};
+    for (size_t i = 0; i < STRIPES; i++) {
+        LOCK_SCOPE(&cache->stripes[i].lock);
+        usage.hits += cache->stripes[i].hits;
+    }
     return usage;
 }

@@ -1,18 +1,13 @@
 /*
- * A bounded, reference-counted cache in memory. One thread loads a given key while the others that
- * want it wait, and a failed load is remembered for a second, because the kernel retries a failed
- * read page by page. Items in use are never evicted, so they can exceed the bounds for a while.
- * Any thread may call.
+ * A bounded, reference-counted cache in memory. One thread loads a missing key under a claim
+ * (claims.h), so the others that want it wait and share its failure. Items in use are never
+ * evicted, so they can exceed the bounds for a while. Any thread may call.
  */
 #pragma once
 
-#include "base/request.h"
+#include "base/claims.h"
 
 struct cache;
-
-struct cache_key {
-    uint64_t high, low;
-};
 
 struct cache_item {
     void *value;
@@ -21,7 +16,7 @@ struct cache_item {
 
 struct cache_usage {
     const char *name;
-    uint64_t items, bytes, max_items, max_bytes, hits, misses;
+    uint64_t items, bytes, hits, misses;
 };
 
 /* Runs with no lock held, and only for a request that may block. */
@@ -35,6 +30,15 @@ void cache_destroy(struct cache *cache);
 int cache_get(struct cache *cache, struct cache_key key, cache_load_fn *load, void *context,
               struct cache_item **item, struct request *request);
 void cache_release(struct cache_item *item);
+
+/* `SCOPED_ITEM item = NULL;` is released at the end of its scope, if cache_get() has set it. */
+#define SCOPED_ITEM SCOPED(cache_release_if_set) struct cache_item *
+
+static inline void cache_release_if_set(struct cache_item **item)
+{
+    if (*item)
+        cache_release(*item);
+}
 
 /* Whether `key` is there or on its way: for deciding what to fetch ahead. */
 bool cache_has(struct cache *cache, struct cache_key key);

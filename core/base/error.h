@@ -1,6 +1,6 @@
 /*
  * A function that can fail returns 0 or a negative errno, and leaves a message for a person in a
- * `struct error`. The message names the file, the place, the cause and the mend.
+ * `struct error`. The message names the file, the place, the cause and the fix.
  */
 #pragma once
 
@@ -31,3 +31,11 @@ static inline int error_negative(int code)
 /* `return FAIL(error, EIO, "...")`. Macros, so that analysers see that the result is not 0. */
 #define FAIL(error, code, ...) (error_format(error, __VA_ARGS__), -(code))
 #define FAIL_ERRNO(error, ...) error_negative(error_format_errno(error, __VA_ARGS__))
+
+/* Returns the call's result from the enclosing function, unless it is 0. */
+#define TRY(call)           \
+    do {                    \
+        int tried = (call); \
+        if (tried)          \
+            return tried;   \
+    } while (0)

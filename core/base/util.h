@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/scope.h"
+#include "base/search.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
@@ -47,6 +50,11 @@ static inline uint64_t divide_up(uint64_t value, uint64_t divisor)
 {
     return value / divisor + (value % divisor != 0);
 }
+
+/* From `start` up to but not including `end`. */
+struct range {
+    uint64_t start, end;
+};
 
 /* Whether [offset, offset + length) lies within `size`, with no overflow. */
 static inline bool range_fits(uint64_t offset, uint64_t length, uint64_t size)

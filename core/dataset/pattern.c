@@ -18,7 +18,7 @@ struct expansion {
     struct error *error;
 };
 
-struct range {
+struct brace_range {
     int64_t first, last, step;
     int width;
     bool of_letters;
@@ -144,13 +144,13 @@ static const char *read_bound(const char *text, int64_t *value, int *width)
 }
 
 /* As in bash, a leading zero on either bound pads all to the width of the longer. */
-static bool read_range(const char *text, const char *end, struct range *range)
+static bool read_range(const char *text, const char *end, struct brace_range *range)
 {
-    *range = (struct range){.step = 1};
+    *range = (struct brace_range){.step = 1};
     const char *at;
     if (end - text >= 4 && isalpha((unsigned char)text[0]) && text_starts_with(text + 1, "..") &&
         isalpha((unsigned char)text[3])) {
-        *range = (struct range){text[0], text[3], 1, 0, true};
+        *range = (struct brace_range){text[0], text[3], 1, 0, true};
         at = text + 4;
     } else {
         const char *dots = read_bound(text, &range->first, &range->width);
@@ -180,7 +180,7 @@ static int choose(struct expansion *expansion, const char *text, const char *ope
 }
 
 static int expand_range(struct expansion *expansion, const char *text, const char *open,
-                        const char *close, const struct range *range, int groups)
+                        const char *close, const struct brace_range *range, int groups)
 {
     int64_t steps = (range->last - range->first) / range->step;
     int result = steps >= LIMIT_SHARDS ? too_many(expansion) : 0;
@@ -207,7 +207,7 @@ static int expand(struct expansion *expansion, const char *text, size_t from, in
     if (!close)
         return FAIL(expansion->error, EINVAL, "the { before `%.20s` is never closed", open + 1);
 
-    struct range range;
+    struct brace_range range;
     if (first_end == close) {
         if (read_range(open + 1, close, &range))
             return expand_range(expansion, text, open, close, &range, groups);

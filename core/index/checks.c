@@ -16,26 +16,25 @@ uint32_t index_check_count(const struct index *index)
 }
 
 /* Empty for a member with no stored bytes, which cannot be wrong. */
-static struct store_range hashed_range(const struct index *index, uint32_t check)
+static struct range hashed_range(const struct index *index, uint32_t check)
 {
     if (is_parquet(index)) {
         const struct section *section = &index->sections[SECTION_ROW_GROUPS];
         const struct index_row_group *groups = section->items;
-        return (struct store_range){groups[section->count - 1].start,
-                                    groups[section->count - 1].end};
+        return (struct range){groups[section->count - 1].start, groups[section->count - 1].end};
     }
     for (uint64_t at = 0, size = index_member_size(index, check); at < size;) {
         struct extent extent = index_member_extent(index, check, at);
         uint64_t data = extent.shard_offset;
         if (!extent.is_hole)
-            return (struct store_range){data - min_u64(HEADER_BYTES, data), data};
+            return (struct range){data - min_u64(HEADER_BYTES, data), data};
         at += extent.length;
     }
-    return (struct store_range){0, 0};
+    return (struct range){0, 0};
 }
 
-static int hash_range(struct store *store, struct store_range range, struct store_range near,
-                      uint32_t *hash, struct request *request)
+static int hash_range(struct store *store, struct range range, struct range near, uint32_t *hash,
+                      struct request *request)
 {
     size_t size = range.end - range.start;
     char *bytes = xmalloc(size);
@@ -52,7 +51,7 @@ int index_checks_make(const struct index *index, struct store *store, struct buf
         return 0;
     int result = 0;
     for (uint32_t check = 0; check < index_check_count(index) && result == 0; check++) {
-        struct store_range range = hashed_range(index, check);
+        struct range range = hashed_range(index, check);
         uint32_t hash;
         result = hash_range(store, range, store_scan_range(range.start, range.end - range.start),
                             &hash, request);
@@ -70,7 +69,7 @@ int index_check_fail(const struct store *store, uint64_t offset, struct error *e
 }
 
 static int verify_line(const struct index *index, uint32_t row, struct store *store,
-                       struct store_range near, struct request *request)
+                       struct range near, struct request *request)
 {
     struct extent line = index_member_extent(index, row, 0);
     uint64_t start = line.shard_offset, end = start + line.length;
@@ -79,7 +78,7 @@ static int verify_line(const struct index *index, uint32_t row, struct store *st
     if (row > 0 || start > BYTE_ORDER_MARK_BYTES)
         result = store_read_near(store, &before, 1, start - 1, near, request);
     if (result == 0 && end < store->size) {
-        struct store_range itself = {end, end + 1};
+        struct range itself = {end, end + 1};
         result = store_read_near(store, &after, 1, end, end < near.end ? near : itself, request);
     }
     if (result == 0 && (before != '\n' || (after != '\n' && after != '\r')))
@@ -88,12 +87,12 @@ static int verify_line(const struct index *index, uint32_t row, struct store *st
 }
 
 int index_check_verify(const struct index *index, uint32_t check, struct store *store,
-                       struct store_range near, struct request *request)
+                       struct range near, struct request *request)
 {
     if (index->sections[SECTION_ROWS].count)
         return verify_line(index, check, store, near, request);
     const struct section *checks = &index->sections[SECTION_CHECKS];
-    struct store_range range = hashed_range(index, check);
+    struct range range = hashed_range(index, check);
     uint32_t hash;
     int result = hash_range(store, range, range.start < near.end ? near : range, &hash, request);
     if (result == 0 && (check >= checks->count || ((const uint32_t *)checks->items)[check] != hash))

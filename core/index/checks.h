@@ -17,5 +17,5 @@ int index_checks_make(const struct index *index, struct store *store, struct buf
 
 /* `near` is as for store_read_near(). */
 int index_check_verify(const struct index *index, uint32_t check, struct store *store,
-                       struct store_range near, struct request *request);
+                       struct range near, struct request *request);
 int index_check_fail(const struct store *store, uint64_t offset, struct error *error);

@@ -49,28 +49,28 @@ void shard_content_close(void *content)
 }
 
 /* With what a check reads on either side of it. */
-static struct store_range span_of(const struct index *index, uint32_t member)
+static struct range span_of(const struct index *index, uint32_t member)
 {
     uint64_t size = index_member_size(index, member);
     struct extent first = index_member_extent(index, member, 0);
     if (first.is_hole || first.length != size)
-        return (struct store_range){0, UINT64_MAX}; /* sparse */
+        return (struct range){0, UINT64_MAX}; /* sparse */
     uint64_t before = min_u64(index_has_rows(index) ? 1 : HEADER_BYTES, first.shard_offset);
-    return (struct store_range){first.shard_offset - before, first.shard_offset + size + 1};
+    return (struct range){first.shard_offset - before, first.shard_offset + size + 1};
 }
 
 /* Whoever reads one field soon wants the others, so one request brings them if they lie close. */
-static struct store_range sample_span(const struct index *index, uint32_t member)
+static struct range sample_span(const struct index *index, uint32_t member)
 {
     uint32_t sample = index_member_sample(index, member);
-    struct store_range own = span_of(index, member), all = own;
+    struct range own = span_of(index, member), all = own;
     if (sample == NO_SAMPLE)
         return own;
     struct member_range members = index_sample_members(index, sample);
     uint64_t bytes = 0;
     for (uint32_t i = members.first; i < members.first + members.count; i++) {
-        struct store_range span = span_of(index, i);
-        all = (struct store_range){min_u64(all.start, span.start), max_u64(all.end, span.end)};
+        struct range span = span_of(index, i);
+        all = (struct range){min_u64(all.start, span.start), max_u64(all.end, span.end)};
         bytes += index_member_size(index, i);
     }
     return all.end - all.start <= min_u64(bytes + SPARE_BYTES, STORE_NEAR_BYTES) ? all : own;
@@ -78,15 +78,15 @@ static struct store_range sample_span(const struct index *index, uint32_t member
 
 /* A large member comes in pieces, so that a look at its start is cheap and the rest is read ahead.
  */
-static struct store_range near_of(struct store_range span, uint64_t offset, size_t size)
+static struct range near_of(struct range span, uint64_t offset, size_t size)
 {
     if (span.end - span.start <= STORE_NEAR_BYTES)
         return span;
-    struct store_range piece = store_scan_range(offset, size);
-    return (struct store_range){max_u64(piece.start, span.start), min_u64(piece.end, span.end)};
+    struct range piece = store_scan_range(offset, size);
+    return (struct range){max_u64(piece.start, span.start), min_u64(piece.end, span.end)};
 }
 
-static int verify(struct shard_content *self, uint32_t check, struct store_range near,
+static int verify(struct shard_content *self, uint32_t check, struct range near,
                   struct request *request)
 {
     unsigned char bit = 1 << check % 8;
@@ -102,7 +102,7 @@ static int read_extents(struct shard_content *self, uint32_t member, char *bytes
                         uint64_t offset, struct request *request)
 {
     const struct index *index = &self->loaded->index;
-    struct store_range span = {0, UINT64_MAX};
+    struct range span = {0, UINT64_MAX};
     if (self->file.shard->is_remote)
         span = sample_span(index, member);
     int result = verify(self, member, near_of(span, span.start, 1), request);
@@ -129,7 +129,7 @@ int shard_member_size(const struct open_shard *open, uint32_t member, uint64_t *
         *size = index_member_size(open->index, member);
         return 0;
     }
-    int result = verify(self, 0, (struct store_range){UINT64_MAX, 0}, request);
+    int result = verify(self, 0, (struct range){UINT64_MAX, 0}, request);
     if (result == 0)
         result = parquet_row_size(self->rows, member, size, request);
     return is_fault(result) ? -EIO : result;
@@ -154,25 +154,25 @@ int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size
 }
 
 /* Where the part lies, if it is one small run of the shard's bytes; else an empty range. */
-static struct store_range small_range(const struct index *index, const struct member_part *part)
+static struct range small_range(const struct index *index, const struct member_part *part)
 {
     if (!part->size || part->size > SMALL_PART_BYTES ||
         !range_fits(part->offset, part->size, index_member_size(index, part->member)))
-        return (struct store_range){0};
+        return (struct range){0};
     struct extent extent = index_member_extent(index, part->member, part->offset);
     if (extent.is_hole || extent.length < part->size)
-        return (struct store_range){0};
-    return (struct store_range){extent.shard_offset, extent.shard_offset + part->size};
+        return (struct range){0};
+    return (struct range){extent.shard_offset, extent.shard_offset + part->size};
 }
 
 /* How many leading parts lie so close that one read of `span` is cheaper. */
 static size_t count_neighbours(const struct index *index, const struct member_part *parts,
-                               size_t count, struct store_range *span)
+                               size_t count, struct range *span)
 {
     *span = small_range(index, parts);
     size_t taken = span->end != 0;
     for (; taken && taken < count; taken++) {
-        struct store_range next = small_range(index, &parts[taken]);
+        struct range next = small_range(index, &parts[taken]);
         if (next.start < span->end || next.start - span->end > SMALL_GAP_BYTES ||
             next.end - span->start > JOINED_BYTES)
             break;
@@ -189,7 +189,7 @@ int shard_read_parts(const struct open_shard *open, const struct member_part *pa
     char joined[JOINED_BYTES];
     int result = 0;
     for (const struct member_part *end = parts + count; parts < end && result == 0;) {
-        struct store_range span;
+        struct range span;
         size_t run = may_join ? count_neighbours(open->index, parts, end - parts, &span) : 0;
         if (run < 2) {
             result =

@@ -77,7 +77,7 @@ int shard_file_identify(struct shard *shard, struct request *request)
 }
 
 static int read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
-                     struct store_range near, struct request *request)
+                     struct range near, struct request *request)
 {
     struct cache_item *item;
     int result = borrow(CONTAINER_OF(store, struct shard_file, store)->shard, &item, request);

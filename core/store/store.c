@@ -64,7 +64,7 @@ void store_close(struct store *store)
 }
 
 int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
-                    struct store_range near, struct request *request)
+                    struct range near, struct request *request)
 {
     if (!range_fits(offset, size, store->size))
         return FAIL(&request->error, EIO, "%s: ends at byte %" PRIu64 ", before byte %" PRIu64,
@@ -81,14 +81,14 @@ int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offs
 int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
                struct request *request)
 {
-    struct store_range itself = {offset, offset + size};
+    struct range itself = {offset, offset + size};
     return store_read_near(store, bytes, size, offset, itself, request);
 }
 
-struct store_range store_scan_range(uint64_t offset, size_t size)
+struct range store_scan_range(uint64_t offset, size_t size)
 {
-    return (struct store_range){offset - offset % SCAN_BYTES,
-                                divide_up(offset + size, SCAN_BYTES) * SCAN_BYTES};
+    return (struct range){offset - offset % SCAN_BYTES,
+                          divide_up(offset + size, SCAN_BYTES) * SCAN_BYTES};
 }
 
 int store_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,

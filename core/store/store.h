@@ -8,11 +8,6 @@
 
 struct store;
 
-/* From `start` up to but not including `end`. */
-struct store_range {
-    uint64_t start, end;
-};
-
 /* The most that one request to a server asks for on behalf of a waiting reader. */
 enum { STORE_NEAR_BYTES = 4 << 20 };
 
@@ -24,7 +19,7 @@ struct store_ops {
 
     /* In place of `read`, where each request is costly: see store_read_near(). */
     int (*read_near)(struct store *store, void *bytes, size_t size, uint64_t offset,
-                     struct store_range near, struct request *request);
+                     struct range near, struct request *request);
 };
 
 struct store {
@@ -67,10 +62,10 @@ int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
  * is asked for it in one request, and is read ahead while each `near` follows the last.
  */
 int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
-                    struct store_range near, struct request *request);
+                    struct range near, struct request *request);
 
 /* The `near` of a caller that goes through the whole store, if with skips. */
-struct store_range store_scan_range(uint64_t offset, size_t size);
+struct range store_scan_range(uint64_t offset, size_t size);
 
 /* Appends a whole object of at most `limit` bytes, such as a manifest. */
 int store_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,

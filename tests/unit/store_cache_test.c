@@ -56,8 +56,8 @@ static void only_whole_blocks_and_the_last_are_kept(void **state)
     assert_int_equal(held(cache, 1, 100, 200), 0);
     assert_int_equal(held(cache, 1, BLOCK_BYTES, 4 * BLOCK_BYTES), 2 * BLOCK_BYTES);
     assert_int_equal(held(cache, 2, BLOCK_BYTES, 4 * BLOCK_BYTES), 0);
-    struct store_range missing = block_cache_missing(cache, (struct cache_key){1, 1},
-                                                     (struct store_range){BLOCK_BYTES, 70000});
+    struct range missing =
+        block_cache_missing(cache, (struct cache_key){1, 1}, (struct range){BLOCK_BYTES, 70000});
     assert_int_equal(missing.start, 3 * BLOCK_BYTES);
     assert_int_equal(missing.end, 5 * BLOCK_BYTES);
     put(cache, 1, 3 * BLOCK_BYTES, 3 * BLOCK_BYTES + 100, true);
@@ -112,8 +112,8 @@ static uint64_t ahead_of(uint64_t (*sample)(uint64_t), uint64_t budget)
     struct readahead *readahead = xcalloc(1, sizeof *readahead);
     uint64_t total = 0, fetched = 0;
     for (uint64_t turn = 0; turn < 1000; turn++) {
-        struct store_range near = {sample(turn) * SAMPLE_BYTES, (sample(turn) + 1) * SAMPLE_BYTES};
-        struct store_range plan = readahead_note(readahead, &total, near, budget).range;
+        struct range near = {sample(turn) * SAMPLE_BYTES, (sample(turn) + 1) * SAMPLE_BYTES};
+        struct range plan = readahead_note(readahead, &total, near, budget).range;
         if (plan.start == plan.end)
             continue;
         assert_in_range(plan.start, fetched, UINT64_MAX);
@@ -165,9 +165,9 @@ static void loader_workers_seldom_wait(void **state)
     unsigned waits = 0;
     for (uint64_t turn = 0; turn < 1000; turn++) {
         uint64_t sample = workers(turn);
-        struct store_range near = {sample * SAMPLE_BYTES, (sample + 1) * SAMPLE_BYTES};
+        struct range near = {sample * SAMPLE_BYTES, (sample + 1) * SAMPLE_BYTES};
         waits += !planned[sample];
-        struct store_range plan = readahead_note(readahead, &waits, near, 1 << 30).range;
+        struct range plan = readahead_note(readahead, &waits, near, 1 << 30).range;
         for (uint64_t at = plan.start; at < plan.end; at += SAMPLE_BYTES / 2)
             planned[at / SAMPLE_BYTES] = true;
     }

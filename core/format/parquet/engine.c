@@ -109,7 +109,7 @@ static bool make_file(struct parquet_turn *turn)
     return turn->file >= 0 && ftruncate(turn->file, (off_t)turn->store->size) == 0;
 }
 
-int parquet_turn_show(struct parquet_turn *turn, struct store_range range, struct request *request)
+int parquet_turn_show(struct parquet_turn *turn, struct range range, struct request *request)
 {
     bool written = (turn->file >= 0 || make_file(turn)) &&
                    lseek(turn->file, (off_t)range.start, SEEK_SET) >= 0;

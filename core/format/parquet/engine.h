@@ -37,7 +37,7 @@ int parquet_turn_begin(struct parquet_turn *turn, struct parquet_engine *engine,
 void parquet_turn_end(struct parquet_turn *turn);
 
 /* Copies a range of the store into the file. */
-int parquet_turn_show(struct parquet_turn *turn, struct store_range range, struct request *request);
+int parquet_turn_show(struct parquet_turn *turn, struct range range, struct request *request);
 
 /* Takes the file's path, which means nothing to a user, out of DuckDB's message. */
 void parquet_turn_tidy(const struct parquet_turn *turn, struct error *error);

@@ -9,7 +9,7 @@
 enum { MAGIC_BYTES = 4, TAIL_BYTES = 8 };
 
 /* Leaves `footer` empty if the shard is damaged. */
-static int find_footer(struct store *store, struct store_range *footer, struct index_writer *writer,
+static int find_footer(struct store *store, struct range *footer, struct index_writer *writer,
                        struct request *request)
 {
     char head[MAGIC_BYTES] = {0}, tail[TAIL_BYTES] = {0};
@@ -31,11 +31,11 @@ static int find_footer(struct store *store, struct store_range *footer, struct i
              length > INDEX_MAX_FOOTER_BYTES - TAIL_BYTES)
         index_writer_damage(writer, "corrupt footer: it claims %u bytes", length);
     else
-        *footer = (struct store_range){store->size - TAIL_BYTES - length, store->size};
+        *footer = (struct range){store->size - TAIL_BYTES - length, store->size};
     return 0;
 }
 
-static void append_group(struct index_writer *writer, struct store_range bytes)
+static void append_group(struct index_writer *writer, struct range bytes)
 {
     struct index_row_group group = {
         .start = bytes.start, .end = bytes.end, .first_row = writer->header.sample_count};
@@ -57,7 +57,7 @@ static void add_groups(const struct duck_query *query, uint64_t data_end,
         } else if (rows[i] > LIMIT_ROWS - writer->header.sample_count) {
             index_writer_damage(writer, "past the limit of 100,000,000 rows in a shard");
         } else {
-            append_group(writer, (struct store_range){(uint64_t)starts[i], (uint64_t)ends[i]});
+            append_group(writer, (struct range){(uint64_t)starts[i], (uint64_t)ends[i]});
             writer->header.sample_count += (uint32_t)rows[i];
         }
     }
@@ -90,7 +90,7 @@ int index_parquet(struct parquet_engine *engine, struct store *store, struct ind
                   struct request *request)
 {
     struct parquet_turn turn;
-    struct store_range footer = {0, 0};
+    struct range footer = {0, 0};
     index_writer_init(writer, INDEX_KIND_ROWS);
     int result = parquet_turn_begin(&turn, engine, store, block_key_random(), request);
     if (result)

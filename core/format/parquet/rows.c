@@ -164,12 +164,12 @@ static int decode(const struct parquet_rows *rows, struct decoding *decoding)
     const struct index_row_group *group = decoding->group,
                                  *footer = &rows->groups[rows->group_count];
     struct request *request = decoding->request;
-    struct store_range data = {group->start, min_u64(group->end + SLACK_BYTES, footer->start)};
+    struct range data = {group->start, min_u64(group->end + SLACK_BYTES, footer->start)};
     struct strings names = {0};
     int result = parquet_turn_show(&decoding->turn, data, request);
     if (result == 0)
-        result = parquet_turn_show(&decoding->turn,
-                                   (struct store_range){footer->start, footer->end}, request);
+        result =
+            parquet_turn_show(&decoding->turn, (struct range){footer->start, footer->end}, request);
     if (result == 0)
         result = read_names(&decoding->turn, &names, &request->error);
     if (result == 0)
@@ -239,7 +239,7 @@ static int read_part(struct parquet_rows *rows, const struct index_row_group *gr
 }
 
 static int find_text(struct parquet_rows *rows, const struct index_row_group *group, uint32_t row,
-                     struct store_range *text, struct request *request)
+                     struct range *text, struct request *request)
 {
     struct wanted starts = {(char *)text, sizeof *text,
                             (row - group->first_row) * sizeof(uint64_t)};
@@ -249,7 +249,7 @@ static int find_text(struct parquet_rows *rows, const struct index_row_group *gr
 int parquet_row_size(struct parquet_rows *rows, uint32_t row, uint64_t *size,
                      struct request *request)
 {
-    struct store_range text = {0, 0};
+    struct range text = {0, 0};
     int result = find_text(rows, group_of(rows, row), row, &text, request);
     *size = text.end - text.start;
     return result;
@@ -259,7 +259,7 @@ int parquet_row_read(struct parquet_rows *rows, uint32_t row, void *bytes, size_
                      uint64_t offset, struct request *request)
 {
     const struct index_row_group *group = group_of(rows, row);
-    struct store_range text = {0, 0};
+    struct range text = {0, 0};
     int result = find_text(rows, group, row, &text, request);
     if (result)
         return result;

@@ -155,10 +155,10 @@ bool block_cache_read(struct block_cache *cache, struct cache_key key, struct wa
     return true;
 }
 
-struct store_range block_cache_missing(struct block_cache *cache, struct cache_key key,
-                                       struct store_range range)
+struct range block_cache_missing(struct block_cache *cache, struct cache_key key,
+                                 struct range range)
 {
-    struct store_range missing = {0, 0};
+    struct range missing = {0, 0};
     uint64_t end = divide_up(range.end, BLOCK_BYTES);
     for (uint64_t first = range.start / BLOCK_BYTES, count; first < end; first += count) {
         bool present[BLOCKS_PER_FILE] = {false};

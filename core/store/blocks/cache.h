@@ -33,8 +33,8 @@ bool block_cache_read(struct block_cache *cache, struct cache_key key, struct wa
                       bool from_disk);
 
 /* `range`, in whole blocks, less those at either end that seem to be there. May be empty. */
-struct store_range block_cache_missing(struct block_cache *cache, struct cache_key key,
-                                       struct store_range range);
+struct range block_cache_missing(struct block_cache *cache, struct cache_key key,
+                                 struct range range);
 
 /* A whole small object. Recalling appends it to `out`, or returns false. */
 void block_cache_remember(struct block_cache *cache, struct cache_key key, const void *bytes,

@@ -26,15 +26,15 @@ static bool span_is_long(const struct packed_store *self, const struct seek_poin
 }
 
 /* The compressed bytes from `point` to the point after `end`, if one request can bring them. */
-static struct store_range packed_range(const struct packed_store *self,
-                                       const struct seek_point *point, uint64_t end)
+static struct range packed_range(const struct packed_store *self, const struct seek_point *point,
+                                 uint64_t end)
 {
     const struct seek_point *next =
         seek_table_next(&self->table, seek_table_find(&self->table, end - 1));
-    struct store_range range = {
-        point->packed - point->packed % SEEK_PIECE_BYTES,
-        divide_up(next ? next->packed : self->packed->size, SEEK_PIECE_BYTES) * SEEK_PIECE_BYTES};
-    return range.end - range.start <= STORE_NEAR_BYTES ? range : (struct store_range){0, 0};
+    struct range range = {point->packed - point->packed % SEEK_PIECE_BYTES,
+                          divide_up(next ? next->packed : self->packed->size, SEEK_PIECE_BYTES) *
+                              SEEK_PIECE_BYTES};
+    return range.end - range.start <= STORE_NEAR_BYTES ? range : (struct range){0, 0};
 }
 
 static int fail_to_fit(const struct packed_store *self, uint64_t offset, struct request *request)
@@ -89,9 +89,8 @@ static int decode(struct packed_store *self, struct decoder_lease *lease,
 /* Decodes the blocks of `wanted`, or waits while another thread does. */
 static int advance(struct packed_store *self, struct wanted *wanted, struct request *request)
 {
-    struct store_range needed = {
-        block_floor(wanted->offset),
-        min_u64(block_ceiling(wanted->offset + wanted->size), self->store.size)};
+    struct range needed = {block_floor(wanted->offset),
+                           min_u64(block_ceiling(wanted->offset + wanted->size), self->store.size)};
     const struct seek_point *point = seek_table_find(&self->table, needed.start);
     struct decoder_lease *lease;
     int result = decoder_pool_take(self->stores->decoders, &self->store, point->unpacked, needed,

@@ -22,7 +22,7 @@ struct decoder {
     const struct seek_table *table; /* NULL when scanning, which fills `checksums` instead */
     struct buffer checksums;
     struct request *request;
-    struct store_range near;
+    struct range near;
 
     const struct codec *codec;
     void *state;

@@ -45,8 +45,7 @@ static void leave_idle(struct decoder_pool *pool, const struct decoder_lease *le
 }
 
 int decoder_pool_take(struct decoder_pool *pool, const struct store *owner, uint64_t point,
-                      struct store_range needed, struct decoder_lease **lease,
-                      struct request *request)
+                      struct range needed, struct decoder_lease **lease, struct request *request)
 {
     int result = 0;
     pthread_mutex_lock(&pool->lock);
@@ -100,7 +99,7 @@ void decoder_pool_return(struct decoder_pool *pool, struct decoder_lease *lease)
     TAILQ_REMOVE(&pool->leases, lease, link);
     if (decoder) {
         lease->is_busy = false;
-        lease->range = (struct store_range){decoder->position, decoder->position};
+        lease->range = (struct range){decoder->position, decoder->position};
         lease->memory = sizeof *decoder + decoder->codec->memory(decoder->state);
         pool->idle_count++;
         pool->idle_bytes += lease->memory;

@@ -16,7 +16,7 @@ void decoder_pool_destroy(struct decoder_pool *pool);
 struct decoder_lease {
     TAILQ_ENTRY(decoder_lease) link;
     const struct store *owner;
-    struct store_range range;
+    struct range range;
     struct decoder *decoder; /* NULL if the holder must start one */
     size_t memory;
     bool is_busy;
@@ -27,8 +27,7 @@ struct decoder_lease {
  * thread is already on its way there, this waits for it and gives NULL: look in the cache again.
  */
 int decoder_pool_take(struct decoder_pool *pool, const struct store *owner, uint64_t point,
-                      struct store_range needed, struct decoder_lease **lease,
-                      struct request *request);
+                      struct range needed, struct decoder_lease **lease, struct request *request);
 
 /* Keeps the lease's decoder, if it still has one. */
 void decoder_pool_return(struct decoder_pool *pool, struct decoder_lease *lease);

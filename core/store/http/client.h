@@ -31,7 +31,7 @@ struct http_reply {
 
 struct http_call {
     const char *location;
-    struct store_range range; /* zeroed for the whole object */
+    struct range range; /* zeroed for the whole object */
 
     /* Where redirects led last time, or NULL: tried first, and replaced. The caller frees it. */
     char *shortcut;

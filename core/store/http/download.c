@@ -15,7 +15,7 @@ struct download {
     LIST_ENTRY(download) link;
     struct downloads *downloads;
     struct remote_object *object;
-    struct store_range coming; /* what it has yet to put in the cache; written under the lock */
+    struct range coming; /* what it has yet to put in the cache; written under the lock */
     struct block_writer writer;
     uint64_t enough; /* where to hang up on a server that sends more than was asked */
     bool is_first;   /* the object is not known yet */
@@ -35,7 +35,7 @@ void downloads_destroy(struct downloads *downloads)
     pthread_cond_destroy(&downloads->progressed);
 }
 
-static void announce(struct download *download, struct store_range coming)
+static void announce(struct download *download, struct range coming)
 {
     struct downloads *downloads = download->downloads;
     pthread_mutex_lock(&downloads->lock);
@@ -89,7 +89,7 @@ static void take_whole(struct download *download, const struct http_reply *reply
     }
     if (reply->size > FIRST_BYTES && (download->is_first || download->writer.position > 0))
         download->object->ignores_ranges = true;
-    announce(download, (struct store_range){0, download->enough});
+    announce(download, (struct range){0, download->enough});
 }
 
 static int on_reply(void *context, const struct http_reply *reply, struct error *error)
@@ -121,12 +121,12 @@ static int on_bytes(void *context, const char *bytes, size_t size, struct error 
     block_writer_add(writer, bytes, size);
     uint64_t cached = writer->position - writer->held;
     if (cached > download->coming.start)
-        announce(download, (struct store_range){cached, download->coming.end});
+        announce(download, (struct range){cached, download->coming.end});
     bool done = writer->position >= download->enough && writer->position < download->object->size;
     return done ? HTTP_ENOUGH : 0;
 }
 
-static int transfer(struct download *download, struct store_range range, struct request *request)
+static int transfer(struct download *download, struct range range, struct request *request)
 {
     struct downloads *downloads = download->downloads;
     struct remote_object *object = download->object;
@@ -171,7 +171,7 @@ int download_first(struct downloads *downloads, struct remote_object *object,
                    struct request *request)
 {
     struct download download = {.downloads = downloads, .object = object, .is_first = true};
-    return transfer(&download, (struct store_range){0, FIRST_BYTES}, request);
+    return transfer(&download, (struct range){0, FIRST_BYTES}, request);
 }
 
 /*
@@ -180,7 +180,7 @@ int download_first(struct downloads *downloads, struct remote_object *object,
  */
 static const struct download *claim(struct download *download, uint64_t offset)
 {
-    struct store_range range = download->coming;
+    struct range range = download->coming;
     const struct download *other;
     LIST_FOREACH(other, &download->downloads->running, link)
     {
@@ -212,27 +212,26 @@ static bool failed_just_now(const struct remote_object *object)
 }
 
 /* The range to ask for: the first block that is wanted, and what is missing around it. */
-static struct store_range choose_range(struct downloads *downloads,
-                                       const struct remote_object *object, uint64_t offset,
-                                       struct store_range near)
+static struct range choose_range(struct downloads *downloads, const struct remote_object *object,
+                                 uint64_t offset, struct range near)
 {
-    struct store_range range = {block_floor(offset), block_floor(offset) + BLOCK_BYTES};
+    struct range range = {block_floor(offset), block_floor(offset) + BLOCK_BYTES};
     if (near.end - near.start > STORE_NEAR_BYTES)
-        near = (struct store_range){offset, min_u64(near.end, offset + STORE_NEAR_BYTES)};
-    struct store_range missing = block_cache_missing(downloads->blocks, object->key, near);
+        near = (struct range){offset, min_u64(near.end, offset + STORE_NEAR_BYTES)};
+    struct range missing = block_cache_missing(downloads->blocks, object->key, near);
     if (missing.end)
-        range = (struct store_range){min_u64(range.start, missing.start),
-                                     max_u64(range.end, missing.end)};
+        range =
+            (struct range){min_u64(range.start, missing.start), max_u64(range.end, missing.end)};
     range.end = min_u64(range.end, object->size);
     return range;
 }
 
 /* Downloads the start of `wanted`, or waits while another does. */
 static int advance(struct downloads *downloads, struct remote_object *object, struct wanted *wanted,
-                   struct store_range near, struct request *request)
+                   struct range near, struct request *request)
 {
     uint64_t offset = wanted->offset;
-    struct store_range range = choose_range(downloads, object, offset, near);
+    struct range range = choose_range(downloads, object, offset, near);
     struct download download = {
         .downloads = downloads, .object = object, .coming = range, .writer.wanted = wanted};
     if (object->ignores_ranges)
@@ -254,7 +253,7 @@ static int advance(struct downloads *downloads, struct remote_object *object, st
 
     /* Another download may have brought it since we looked. */
     block_cache_read(downloads->blocks, object->key, wanted, true);
-    range = (struct store_range){max_u64(range.start, download.coming.start), download.coming.end};
+    range = (struct range){max_u64(range.start, download.coming.start), download.coming.end};
     if (wanted->offset == offset)
         result = transfer(&download, range, request);
     release(&download);
@@ -262,7 +261,7 @@ static int advance(struct downloads *downloads, struct remote_object *object, st
 }
 
 int download_wanted(struct downloads *downloads, struct remote_object *object,
-                    struct wanted *wanted, struct store_range near, struct request *request)
+                    struct wanted *wanted, struct range near, struct request *request)
 {
     int result = 0;
     while (result == 0 && !block_cache_read(downloads->blocks, object->key, wanted, true))
@@ -270,8 +269,8 @@ int download_wanted(struct downloads *downloads, struct remote_object *object,
     return is_fault(result) ? -EIO : result;
 }
 
-void download_ahead(struct downloads *downloads, struct remote_object *object,
-                    struct store_range range, struct request *request)
+void download_ahead(struct downloads *downloads, struct remote_object *object, struct range range,
+                    struct request *request)
 {
     struct download download = {.downloads = downloads, .object = object};
     download.coming = block_cache_missing(downloads->blocks, object->key, range);

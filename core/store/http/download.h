@@ -40,8 +40,8 @@ int download_first(struct downloads *downloads, struct remote_object *object,
 
 /* Supplies all of `wanted`, and brings along what the cache lacks of `near`. */
 int download_wanted(struct downloads *downloads, struct remote_object *object,
-                    struct wanted *wanted, struct store_range near, struct request *request);
+                    struct wanted *wanted, struct range near, struct request *request);
 
 /* Brings what nobody has or is bringing of `range`. */
-void download_ahead(struct downloads *downloads, struct remote_object *object,
-                    struct store_range range, struct request *request);
+void download_ahead(struct downloads *downloads, struct remote_object *object, struct range range,
+                    struct request *request);

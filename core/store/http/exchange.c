@@ -100,7 +100,7 @@ static const char *header(const struct transfer *transfer, const char *name)
 }
 
 /* "bytes FIRST-LAST/SIZE" */
-static bool parse_content_range(const char *text, struct store_range *range, uint64_t *size)
+static bool parse_content_range(const char *text, struct range *range, uint64_t *size)
 {
     uint64_t last = 0;
     text = text_starts_with(text, "bytes ") ? text + strlen("bytes ") : NULL;
@@ -136,7 +136,7 @@ static int begin(struct transfer *transfer)
         return 0;
     }
     struct http_reply reply = {.is_whole = exchange->status == 200};
-    struct store_range range = {0, 0};
+    struct range range = {0, 0};
     if (exchange->status == 200) {
         curl_off_t length = -1;
         curl_easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);

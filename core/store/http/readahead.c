@@ -62,7 +62,7 @@ static void step(struct readahead_stream *stream, uint64_t start, uint64_t end, 
 }
 
 struct readahead_plan readahead_note(struct readahead *readahead, const void *object,
-                                     struct store_range near, uint64_t budget)
+                                     struct range near, uint64_t budget)
 {
     uint64_t start = block_floor(near.start), end = block_ceiling(near.end), trusted = 0;
     double now = clock_seconds();

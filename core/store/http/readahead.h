@@ -26,10 +26,10 @@ struct readahead {
 
 /* Fetch `range` in requests of `piece` bytes. */
 struct readahead_plan {
-    struct store_range range;
+    struct range range;
     uint64_t piece;
 };
 
 /* Notes a read of `near`. All readers together get ahead by at most `budget` bytes. */
 struct readahead_plan readahead_note(struct readahead *readahead, const void *object,
-                                     struct store_range near, uint64_t budget);
+                                     struct range near, uint64_t budget);

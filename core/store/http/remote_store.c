@@ -24,7 +24,7 @@ struct remote_store {
 struct job {
     struct remotes *remotes;
     struct remote_object *object;
-    struct store_range range;
+    struct range range;
 };
 
 static void free_object(void *value)
@@ -67,8 +67,7 @@ static void run_job(void *argument)
     free(job);
 }
 
-static void read_ahead(struct remotes *remotes, struct remote_object *object,
-                       struct store_range near)
+static void read_ahead(struct remotes *remotes, struct remote_object *object, struct range near)
 {
     if (object->ignores_ranges)
         return;
@@ -85,7 +84,7 @@ static void read_ahead(struct remotes *remotes, struct remote_object *object,
 }
 
 static int remote_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
-                            struct store_range near, struct request *request)
+                            struct range near, struct request *request)
 {
     struct remote_store *remote = CONTAINER_OF(store, struct remote_store, store);
     struct downloads *downloads = &remote->remotes->downloads;

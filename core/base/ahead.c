@@ -1,0 +1,78 @@
+#include "base/ahead.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/threads.h"
+
+enum { EXPECTED_SLOTS = 4096 };
+
+struct ahead {
+    struct pool *pool;
+    unsigned max_jobs;
+    atomic_uint jobs;
+    atomic_bool closing;
+    /* Hashes of what readers would take next. If two collide, one reader misses one step. */
+    atomic_uint_fast64_t expected[EXPECTED_SLOTS];
+};
+
+struct job {
+    struct ahead *ahead;
+    ahead_fn *run;
+    alignas(max_align_t) char argument[];
+};
+
+struct ahead *ahead_create(unsigned threads, unsigned max_jobs)
+{
+    struct ahead *ahead = xcalloc(1, sizeof *ahead);
+    ahead->pool = pool_create(threads);
+    ahead->max_jobs = max_jobs;
+    return ahead;
+}
+
+void ahead_destroy(struct ahead *ahead)
+{
+    if (!ahead)
+        return;
+    ahead->closing = true;
+    pool_destroy(ahead->pool);
+    free(ahead);
+}
+
+static void run_job(void *argument)
+{
+    SCOPED_FREE struct job *job = argument;
+    struct request request;
+    request_init(&request, true);
+    request.cancelled = &job->ahead->closing;
+    if (!request_cancelled(&request))
+        job->run(job->argument, &request);
+    job->ahead->jobs--;
+}
+
+bool ahead_submit(struct ahead *ahead, ahead_fn *run, const void *job, size_t size)
+{
+    if (ahead->jobs++ >= ahead->max_jobs) {
+        ahead->jobs--;
+        return false;
+    }
+    struct job *copy = xmalloc(sizeof *copy + size);
+    *copy = (struct job){ahead, run};
+    memcpy(copy->argument, job, size);
+    pool_submit(ahead->pool, run_job, copy);
+    return true;
+}
+
+static uint64_t hash_of(const void *stream, uint64_t item)
+{
+    return ((uintptr_t)stream * 0xbf58476d1ce4e5b9 + item) * 0x9e3779b97f4a7c15;
+}
+
+bool ahead_note_read(struct ahead *ahead, const void *stream, uint64_t current, uint64_t next)
+{
+    uint64_t here = hash_of(stream, current), there = hash_of(stream, next);
+    bool in_order =
+        atomic_compare_exchange_strong(&ahead->expected[(here >> 40) % EXPECTED_SLOTS], &here, 0);
+    ahead->expected[(there >> 40) % EXPECTED_SLOTS] = there;
+    return in_order;
+}
