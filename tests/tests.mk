@@ -9,6 +9,8 @@ TEST_ENV = SHARDFS=$(abspath $(PROGRAM)) TOOLS=$(abspath $(BUILD)/tests/tools) \
 
 # Python and the loaders, from conda-forge. PYENV names a ready environment instead.
 PYENV ?= $(abspath build/python)
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYENV)/bin/python -m pytest -q -rsfE -p no:cacheprovider \
+         $(if $(ONLY),-k $(ONLY))
 
 .PHONY: test test-programs python bench lint lint-format lint-tidy lint-shell lint-python format
 

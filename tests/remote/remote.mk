@@ -3,9 +3,12 @@
 # SeaweedFS, DuckDB and pyarrow, from conda-forge. SERVERS names a ready environment instead.
 SERVERS ?= $(abspath build/servers)
 
-.PHONY: test-remote
-test-remote:
-	@fs/package/packages.sh build test nginx-light curl openssl
+.PHONY: servers test-remote
+
+servers:
 	@tests/conda.sh $(SERVERS) tests/remote/packages.txt
+
+test-remote: servers
+	@fs/package/packages.sh build test nginx-light curl openssl
 	@$(MAKE) -s $(JOBS) $(PROGRAM) $(TEST_TOOLS)
 	@$(TEST_ENV) SERVERS=$(SERVERS) ONLY=$(ONLY) tests/run.sh $(wildcard tests/remote/*.bats)

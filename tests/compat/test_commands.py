@@ -1,0 +1,98 @@
+"""The commands, their options, their exit codes and what they print for other programs."""
+
+import json
+import re
+
+import pytest
+from cases import CASES, CONV, CONVS, sample
+from compare import assert_none, json_changes
+from inputs import SHAPE
+
+# Each with the exit status that it was released with.
+COMMAND_LINES = {
+    "--help": 0,
+    "--version": 0,
+    "no-such-command": 2,
+    "index photos": 0,
+    "index damaged": 1,
+    "index absent": 1,
+    "check photos --strict --deep": 1,
+    "check photos --report OUT/report.html": 0,
+    "check photos --no-such-option": 2,
+    "check absent": 1,
+    "ls photos absent": 1,
+    "cat photos by-shard": 1,
+    "cat damaged by-shard/train/0001/DAMAGED": 1,
+    "mount": 2,
+    "mount absent OUT": 1,
+    "mount photos OUT/absent": 1,
+    "ls --sources sources.txt --stop never mixed": 2,
+    "ls --sources sources.txt --stop sometimes mixed": 2,
+    "ls --sources sources.txt --probabilities 1,1 mixed": 2,
+    "ls --resume resume.json --source web mixed": 1,
+    "ls --resume classes.txt --sources sources.txt mixed": 1,
+    "status OUT": 1,
+    "umount OUT": 1,
+    "precompute photos": 2,
+    f"precompute photos --shapes shapes.json --shape {SHAPE} --dry-run": 0,
+    f"precompute odd --shapes shapes.json --shape {SHAPE}": 1,
+    "preview classes.txt -o OUT/sheet.png": 1,
+    "cache info": 0,
+    "cache prune --unused-days 1": 0,
+    "cache clear": 0,
+    "cache other": 2,
+}
+OUTPUTS = [
+    "ls photos by-class/train",
+    "ls -R photos by-shard",
+    "ls -0 odd by-shard/train/0000",
+    "ls -l photos by-index/validation/0000000",
+    "cat photos labels/train/samples.tsv",
+    f"cat photos --shapes shapes.json {CONV}/{sample(1, 'npy')}",
+    "cat --sources sources.txt --seed 3 mixed/tars/mixed-0000000.tar",
+]
+
+
+def test_exit_status(release, current):
+    for program in (release, current()):
+        out = program.home / "out"
+        out.mkdir()
+        statuses = {
+            line: program.attempt(*line.replace("OUT", str(out)).split()).returncode
+            for line in COMMAND_LINES
+        }
+        assert statuses == COMMAND_LINES, program.path
+
+
+def test_output(release, current):
+    program = current()
+    for line in OUTPUTS:
+        released = release.run(*line.split())
+        assert released
+        assert program.run(*line.split()) == released, line
+
+
+def test_options(release, current):
+    def options(program, command):
+        return set(re.findall(r"(?<!\S)--?[\w-]+", program.run(command, "--help").decode()))
+
+    program = current()
+    commands = re.findall(r"^  ([a-z-]+)  ", release.run("--help").decode(), re.MULTILINE)
+    assert "mount" in commands
+    for command in commands:
+        assert options(release, command) - options(program, command) == set(), command
+
+
+def check(program, words):
+    result = program.attempt("check", *words, "--json")
+    return {"exit status": result.returncode, "report": json.loads(result.stdout)}
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in CONVS] + ["conv_images"])
+def test_check(release, current, url, name):
+    words = CASES[name].words(url)
+    released = check(release, words)
+    assert_none(json_changes(released, check(current(), words), "check"))
+    assert_none(json_changes(released, check(current(release), words), "check, upgraded"))
+    words.append("--deep")
+    assert_none(json_changes(check(release, words), check(current(), words), "check --deep"))
