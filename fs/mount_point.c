@@ -119,7 +119,7 @@ static int check_split(const char *point, const struct split *split, struct erro
     char *checked = NULL;
     int result = 0;
     for (size_t i = 0; i < split->shard_count && result == 0; i++) {
-        char *directory = path_directory(split->shards[i].location);
+        char *directory = path_directory(shard_location(split->shards[i]));
         if (!checked || strcmp(directory, checked) != 0)
             result = check_not_below(point, directory, "the shards", error);
         free(checked);

@@ -38,11 +38,11 @@ static void note_if_repeated(struct check *check, uint32_t number)
     struct checked_shard *checked = &check->shards[number];
     const struct shard *shard = checked->shard;
     bool added;
-    uint32_t *first =
-        name_map_add(&check->shards_by_name, 0, shard->name, strlen(shard->name), &added);
+    uint32_t *first = name_map_add(&check->shards_by_name, 0, shard_name(shard),
+                                   strlen(shard_name(shard)), &added);
     if (added)
         *first = number;
-    else if (strcmp(check->shards[*first].shard->location, shard->location) == 0)
+    else if (strcmp(shard_location(check->shards[*first].shard), shard_location(shard)) == 0)
         checked->is_repeat = true;
     if (checked->is_repeat)
         findings_add_repeat(&check->findings, FINDING_REPEATED_SHARD,
@@ -56,7 +56,7 @@ static void list_shards(struct check *check)
     for (uint32_t i = 0, number = 0; i < check->split_count; i++) {
         struct split *split = check->splits[i].split;
         for (size_t position = 0; position < split->shard_count; position++, number++) {
-            check->shards[number].shard = &split->shards[position];
+            check->shards[number].shard = split->shards[position];
             check->shards[number].split = i;
             note_if_repeated(check, number);
         }
@@ -129,7 +129,7 @@ int check_note_unreadable(struct check *check, size_t shard, int result,
     if (!is_fault(result))
         return result;
     struct checked_shard *checked = &check->shards[shard];
-    const char *cause = request->error.text, *name = checked->shard->name;
+    const char *cause = request->error.text, *name = shard_name(checked->shard);
     if (text_starts_with(cause, name) && text_starts_with(cause + strlen(name), ": "))
         cause += strlen(name) + strlen(": ");
     check->splits[checked->split].is_incomplete = true;

@@ -146,17 +146,17 @@ static void examine_other(struct reading *reading, const struct content_type *na
 }
 
 /* Keeps the first `kept` bytes, and reads the rest only to see that it can be read. */
-static int read_member(struct reading *reading, uint64_t size, uint64_t kept)
+static int read_member(struct reading *reading, const struct shard_member *member, uint64_t kept)
 {
-    uint32_t member = reading->place.member;
+    uint64_t size = member->size;
     buffer_truncate(&reading->bytes, 0);
     char *bytes = buffer_extend(&reading->bytes, kept + min_u64(size - kept, PIECE_BYTES));
-    int result = shard_read(&reading->open, member, bytes, kept, 0, reading->request);
+    int result = shard_read(member, bytes, kept, 0, reading->request);
     for (uint64_t offset = kept; offset < size && result == 0; offset += PIECE_BYTES)
         result = request_cancelled(reading->request)
                      ? -EINTR
-                     : shard_read(&reading->open, member, bytes + kept,
-                                  min_u64(size - offset, PIECE_BYTES), offset, reading->request);
+                     : shard_read(member, bytes + kept, min_u64(size - offset, PIECE_BYTES), offset,
+                                  reading->request);
     buffer_truncate(&reading->bytes, kept);
     return result;
 }
@@ -167,11 +167,12 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     const struct content_type *named = field ? content_type_of_field(field) : NULL;
     enum content_class class = named ? named->class : CONTENT_OTHER;
     bool needs_all = class == CONTENT_IMAGE || class == CONTENT_JSON || class == CONTENT_TEXT;
-    uint64_t size, limit = class == CONTENT_IMAGE ? LIMIT_IMAGE_BYTES : LONGEST_TEXT;
+    uint64_t limit = class == CONTENT_IMAGE ? LIMIT_IMAGE_BYTES : LONGEST_TEXT;
     reading->place.member = member;
-    int result = shard_member_size(&reading->open, member, &size, reading->request);
-    if (result == 0)
-        result = read_member(reading, size,
+    struct shard_member resolved;
+    TRY(shard_resolve(&reading->open, member, &resolved, reading->request));
+    uint64_t size = resolved.size;
+    int result = read_member(reading, &resolved,
                              needs_all && size <= limit ? size : min_u64(size, PIECE_BYTES));
     if (result || !named)
         return result;
@@ -207,7 +208,7 @@ static int examine_samples(struct reading *reading, uint32_t first, uint32_t end
 
 static uint32_t batch_size(const struct checked_shard *checked)
 {
-    return checked->shard->format == SHARD_TAR ? SAMPLES_IN_BATCH : ROWS_IN_BATCH;
+    return shard_has_rows(checked->shard) ? ROWS_IN_BATCH : SAMPLES_IN_BATCH;
 }
 
 static size_t shard_of_batch(const struct batches *batches, size_t batch)

@@ -32,8 +32,8 @@ struct place_names describe_place(const struct check *check, struct place place)
     }
     struct shard *shard = check->shards[place.shard].shard;
     names.position = place.shard - split->first_shard;
-    names.location = shard->name;
-    names.file = path_name(shard->name);
+    names.location = shard_name(shard);
+    names.file = path_name(shard_name(shard));
     if (place.member != NOWHERE)
         name_member(&names, shard, place.member);
     if (split->in_dataset)

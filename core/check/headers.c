@@ -1,6 +1,7 @@
 /* The first look at each shard: all that its index shows by itself, and its census. */
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "check/state.h"
 
@@ -16,7 +17,7 @@ struct survey {
 
 static enum finding_kind kind_of_damage(const struct shard *shard, const char *damage)
 {
-    if (shard->summary.missing)
+    if (shard_summary(shard)->missing)
         return FINDING_MISSING_SHARD;
     if (strstr(damage, "cut at "))
         return FINDING_CUT_SHARD;
@@ -34,7 +35,7 @@ static void judge_shard(const struct survey *survey)
     struct checked_split *split = &check->splits[place.split];
     const struct shard *shard = check->shards[survey->shard].shard;
     const char *damage = index_damage(survey->index);
-    uint64_t count = survey->index->sample_count, promised = shard->promised;
+    uint64_t count = survey->index->sample_count, promised = shard_promised(shard);
     bool is_miscounted = promised != COUNT_UNKNOWN && count != promised;
 
     if (damage || (is_miscounted && count < promised))
@@ -112,21 +113,21 @@ static void survey_members(struct survey *survey, uint32_t sample)
                      check->splits[split].in_dataset ? 0 : split + 1, survey->shard, members.first);
 }
 
-static void survey_samples(struct survey *survey, enum shard_format format)
+static void survey_samples(struct survey *survey, const struct shard *shard)
 {
     const struct index *index = survey->index;
     survey->census.samples = index->sample_count;
     for (uint32_t sample = 0; sample < index->sample_count; sample++) {
-        if (!index_has_rows(index))
+        if (!shard_has_rows(shard))
             survey_members(survey, sample);
-        else if (format == SHARD_JSONL) /* the size of a Parquet row is costly */
+        else if (!shard_has_costly_sizes(shard))
             count_size(&survey->census, index_member_size(index, sample));
         if (index_sample_is_whole(index, sample)) {
             survey->census.whole_samples++;
             count_label(survey, index_sample_label(survey->labels, sample));
         }
     }
-    if (index_has_rows(index) && index->sample_count)
+    if (shard_has_rows(shard) && index->sample_count)
         tally_add(&survey->census.fields, 0, "json", index->sample_count);
 }
 
@@ -158,9 +159,9 @@ static int survey_shard(void *context, size_t number, struct request *request)
 
     struct survey survey = {check, (uint32_t)number, open.members.index,
                             .labels = open.labels.index,
-                            .census.bytes = checked->shard->summary.identity.size};
+                            .census.bytes = shard_summary(checked->shard)->size};
     judge_shard(&survey);
-    survey_samples(&survey, checked->shard->format);
+    survey_samples(&survey, checked->shard);
     checked->sample_count = survey.index->sample_count;
     checked->order = class_order_of(&survey.census.labels, survey.runs);
     labelled_shard_close(&open);
@@ -193,7 +194,7 @@ static unsigned thread_count(const struct check *check)
 {
     enum { FOR_SERVERS = 16 };
     for (uint32_t i = 0; i < check->shard_count; i++)
-        if (check->shards[i].shard->is_remote)
+        if (path_is_url(shard_location(check->shards[i].shard)))
             return max_u64(core_count(), FOR_SERVERS);
     return core_count();
 }

@@ -43,9 +43,9 @@ static void judge_label(struct check *check, struct place place, const struct la
         place.member = member;
 
     if (label.kind == LABEL_NONE) {
-        bool is_told = member == NO_MEMBER
-                           ? is_common_field(split, field)
-                           : !index_has_rows(index) && !index_member_size(index, member);
+        bool is_told = member == NO_MEMBER ? is_common_field(split, field)
+                                           : !shard_has_rows(open->members.shard) &&
+                                                 !index_member_size(index, member);
         if (!is_told)
             findings_add(findings, FINDING_MISSING_LABEL, place, "it has no label in %s", source);
     } else if (label.kind == LABEL_NEGATIVE) {

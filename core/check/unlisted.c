@@ -28,8 +28,8 @@ static bool add_file(struct listed *listed, const char *path)
 static void add_split(struct listed *listed, const struct split *split)
 {
     for (size_t i = 0; i < split->shard_count; i++) {
-        add_file(listed, split->shards[i].location);
-        listed->formats |= 1U << split->shards[i].format;
+        add_file(listed, shard_location(split->shards[i]));
+        listed->formats |= shard_family(split->shards[i]);
     }
 }
 
@@ -74,10 +74,9 @@ static int find_unlisted(struct check *check, struct request *request)
         add_split(&listed, check->splits[i].split);
     for (size_t i = 0; i < paths.count && result == 0; i++) {
         const char *path = paths.items[i];
-        enum shard_format format;
         /* Files of another format are as a rule metadata. */
-        if (shard_format_of_name(path, &format) && listed.formats & 1U << format &&
-            add_file(&listed, path) && !is_in_other_dataset(path, dataset->directory))
+        if (listed.formats & shard_name_family(path) && add_file(&listed, path) &&
+            !is_in_other_dataset(path, dataset->directory))
             findings_add_path(&check->findings, FINDING_UNLISTED_SHARD, NOWHERE, path,
                               "no split lists it");
     }

@@ -27,7 +27,7 @@ int member_image_decode(const struct member_image *image, const struct layer *la
     if (is_fault(result)) {
         struct buffer path = {0};
         index_member_path(image->open.index, image->member, &path);
-        error_prefix(&request->error, "%s: %s: ", image->open.shard->name, path.data);
+        error_prefix(&request->error, "%s: %s: ", shard_name(image->open.shard), path.data);
         buffer_free(&path);
     }
     return result;

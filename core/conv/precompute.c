@@ -61,7 +61,7 @@ static int number_samples(struct run *run, struct request *request)
         for (size_t position = 0; position < split->shard_count; position++) {
             run->stretches =
                 grow_array(run->stretches, run->stretch_count, &capacity, sizeof *run->stretches);
-            run->stretches[run->stretch_count++].shard = &split->shards[position];
+            run->stretches[run->stretch_count++].shard = split->shards[position];
         }
     }
     progress_start(&run->progress, "Indexing", run->stretch_count);
@@ -69,7 +69,7 @@ static int number_samples(struct run *run, struct request *request)
     progress_finish(&run->progress);
     for (size_t i = 0; i < run->stretch_count && !result; i++) {
         run->stretches[i].first = run->samples;
-        run->samples += run->stretches[i].shard->summary.sample_count;
+        run->samples += shard_summary(run->stretches[i].shard)->sample_count;
     }
     return result;
 }

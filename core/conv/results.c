@@ -93,7 +93,7 @@ static int load_result(void *context, struct cache_item *item, struct request *r
 static struct cache_key cache_key_of(const struct results *results, const struct result_key *key)
 {
     uint64_t tensor = (uint64_t)(key->layer - results->layers.items) * TENSOR_KINDS + key->kind;
-    return (struct cache_key){key->shard->serial, tensor << 32 | key->member};
+    return (struct cache_key){shard_serial(key->shard), tensor << 32 | key->member};
 }
 
 int results_get(struct results *results, const struct result_key *key, struct cache_item **item,

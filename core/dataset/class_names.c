@@ -51,9 +51,9 @@ struct survey {
 static int survey_shard(void *context, size_t position, struct request *request)
 {
     struct survey *survey = context;
-    struct shard *shard = &survey->split->shards[position];
+    struct shard *shard = survey->split->shards[position];
     struct open_shard open;
-    if (shard->format != SHARD_TAR)
+    if (!shard_may_have_images(shard))
         return 0;
     int result = shard_open_labels(shard, survey->label_source, &open, request);
     if (result)
@@ -67,7 +67,7 @@ static int survey_shard(void *context, size_t position, struct request *request)
     if (survey->set->labels.count > LIMIT_CLASSES)
         result = FAIL(&request->error, EIO,
                       "%s: the labels in %s are past the limit of %s classes; check --label",
-                      shard->name, survey->label_source, text_of_count(LIMIT_CLASSES).text);
+                      shard_name(shard), survey->label_source, text_of_count(LIMIT_CLASSES).text);
     pthread_mutex_unlock(&survey->lock);
     shard_close(&open);
     return result;

@@ -160,7 +160,7 @@ static int place_sample(struct build *build, uint32_t position, const struct ind
 static int place_shard(void *context, size_t position, struct request *request)
 {
     struct build *build = context;
-    struct shard *shard = &build->table->split->shards[position];
+    struct shard *shard = build->table->split->shards[position];
     size_t count = build->firsts[position + 1] - build->firsts[position];
     struct open_shard open, labels;
     if (count == 0)
@@ -174,7 +174,7 @@ static int place_shard(void *context, size_t position, struct request *request)
             result = place_sample(build, position, open.index, sample,
                                   index_sample_label(labels.index, sample), &request->error);
             if (result)
-                error_prefix(&request->error, "%s: sample %u: ", shard->name, sample);
+                error_prefix(&request->error, "%s: sample %u: ", shard_name(shard), sample);
         }
         shard_close(&labels);
     }
@@ -268,8 +268,8 @@ int class_table_fill(struct class_table *table, const char *label_source, class_
     build.parts = xcalloc(shards, sizeof *build.parts);
     build.firsts = xcalloc(shards + 1, sizeof *build.firsts);
     for (size_t i = 0; i < shards; i++) {
-        const struct shard *shard = &table->split->shards[i];
-        bool has_images = shard->format == SHARD_TAR;
+        const struct shard *shard = table->split->shards[i];
+        bool has_images = shard_may_have_images(shard);
         build.firsts[i + 1] = build.firsts[i] + (has_images ? split_samples_served(shard) : 0);
     }
     size_t samples = build.firsts[shards];

@@ -36,15 +36,14 @@ void dataset_free(struct dataset *dataset)
 static int add_files(struct dataset_draft *draft, const struct strings *paths, bool were_matched,
                      struct request *request)
 {
-    enum shard_format format;
     bool has_shards = false;
     for (size_t i = 0; i < paths->count; i++)
-        has_shards |= shard_format_of_name(paths->items[i], &format);
+        has_shards |= shard_name_is_known(paths->items[i]);
     const char *left_out = NULL;
     int result = 0;
     for (size_t i = 0; i < paths->count && result == 0; i++) {
         const char *path = paths->items[i];
-        if (were_matched && has_shards && !shard_format_of_name(path, &format))
+        if (were_matched && has_shards && !shard_name_is_known(path))
             left_out = left_out ? left_out : path;
         else if (manifest_is_stats(path))
             result = manifest_load_stats(draft, "train", path, request);
@@ -88,12 +87,11 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
 static int open_location(struct dataset_draft *draft, char *location, struct request *request)
 {
     struct stat status = {0};
-    enum shard_format format;
     if (!path_is_url(location) && stat(location, &status) != 0)
         return FAIL_ERRNO(&request->error, "%s: cannot open the dataset", location);
     if (S_ISDIR(status.st_mode))
         return discover_directory(draft, location, request);
-    if (shard_format_of_name(location, &format) || manifest_is_stats(location))
+    if (shard_name_is_known(location) || manifest_is_stats(location))
         return add_files(draft, &(struct strings){&location, 1, 1}, false, request);
     return manifest_load(draft, location, request);
 }
@@ -126,16 +124,16 @@ static void warn_of_oddities(const struct dataset *dataset, const struct split *
     struct name_map seen = {0};
     bool added = true;
     for (size_t i = 0; i < split->shard_count && added; i++) {
-        const struct shard *shard = &split->shards[i];
-        name_map_add(&seen, 0, shard->location, strlen(shard->location), &added);
+        const struct shard *shard = split->shards[i];
+        name_map_add(&seen, 0, shard_location(shard), strlen(shard_location(shard)), &added);
         if (!added)
-            log_warning("%s: listed twice in the split %s, so its samples show twice", shard->name,
-                        split->name);
+            log_warning("%s: listed twice in the split %s, so its samples show twice",
+                        shard_name(shard), split->name);
     }
     name_map_free(&seen);
 
     struct stat status;
-    const char *first = split->shard_count ? split->shards[0].location : NULL;
+    const char *first = split->shard_count ? shard_location(split->shards[0]) : NULL;
     if (first && !path_is_url(first) && stat(first, &status) != 0)
         log_warning("%s: the first shard of %s is not there%s", first, split->name,
                     dataset->manifest ? "; if the shards are elsewhere, give --shard-dir" : "");

@@ -30,6 +30,6 @@ int draft_add_shard(struct dataset_draft *draft, struct split *split, const char
                     text_of_count(LIMIT_SHARDS).text);
     split->shards = grow_array(split->shards, split->shard_count, &split->shard_capacity,
                                sizeof *split->shards);
-    shard_init(&split->shards[split->shard_count++], draft->pool, location, promised);
+    split->shards[split->shard_count++] = shard_create(draft->pool, location, promised);
     return 0;
 }

@@ -58,12 +58,10 @@ static int walk(const char *path, const struct ancestor *parent, struct strings 
             result = errno ? FAIL_ERRNO(error, "%s: cannot list", path) : 0;
             break;
         }
-        enum shard_format format;
         const char *name = entry->d_name;
         if (name[0] == '.' || strcmp(name, "lost+found") == 0)
             continue;
-        if (entry->d_type != DT_DIR &&
-            (shard_format_of_name(name, &format) || manifest_is_stats(name))) {
+        if (entry->d_type != DT_DIR && (shard_name_is_known(name) || manifest_is_stats(name))) {
             strings_add(paths, path_join(path, name));
         } else if (entry->d_type != DT_REG) {
             char *below = path_join(path, name);
@@ -120,8 +118,7 @@ static int split_of(const char *path, const char *relative, const char **split, 
 
 static bool is_tar(const char *path)
 {
-    enum shard_format format;
-    return shard_format_of_name(path, &format) && format == SHARD_TAR;
+    return shard_name_is_known(path) && !shard_name_has_rows(path);
 }
 
 /* Tars and stats by their common stem: "dir/00007". */
@@ -231,14 +228,14 @@ static bool is_covered(const struct dataset *other, const struct dataset *datase
         for (const struct split *split = at->splits; split < at->splits + at->split_count;
              split++) {
             for (size_t i = 0; i < split->shard_count; i++) {
-                const struct shard *shard = &split->shards[i];
+                const struct shard *shard = split->shards[i];
                 bool added;
-                uint32_t *count =
-                    name_map_add(&counts, 0, shard->location, strlen(shard->location), &added);
+                uint32_t *count = name_map_add(&counts, 0, shard_location(shard),
+                                               strlen(shard_location(shard)), &added);
                 if (!comparing)
-                    *count = (uint32_t)shard->promised;
-                else if (added || (*count != (uint32_t)shard->promised && *count != UINT32_MAX &&
-                                   shard->promised != COUNT_UNKNOWN))
+                    *count = (uint32_t)shard_promised(shard);
+                else if (added || (*count != (uint32_t)shard_promised(shard) &&
+                                   *count != UINT32_MAX && shard_promised(shard) != COUNT_UNKNOWN))
                     covered = false;
             }
         }

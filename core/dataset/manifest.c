@@ -107,9 +107,9 @@ static int check_total(const struct manifest *manifest, const struct split *spli
 {
     uint64_t total = 0;
     for (size_t i = 0; i < split->shard_count; i++) {
-        if (split->shards[i].promised == COUNT_UNKNOWN)
+        if (shard_promised(split->shards[i]) == COUNT_UNKNOWN)
             return 0;
-        total += split->shards[i].promised;
+        total += shard_promised(split->shards[i]);
     }
     if (total > LIMIT_SAMPLES)
         return REFUSE(manifest, node, "past the limit of %s samples",
@@ -196,8 +196,8 @@ static int read_wids(const struct manifest *manifest, const cJSON *list)
 
 static int compare_shards(const void *a, const void *b)
 {
-    return text_compare_natural(((const struct shard *)a)->location,
-                                ((const struct shard *)b)->location);
+    return text_compare_natural(shard_location(*(struct shard *const *)a),
+                                shard_location(*(struct shard *const *)b));
 }
 
 /* The keys come in whatever order the directory was listed, so their order means nothing. */
@@ -206,8 +206,7 @@ static int read_sizes(const struct manifest *manifest, const cJSON *sizes)
     struct split *split = draft_split(manifest->draft, "train");
     for (const cJSON *size = sizes->child; size; size = size->next) {
         uint64_t promised;
-        enum shard_format format;
-        int result = shard_format_of_name(size->string, &format)
+        int result = shard_name_is_known(size->string)
                          ? read_count(manifest, size, &promised)
                          : REFUSE(manifest, size, "this is not the name of a shard");
         if (result || (result = add_shard(manifest, split, size, size->string, promised)))
@@ -224,7 +223,6 @@ int manifest_read(struct dataset_draft *draft, const char *location,
     struct dataset *dataset = draft->dataset;
     const cJSON *root = document->root, *name = json_get(root, "name");
     const cJSON *splits = json_get(root, "splits"), *list = json_get(root, "shardlist");
-    enum shard_format format;
     dataset->manifest = xstrdup(location);
     dataset->directory = draft->shard_dir ? xstrdup(draft->shard_dir) : path_directory(location);
     dataset->name = cJSON_IsString(name) ? xstrdup(name->valuestring) : NULL;
@@ -234,8 +232,7 @@ int manifest_read(struct dataset_draft *draft, const char *location,
         result = REFUSE(&manifest, list, "ambiguous: it has both \"splits\" and \"shardlist\"");
     } else if (splits || list) {
         result = splits ? read_timm(&manifest, splits) : read_wids(&manifest, list);
-    } else if (cJSON_IsObject(root) && root->child &&
-               shard_format_of_name(root->child->string, &format)) {
+    } else if (cJSON_IsObject(root) && root->child && shard_name_is_known(root->child->string)) {
         result = read_sizes(&manifest, root);
     } else {
         json_blame(document, root, error,

@@ -11,12 +11,13 @@ static int count_next_shard(struct split *split, struct request *request)
     uint64_t length;
     if (position == split->shard_count)
         return 0;
-    int result = shard_length(&split->shards[position], &length, request);
+    int result = shard_length(split->shards[position], &length, request);
     if (result)
         return result;
     if (split->starts[position] + length > LIMIT_SAMPLES)
         return FAIL(&request->error, EIO, "%s: the split %s is past the limit of %s samples",
-                    split->shards[position].name, split->name, text_of_count(LIMIT_SAMPLES).text);
+                    shard_name(split->shards[position]), split->name,
+                    text_of_count(LIMIT_SAMPLES).text);
     pthread_mutex_lock(&split->lock);
     if (split->counted == position) {
         split->starts[position + 1] = split->starts[position] + length;
@@ -64,14 +65,14 @@ static int locate(struct sequence *sequence, uint64_t position, struct sample_re
             return result;
     }
     size_t shard = first_ending_from(split, position + 1);
-    *sample = (struct sample_ref){&split->shards[shard], position - split->starts[shard]};
+    *sample = (struct sample_ref){split->shards[shard], position - split->starts[shard]};
     return 0;
 }
 
 static int count_shard(void *context, size_t position, struct request *request)
 {
     uint64_t length;
-    return shard_length(&((struct split *)context)->shards[position], &length, request);
+    return shard_length(((struct split *)context)->shards[position], &length, request);
 }
 
 static int length(struct sequence *sequence, uint64_t *total, struct request *request)
@@ -93,7 +94,8 @@ static bool has_gap(struct sequence *sequence, uint64_t first, uint64_t last)
     for (size_t i = first_ending_from(split, first); i < split->counted; i++) {
         if (split->starts[i + 1] > last)
             break;
-        if (split->shards[i].promised == COUNT_UNKNOWN && split->shards[i].summary.damaged)
+        if (shard_promised(split->shards[i]) == COUNT_UNKNOWN &&
+            shard_summary(split->shards[i])->damaged)
             return true;
     }
     return false;
@@ -106,14 +108,14 @@ void split_finish(struct split *split)
     split->starts = xcalloc(split->shard_count + 1, sizeof *split->starts);
     split->has_lengths = true;
     for (size_t i = 0; i < split->shard_count; i++)
-        split->has_lengths &= split->shards[i].promised != COUNT_UNKNOWN;
+        split->has_lengths &= shard_promised(split->shards[i]) != COUNT_UNKNOWN;
     pthread_mutex_init(&split->lock, NULL);
 }
 
 void split_free(struct split *split)
 {
     for (size_t i = 0; i < split->shard_count; i++)
-        shard_free(&split->shards[i]);
+        shard_destroy(split->shards[i]);
     if (split->starts)
         pthread_mutex_destroy(&split->lock);
     free(split->shards);
@@ -126,20 +128,21 @@ void split_free(struct split *split)
 
 static int summarize_shard(void *context, size_t position, struct request *request)
 {
-    return shard_summarize(&((struct split *)context)->shards[position], request);
+    return shard_summarize(((struct split *)context)->shards[position], request);
 }
 
 unsigned split_index_threads(const struct split *split)
 {
     enum { FOR_A_SERVER = 16 };
-    bool is_remote = split->shard_count && split->shards[0].is_remote;
+    bool is_remote = split->shard_count && path_is_url(shard_location(split->shards[0]));
     return (unsigned)max_u64(core_count(), is_remote ? FOR_A_SERVER : 1);
 }
 
 bool split_shard_is_short(const struct shard *shard)
 {
-    return shard->summary.damaged ||
-           (shard->promised != COUNT_UNKNOWN && shard->summary.sample_count < shard->promised);
+    return shard_summary(shard)->damaged ||
+           (shard_promised(shard) != COUNT_UNKNOWN &&
+            shard_summary(shard)->sample_count < shard_promised(shard));
 }
 
 int split_index_all(struct split *split, struct request *request)
@@ -152,13 +155,14 @@ int split_require_whole(struct split *split, struct request *request)
 {
     int result = split_index_all(split, request);
     for (size_t i = 0; i < split->shard_count && result == 0; i++) {
-        const struct shard *shard = &split->shards[i];
-        if (split_shard_is_short(shard) && !shard->pool->skip_bad_shards)
-            result = FAIL(&request->error, EIO,
-                          "%s: it %s, so the classes and labels of %s would be incomplete; "
-                          "restore it, or mount with --skip-bad-shards",
-                          shard->name, shard->summary.damaged ? "is damaged" : "lacks samples",
-                          split->name);
+        const struct shard *shard = split->shards[i];
+        if (split_shard_is_short(shard) && !shard_may_be_skipped(shard))
+            result =
+                FAIL(&request->error, EIO,
+                     "%s: it %s, so the classes and labels of %s would be incomplete; "
+                     "restore it, or mount with --skip-bad-shards",
+                     shard_name(shard),
+                     shard_summary(shard)->damaged ? "is damaged" : "lacks samples", split->name);
     }
     uint64_t total;
     return result ? result : split_shard_start(split, split->shard_count, &total, request);
@@ -166,7 +170,7 @@ int split_require_whole(struct split *split, struct request *request)
 
 uint32_t split_samples_served(const struct shard *shard)
 {
-    return (uint32_t)min_u64(shard->summary.sample_count, shard->promised);
+    return (uint32_t)min_u64(shard_summary(shard)->sample_count, shard_promised(shard));
 }
 
 int split_shard_width(const struct split *split)

@@ -9,7 +9,7 @@ struct split {
     char *source;       /* an absolute DATASET that names just this split */
     char *shard_dir;    /* absolute: the --shard-dir that `source` needs; or NULL */
     char *label_source; /* the manifest's choice, such as "json:label"; or NULL */
-    struct shard *shards;
+    struct shard **shards;
     size_t shard_count, shard_capacity;
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */
     bool has_lengths;          /* every shard's count is promised */

@@ -10,7 +10,7 @@ int sample_open(struct sample_ref sample, struct open_shard *open, struct reques
     /* The same text for every sample, so that the shard is one problem in the log. */
     const char *damage = index_damage(open->index);
     error_format(&request->error, "%s: it lacks the samples from number %u on: %s",
-                 sample.shard->name, open->index->sample_count,
+                 shard_name(sample.shard), open->index->sample_count,
                  damage ? damage : "the manifest promises more than it has");
     shard_close(open);
     return -EIO;

@@ -25,7 +25,7 @@ int shard_content_open(struct shard *shard, struct loaded_index *loaded,
     if (points->count) /* the table has checksums of its own */
         result = packed_store_open(pool->stores, &self->file.store, points->items, points->count,
                                    &self->bytes, error);
-    else if (index->header->identity.version != shard->summary.identity.version)
+    else if (index->header->identity.version != shard->identity.version)
         self->verified = xcalloc(divide_up(index_check_count(index), 8), 1);
     if (result == 0 && index->sections[SECTION_ROW_GROUPS].count)
         result = parquet_rows_open(pool->parquet, stores_blocks(pool->stores), self->bytes, index,
@@ -121,35 +121,33 @@ static int read_extents(struct shard_content *self, uint32_t member, char *bytes
     return result;
 }
 
-int shard_member_size(const struct open_shard *open, uint32_t member, uint64_t *size,
-                      struct request *request)
+int shard_resolve(const struct open_shard *open, uint32_t number, struct shard_member *member,
+                  struct request *request)
 {
     struct shard_content *self = open->item->value;
+    *member = (struct shard_member){.content = self, .number = number};
     if (!self->rows) {
-        *size = index_member_size(open->index, member);
+        member->size = index_member_size(open->index, number);
         return 0;
     }
     int result = verify(self, 0, (struct range){UINT64_MAX, 0}, request);
     if (result == 0)
-        result = parquet_row_size(self->rows, member, size, request);
+        result = parquet_row_size(self->rows, number, &member->size, request);
     return is_fault(result) ? -EIO : result;
 }
 
-int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size_t size,
-               uint64_t offset, struct request *request)
+int shard_read(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
+               struct request *request)
 {
-    struct shard_content *self = open->item->value;
-    uint64_t member_size;
-    int result = shard_member_size(open, member, &member_size, request);
-    if (result)
-        return result;
-    if (!range_fits(offset, size, member_size))
-        return FAIL(&request->error, EIO, "%s: a read past the end of member %u", open->shard->name,
-                    member);
+    struct shard_content *self = member->content;
+    if (!range_fits(offset, size, member->size))
+        return FAIL(&request->error, EIO, "%s: a read past the end of member %u",
+                    self->file.shard->name, member->number);
     if (size == 0)
         return 0;
-    result = self->rows ? parquet_row_read(self->rows, member, bytes, size, offset, request)
-                        : read_extents(self, member, bytes, size, offset, request);
+    int result = self->rows
+                     ? parquet_row_read(self->rows, member->number, bytes, size, offset, request)
+                     : read_extents(self, member->number, bytes, size, offset, request);
     return is_fault(result) ? -EIO : result;
 }
 
@@ -192,8 +190,9 @@ int shard_read_parts(const struct open_shard *open, const struct member_part *pa
         struct range span;
         size_t run = may_join ? count_neighbours(open->index, parts, end - parts, &span) : 0;
         if (run < 2) {
-            result =
-                shard_read(open, parts->member, parts->bytes, parts->size, parts->offset, request);
+            struct shard_member member;
+            TRY(shard_resolve(open, parts->member, &member, request));
+            TRY(shard_read(&member, parts->bytes, parts->size, parts->offset, request));
             parts++;
             continue;
         }
@@ -205,18 +204,17 @@ int shard_read_parts(const struct open_shard *open, const struct member_part *pa
     return is_fault(result) ? -EIO : result;
 }
 
-int shard_read_all(const struct open_shard *open, uint32_t member, uint64_t limit,
+int shard_read_all(const struct open_shard *open, uint32_t number, uint64_t limit,
                    struct buffer *out, struct request *request)
 {
-    uint64_t size;
-    int result = shard_member_size(open, member, &size, request);
-    if (result)
-        return result;
+    struct shard_member member;
+    TRY(shard_resolve(open, number, &member, request));
+    uint64_t size = member.size;
     if (size > limit)
         return FAIL(&request->error, EFBIG, "%s: a member of %s is past the limit of %s",
                     open->shard->name, text_of_size(size).text, text_of_size(limit).text);
     size_t before = out->size;
-    result = shard_read(open, member, buffer_extend(out, size), size, 0, request);
+    int result = shard_read(&member, buffer_extend(out, size), size, 0, request);
     if (result)
         buffer_truncate(out, before);
     return result;

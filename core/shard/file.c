@@ -30,11 +30,11 @@ static int recognize(struct shard *shard, struct store *store, struct request *r
     struct shard_identity identity;
     int result = identify(store, &identity, request);
     if (result == 0 && !shard->identified) {
-        shard->summary.identity = identity;
+        shard->identity = identity;
         shard->summary.mtime = store->mtime;
         shard->stamp = store->stamp;
         shard->identified = true;
-    } else if (result == 0 && memcmp(&identity, &shard->summary.identity, sizeof identity) != 0) {
+    } else if (result == 0 && memcmp(&identity, &shard->identity, sizeof identity) != 0) {
         result = FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
                       shard->name);
     }
@@ -100,8 +100,8 @@ struct shard_file shard_file_of(struct shard *shard, bool scans)
     static const struct store_ops scanning = {.read = read_in_scan};
     struct store store = {.ops = scans ? &scanning : &plain,
                           .name = shard->name,
-                          .size = shard->summary.identity.size,
+                          .size = shard->identity.size,
                           .mtime = shard->summary.mtime,
-                          .version = shard->summary.identity.version};
+                          .version = shard->identity.version};
     return (struct shard_file){store, shard};
 }

@@ -1,7 +1,7 @@
 /* A shard's file as a store that holds no descriptor: each read borrows one. Any thread. */
 #pragma once
 
-#include "shard/shard.h"
+#include "shard/state.h"
 
 /* Sets the shard's identity and time, on first use. -ENOENT if it was never there. */
 int shard_file_identify(struct shard *shard, struct request *request);

@@ -49,7 +49,7 @@ void shard_pool_destroy(struct shard_pool *pool)
     free(pool);
 }
 
-bool shard_format_of_name(const char *name, enum shard_format *format)
+static bool shard_format_of_name(const char *name, enum shard_format *format)
 {
     static const char *const compressions[] = {".gz", ".zst", ".zstd", ".xz", ".bz2"};
     static const struct {
@@ -73,9 +73,27 @@ bool shard_format_of_name(const char *name, enum shard_format *format)
     return known;
 }
 
-void shard_init(struct shard *shard, struct shard_pool *pool, const char *location,
-                uint64_t promised)
+bool shard_name_is_known(const char *name)
 {
+    return shard_name_family(name) != 0;
+}
+
+bool shard_name_has_rows(const char *name)
+{
+    enum shard_format format;
+    shard_format_of_name(name, &format);
+    return format != SHARD_TAR;
+}
+
+uint32_t shard_name_family(const char *name)
+{
+    enum shard_format format;
+    return shard_format_of_name(name, &format) ? 1U << format : 0;
+}
+
+struct shard *shard_create(struct shard_pool *pool, const char *location, uint64_t promised)
+{
+    struct shard *shard = xmalloc(sizeof *shard);
     *shard = (struct shard){.pool = pool,
                             .location = xstrdup(location),
                             .promised = promised,
@@ -85,13 +103,65 @@ void shard_init(struct shard *shard, struct shard_pool *pool, const char *locati
     shard_format_of_name(location, &shard->format);
     if (shard->format == SHARD_PARQUET)
         parquet_engine_warn_if_absent(pool->parquet);
+    return shard;
 }
 
-void shard_free(struct shard *shard)
+void shard_destroy(struct shard *shard)
 {
     if (shard->name != shard->location)
         free(shard->name);
     free(shard->location);
+    free(shard);
+}
+
+const char *shard_location(const struct shard *shard)
+{
+    return shard->location;
+}
+
+const char *shard_name(const struct shard *shard)
+{
+    return shard->name;
+}
+
+uint64_t shard_promised(const struct shard *shard)
+{
+    return shard->promised;
+}
+
+uint64_t shard_serial(const struct shard *shard)
+{
+    return shard->serial;
+}
+
+uint32_t shard_family(const struct shard *shard)
+{
+    return 1U << shard->format;
+}
+
+bool shard_may_be_skipped(const struct shard *shard)
+{
+    return shard->pool->skip_bad_shards;
+}
+
+bool shard_has_rows(const struct shard *shard)
+{
+    return shard->format != SHARD_TAR;
+}
+
+bool shard_may_have_images(const struct shard *shard)
+{
+    return shard->format == SHARD_TAR;
+}
+
+bool shard_has_costly_sizes(const struct shard *shard)
+{
+    return shard->format == SHARD_PARQUET;
+}
+
+const struct shard_summary *shard_summary(const struct shard *shard)
+{
+    return shard->known ? &shard->summary : NULL;
 }
 
 /* Frees the writer. A `result` other than 0 is passed on. */
@@ -101,7 +171,7 @@ static int finish_index(struct shard *shard, const struct index_key *key,
 {
     struct buffer bytes = {0};
     if (result == 0)
-        index_writer_finish(writer, &shard->summary.identity, &bytes);
+        index_writer_finish(writer, &shard->identity, &bytes);
     index_writer_free(writer);
     return result
                ? result
@@ -113,6 +183,7 @@ static void summarize(struct shard *shard, const struct index *index)
     const char *damage = index_damage(index);
     uint32_t count = shard->summary.sample_count = index->sample_count;
     shard->summary.damaged = damage != NULL;
+    shard->summary.size = shard->identity.size;
     shard->known = true;
 
     if (damage)
@@ -202,7 +273,7 @@ static int fill_item(struct shard *shard, struct loaded_index *loaded, int resul
 static int load_index(void *context, struct cache_item *item, struct request *request)
 {
     struct shard *shard = context;
-    struct index_key key = {shard->location, &shard->summary.identity, NULL};
+    struct index_key key = {shard->location, &shard->identity, NULL};
     struct loaded_index *loaded = NULL;
     bool is_new = false;
     int result = find_index(shard, &key, &loaded, &is_new, request);
@@ -248,7 +319,7 @@ static int load_labels(void *context, struct cache_item *item, struct request *r
     int result = shard_open(shard, &open, request);
     if (result)
         return result;
-    struct index_key key = {shard->location, &shard->summary.identity, load->source};
+    struct index_key key = {shard->location, &shard->identity, load->source};
     struct loaded_index *loaded = NULL;
     result = find_labels(&open, &key, &loaded, request);
     if (result == 0) {
@@ -263,10 +334,13 @@ static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load
                       struct open_shard *open, struct request *request)
 {
     struct cache_key key = {shard->serial, variant};
-    int result = cache_get(shard->pool->open_indexes, key, load, context, &open->item, request);
+    struct cache_item *item;
+    *open = (struct open_shard){0};
+    int result = cache_get(shard->pool->open_indexes, key, load, context, &item, request);
     if (result)
         return is_fault(result) ? -EIO : result;
     open->shard = shard;
+    open->item = item;
     open->index = &((struct shard_content *)open->item->value)->loaded->index;
     return 0;
 }
@@ -288,7 +362,8 @@ int shard_open_labels(struct shard *shard, const char *source, struct open_shard
 
 void shard_close(struct open_shard *open)
 {
-    cache_release(open->item);
+    cache_release_if_set(&open->item);
+    open->item = NULL;
 }
 
 int shard_summarize(struct shard *shard, struct request *request)

@@ -4,12 +4,11 @@
  */
 #pragma once
 
+#include "base/scope.h"
 #include "index/index.h"
 #include "store/store.h"
 
 #define COUNT_UNKNOWN UINT64_MAX
-
-enum shard_format { SHARD_TAR, SHARD_JSONL, SHARD_PARQUET };
 
 struct shard_pool_settings {
     const char *index_dir; /* published indexes; may be NULL */
@@ -38,38 +37,69 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
                                      const struct shard_pool_settings *settings);
 void shard_pool_destroy(struct shard_pool *pool);
 
+/* Names of shards */
+
+/* Whether a file of this name is taken for a shard when nothing else says that it is one. */
+bool shard_name_is_known(const char *name);
+
+/* What shard_has_rows() would say of a shard of this name. */
+bool shard_name_has_rows(const char *name);
+
+/* One bit, which is the same for all shards that are stored alike; 0 for an unknown name. */
+uint32_t shard_name_family(const char *name);
+
+/* Shards. The functions that take no request open nothing and never wait. */
+
+struct shard;
+
+/* `promised` is the manifest's count of its samples, or COUNT_UNKNOWN. */
+struct shard *shard_create(struct shard_pool *pool, const char *location, uint64_t promised);
+void shard_destroy(struct shard *shard);
+
+/* An absolute path, or a URL that may hold secrets. */
+const char *shard_location(const struct shard *shard);
+
+/* The location, fit for messages. */
+const char *shard_name(const struct shard *shard);
+uint64_t shard_promised(const struct shard *shard);
+
+/* A number that no other shard of the pool has, for keys in caches. */
+uint64_t shard_serial(const struct shard *shard);
+uint32_t shard_family(const struct shard *shard);
+
+/* Whether the user asked to go on without what it lacks, should it be damaged. */
+bool shard_may_be_skipped(const struct shard *shard);
+
+/* Whether its samples are the rows of a table, each with a JSON object as its field "json". */
+bool shard_has_rows(const struct shard *shard);
+
+/* If not, nobody need open it to look for images or their classes. */
+bool shard_may_have_images(const struct shard *shard);
+
+/* Whether shard_resolve() may have to read the shard, so that a listing should leave sizes out. */
+bool shard_has_costly_sizes(const struct shard *shard);
+
 /* What stays known of a shard when its index is closed. */
 struct shard_summary {
-    struct shard_identity identity;
+    uint64_t size;
     struct timespec mtime;
     uint32_t sample_count;
     bool damaged;
     bool missing;
 };
 
-struct shard {
-    struct shard_pool *pool;
-    char *location; /* absolute, or a URL that may hold secrets */
-    char *name;     /* the location, fit for messages */
-    enum shard_format format;
-    uint64_t promised; /* samples, by the manifest; or COUNT_UNKNOWN */
-    uint64_t serial;   /* its key in caches */
-    uint64_t layout;   /* a hash of its first index, if indexes are published */
-    uint64_t stamp;    /* of its store when it was identified */
-    bool is_remote;
-    bool identified;   /* `summary.identity` is set; only loads, which take turns, look */
-    atomic_bool known; /* `summary` is set, for good */
-    struct shard_summary summary;
-};
+/* NULL until the shard has been opened once. From then on it does not change. */
+const struct shard_summary *shard_summary(const struct shard *shard);
 
-/* Whether `name` is a shard's, and of which format. */
-bool shard_format_of_name(const char *name, enum shard_format *format);
+/* Makes the summary known, by opening the shard if it never was. */
+int shard_summarize(struct shard *shard, struct request *request);
 
-/* Opens nothing. */
-void shard_init(struct shard *shard, struct shard_pool *pool, const char *location,
-                uint64_t promised);
-void shard_free(struct shard *shard);
+/* The samples that it stands for: as promised, with nothing opened, or else as counted. */
+int shard_length(struct shard *shard, uint64_t *length, struct request *request);
 
+/* Open shards */
+
+/* It keeps the shard's index in memory until it is closed. */
 struct open_shard {
     struct shard *shard;
     const struct index *index;
@@ -88,31 +118,40 @@ int shard_open(struct shard *shard, struct open_shard *open, struct request *req
  */
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,
                       struct request *request);
+
+/* It does nothing to one that is zeroed, is closed already, or failed to open. */
 void shard_close(struct open_shard *open);
 
-/* Sets `shard->summary`, by opening the shard if it never was. */
-int shard_summarize(struct shard *shard, struct request *request);
+/* `SCOPED_SHARD open = {0};` is closed at the end of its scope. */
+#define SCOPED_SHARD SCOPED(shard_close) struct open_shard
 
-/* The samples that it stands for: as promised, with nothing opened, or else as counted. */
-int shard_length(struct shard *shard, uint64_t *length, struct request *request);
+/* Members */
 
-/* May block for formats whose index has no sizes. */
-int shard_member_size(const struct open_shard *open, uint32_t member, uint64_t *size,
-                      struct request *request);
+/* A member that is ready to be read. It needs no closing, and lasts while its shard is open. */
+struct shard_member {
+    struct shard_content *content;
+    uint32_t number;
+    uint64_t size;
+};
 
-/* Exactly `size` bytes, which must lie within the member. */
-int shard_read(const struct open_shard *open, uint32_t member, void *bytes, size_t size,
-               uint64_t offset, struct request *request);
+int shard_resolve(const struct open_shard *open, uint32_t number, struct shard_member *member,
+                  struct request *request);
 
-/* Likewise for several members, in their order. Small neighbours cost one read between them. */
+/* Reads exactly `size` bytes, which must lie within the member. */
+int shard_read(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
+               struct request *request);
+
 struct member_part {
     uint32_t member;
     void *bytes;
     size_t size;
     uint64_t offset;
 };
+
+/* Reads parts of several members, in their order. Small neighbours cost one read between them. */
 int shard_read_parts(const struct open_shard *open, const struct member_part *parts, size_t count,
                      struct request *request);
+
 /* Appends a whole member; -EFBIG if it has over `limit` bytes. */
-int shard_read_all(const struct open_shard *open, uint32_t member, uint64_t limit,
+int shard_read_all(const struct open_shard *open, uint32_t number, uint64_t limit,
                    struct buffer *out, struct request *request);

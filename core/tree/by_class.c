@@ -29,7 +29,7 @@ static int describe(struct view *view, const struct class_table *table,
                     struct request *request)
 {
     struct open_shard open;
-    int result = shard_open(&table->split->shards[file->shard], &open, request);
+    int result = shard_open(table->split->shards[file->shard], &open, request);
     if (result)
         return result;
     uint32_t image = index_sample_image(open.index, file->sample);
@@ -136,7 +136,7 @@ static int find_member(struct node node, struct member_ref *member, struct reque
         return result;
     const struct class_file *file = &table->files[node.place - FIRST_FILE];
     struct open_shard open;
-    result = shard_open(&table->split->shards[file->shard], &open, request);
+    result = shard_open(table->split->shards[file->shard], &open, request);
     if (result)
         return result;
     *member = (struct member_ref){open.shard, index_sample_image(open.index, file->sample)};

@@ -159,7 +159,7 @@ static int list_sample(struct walk *walk, struct sample *sample, uint64_t cursor
 static void note_fault(struct walk *walk, struct sample_ref sample, struct request *request)
 {
     const struct shard *shard = sample.shard;
-    if (shard && shard->known && sample.sample >= shard->summary.sample_count) {
+    if (shard && shard_summary(shard) && sample.sample >= shard_summary(shard)->sample_count) {
         walk->saw |= SAW_DAMAGE;
         return;
     }
@@ -276,7 +276,7 @@ static int lookup_file(struct node directory, const char *name, bool wants_image
         result = -ENOENT;
     else
         result = FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
-                      found.shard->name, index_damage(sample.open.index));
+                      shard_name(found.shard), index_damage(sample.open.index));
     shard_close(&sample.open);
     return result;
 }

@@ -24,7 +24,7 @@ static int open_directory(struct node node, struct directory *directory, struct 
 {
     bool is_top = node.view->ops != &SHARD_OPS;
     struct shard *shard =
-        is_top ? &((struct split *)node.view->owner)->shards[node.place - 1] : node.view->owner;
+        is_top ? ((struct split *)node.view->owner)->shards[node.place - 1] : node.view->owner;
     int result = tree_view(node.view->tree, &SHARD_OPS, shard, 0, &directory->view, request);
     if (result == 0)
         result = shard_open(shard, &directory->open, request);
@@ -98,7 +98,7 @@ static int not_found(const struct directory *directory, struct request *request)
     if (!damage || tree_skips_damage(directory->view->tree))
         return -ENOENT;
     return FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
-                directory->open.shard->name, damage);
+                shard_name(directory->open.shard), damage);
 }
 
 static int lookup_member(struct node node, const char *name, struct entry *entry,

@@ -19,14 +19,14 @@ static void describe_split(cJSON *object, const struct dataset *dataset, const s
     json_add_text(object, "name", split->name);
     cJSON *names = json_add_list(object, "filenames");
     for (size_t i = 0; i < split->shard_count; i++)
-        json_add_text(names, NULL, below(dataset->directory, split->shards[i].name));
+        json_add_text(names, NULL, below(dataset->directory, shard_name(split->shards[i])));
     uint64_t total = split->declared_samples;
     if (split->has_lengths) {
         cJSON *lengths = json_add_list(object, "shard_lengths");
         total = 0;
         for (size_t i = 0; i < split->shard_count; i++) {
-            json_add_integer(lengths, NULL, split->shards[i].promised);
-            total += split->shards[i].promised;
+            json_add_integer(lengths, NULL, shard_promised(split->shards[i]));
+            total += shard_promised(split->shards[i]);
         }
     }
     if (total != COUNT_UNKNOWN)

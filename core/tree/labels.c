@@ -49,7 +49,7 @@ static int write_piece(const struct labels *labels, const struct layout *layout,
         return 0;
     }
     const struct piece *piece = &layout->pieces[number];
-    struct shard *shard = &labels->split->shards[piece->shard];
+    struct shard *shard = labels->split->shards[piece->shard];
     struct open_shard open, labelled;
     int result = shard_open(shard, &open, request);
     if (result)
@@ -92,11 +92,11 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
         return result;
     size_t count = 1;
     for (size_t i = 0; i < split->shard_count; i++)
-        count += divide_up(split_samples_served(&split->shards[i]), SAMPLES_PER_PIECE);
+        count += divide_up(split_samples_served(split->shards[i]), SAMPLES_PER_PIECE);
     struct layout *layout = xcalloc(1, sizeof *layout + (count + 1) * sizeof(struct piece));
     layout->count = 1;
     for (uint32_t i = 0; i < split->shard_count; i++)
-        for (uint32_t at = 0; at < split_samples_served(&split->shards[i]); at += SAMPLES_PER_PIECE)
+        for (uint32_t at = 0; at < split_samples_served(split->shards[i]); at += SAMPLES_PER_PIECE)
             layout->pieces[layout->count++] = (struct piece){i, at, 0};
 
     struct measuring measuring = {labels, layout};

@@ -3,12 +3,17 @@
 int member_describe(const struct open_shard *open, uint32_t member, bool in_listing,
                     struct entry *entry, struct request *request)
 {
-    entry->mtime = open->shard->summary.mtime;
+    entry->mtime = shard_summary(open->shard)->mtime;
     /* Zero would stand for the time of the mount. */
     if (entry->mtime.tv_sec == 0 && entry->mtime.tv_nsec == 0)
         entry->mtime.tv_nsec = 1;
-    entry->is_bare = in_listing && open->shard->format == SHARD_PARQUET;
-    return entry->is_bare ? 0 : shard_member_size(open, member, &entry->size, request);
+    entry->is_bare = in_listing && shard_has_costly_sizes(open->shard);
+    if (entry->is_bare)
+        return 0;
+    struct shard_member resolved;
+    TRY(shard_resolve(open, member, &resolved, request));
+    entry->size = resolved.size;
+    return 0;
 }
 
 static int open_member(struct node file, struct open_shard *open, uint32_t *member,
@@ -37,12 +42,10 @@ int member_stat(struct node file, struct entry *entry, struct request *request)
 int member_read(struct node file, void *bytes, size_t size, uint64_t offset,
                 struct request *request)
 {
-    struct open_shard open;
-    uint32_t member;
-    int result = open_member(file, &open, &member, request);
-    if (result)
-        return result;
-    result = shard_read(&open, member, bytes, size, offset, request);
-    shard_close(&open);
-    return result;
+    SCOPED_SHARD open = {0};
+    uint32_t number;
+    struct shard_member member;
+    TRY(open_member(file, &open, &number, request));
+    TRY(shard_resolve(&open, number, &member, request));
+    return shard_read(&member, bytes, size, offset, request);
 }

@@ -24,14 +24,14 @@ static int index_shard(void *context, size_t position, struct request *request)
 {
     struct indexing *indexing = context;
     const struct workspace *workspace = indexing->workspace;
-    struct shard *shard = &indexing->split->shards[position];
+    struct shard *shard = indexing->split->shards[position];
     const char *labels = is_in_dataset(workspace->dataset, indexing->split)
                              ? classes_label_source(workspace->classes, indexing->split)
                              : "cls";
     struct open_shard open;
     int result = shard_open_labels(shard, labels, &open, request);
     if (result == 0) {
-        indexing->samples += shard->summary.sample_count;
+        indexing->samples += shard_summary(shard)->sample_count;
         shard_close(&open);
     } else {
         log_fault("%s", request->error.text);

@@ -31,7 +31,7 @@ struct made_up {
     uint64_t fresh_rows; /* in the cursor's shard, and as many in the next */
 };
 
-static char *shard_name(uint64_t shard)
+static char *file_name_of(uint64_t shard)
 {
     return xformat("part-%05" PRIu64 ".jsonl", shard);
 }
@@ -56,7 +56,7 @@ static uint64_t fill_shard(const struct made_up *source, uint64_t shard, struct 
 /* The shards before the cursor are all alike, so they can be one file. */
 static bool link_to_first(const struct made_up *source, const char *name)
 {
-    char *first_name = shard_name(0), *first = path_join(source->directory, first_name);
+    char *first_name = file_name_of(0), *first = path_join(source->directory, first_name);
     char *path = path_join(source->directory, name);
     bool linked = link(first, path) == 0;
     free(path);
@@ -76,7 +76,7 @@ static int write_source(const struct made_up *source, struct error *error)
     int result = 0;
     for (uint64_t shard = 0; shard < source->shard_count && result == 0; shard++) {
         struct buffer rows = {0};
-        char *name = shard_name(shard);
+        char *name = file_name_of(shard);
         uint64_t count = fill_shard(source, shard, &rows);
         if (shard == 0 || shard >= source->cursor.shard || !link_to_first(source, name))
             result = demo_write_file(source->directory, name, &rows, error);

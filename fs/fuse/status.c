@@ -25,13 +25,13 @@ static void add_shards(cJSON *root, const struct workspace *workspace)
     for (size_t i = 0; i < splits.count; i++) {
         const struct split *split = splits.items[i];
         uint64_t indexed = 0, damaged = 0, samples = 0;
-        for (const struct shard *shard = split->shards; shard < split->shards + split->shard_count;
-             shard++) {
-            if (!shard->known)
+        for (size_t position = 0; position < split->shard_count; position++) {
+            const struct shard *shard = split->shards[position];
+            if (!shard_summary(shard))
                 continue;
-            indexed += !shard->summary.missing;
+            indexed += !shard_summary(shard)->missing;
             damaged += split_shard_is_short(shard);
-            samples += shard->summary.sample_count;
+            samples += shard_summary(shard)->sample_count;
         }
         cJSON *item = json_add_object(list, NULL);
         bool is_own = workspace->dataset && i < workspace->dataset->split_count;

@@ -61,8 +61,8 @@ static void make_source(struct trial *trial, size_t source, struct plan_source *
         bool needs_rows = i + 1 == split->shard_count && trial->totals[source] == 0;
         uint64_t length = LENGTHS[needs_rows + below(trial, COUNT_OF(LENGTHS) - needs_rows)];
         char *path = shard_path(length);
-        shard_init(&split->shards[i], trial->pool, path,
-                   below(trial, 2) < promising ? length : COUNT_UNKNOWN);
+        split->shards[i] =
+            shard_create(trial->pool, path, below(trial, 2) < promising ? length : COUNT_UNKNOWN);
         free(path);
         trial->lengths[source][i] = length;
         trial->totals[source] += length;
@@ -267,10 +267,10 @@ static void check_laziness(struct trial *trial)
     for (size_t source = 0; source < trial->count; source++) {
         uint64_t start = 0;
         for (size_t i = 0; i < trial->splits[source].shard_count; i++) {
-            const struct shard *shard = &trial->splits[source].shards[i];
-            if (shard->promised != COUNT_UNKNOWN || i < plan->sources[source].cursor.shard ||
+            const struct shard *shard = trial->splits[source].shards[i];
+            if (shard_promised(shard) != COUNT_UNKNOWN || i < plan->sources[source].cursor.shard ||
                 start > trial->starts[source] + taken[source])
-                assert_false(shard->known);
+                assert_null(shard_summary(shard));
             start += trial->lengths[source][i];
         }
     }

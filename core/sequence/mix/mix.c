@@ -167,7 +167,7 @@ int mix_locate(struct mix *mix, uint64_t position, struct mix_origin *origin,
     if (result)
         return result;
     *origin = (struct mix_origin){.source = draw.source, .shard = place.shard};
-    origin->sample = (struct sample_ref){&source->split->shards[place.shard], place.example};
+    origin->sample = (struct sample_ref){source->split->shards[place.shard], place.example};
     return 0;
 }
 

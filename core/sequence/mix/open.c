@@ -118,8 +118,8 @@ static bool has_same_shards(const struct split *a, const struct split *b)
 {
     bool same = a->shard_count == b->shard_count;
     for (size_t i = 0; i < a->shard_count && same; i++)
-        same = a->shards[i].promised == b->shards[i].promised &&
-               strcmp(a->shards[i].location, b->shards[i].location) == 0;
+        same = shard_promised(a->shards[i]) == shard_promised(b->shards[i]) &&
+               strcmp(shard_location(a->shards[i]), shard_location(b->shards[i])) == 0;
     return same;
 }
 

@@ -21,10 +21,11 @@ static void lap_init(struct lap *lap, const struct split *split, size_t first_sh
     lap->shard_count = split->shard_count - first_shard;
     lap->starts = xcalloc(lap->shard_count + 1, sizeof *lap->starts);
     lap->broken_at = NOT_BROKEN;
-    const struct shard *shards = split->shards + first_shard;
+    struct shard **shards = split->shards + first_shard;
     size_t counted = 0;
-    for (; counted < lap->shard_count && shards[counted].promised != COUNT_UNKNOWN; counted++)
-        lap->starts[counted + 1] = lap->starts[counted] + shards[counted].promised;
+    for (; counted < lap->shard_count && shard_promised(shards[counted]) != COUNT_UNKNOWN;
+         counted++)
+        lap->starts[counted + 1] = lap->starts[counted] + shard_promised(shards[counted]);
     lap->counted = counted;
 }
 
@@ -33,7 +34,8 @@ static int count_shard(struct shard *shard, uint64_t *length, bool *damaged,
                        struct request *request)
 {
     int result = shard_length(shard, length, request);
-    *damaged = result == 0 && shard->promised == COUNT_UNKNOWN && shard->summary.damaged;
+    *damaged =
+        result == 0 && shard_promised(shard) == COUNT_UNKNOWN && shard_summary(shard)->damaged;
     if (!*damaged)
         return result;
     struct open_shard open;
@@ -54,13 +56,13 @@ static int lap_count_next(struct lap *lap, struct split *split, size_t counted,
 {
     if (request_cancelled(request))
         return -EINTR;
-    struct shard *shard = &split->shards[lap->first_shard + counted];
+    struct shard *shard = split->shards[lap->first_shard + counted];
     uint64_t length = 0;
     bool damaged = false;
     int result = count_shard(shard, &length, &damaged, request);
     if (result)
         return result;
-    if (damaged && !shard->pool->skip_bad_shards)
+    if (damaged && !shard_may_be_skipped(shard))
         lap->broken_at = counted + 1;
     lap->starts[counted + 1] = lap->starts[counted] + length;
     atomic_compare_exchange_strong(&lap->counted, &counted, counted + 1);
@@ -103,12 +105,13 @@ static struct mix_cursor lap_find(const struct lap *lap, uint64_t sample)
 static int fail_broken(const struct source *source, const struct lap *lap, struct error *error)
 {
     size_t position = lap->first_shard + lap->broken_at - 1;
-    const struct shard *shard = &source->split->shards[position];
+    const struct shard *shard = source->split->shards[position];
     error_format(error,
                  "shard %zu, %s, is %s, and with no length for it in a manifest the stream cannot "
                  "go past it; restore it, or use --skip-bad-shards to go on without its lost "
                  "samples",
-                 position, shard->name, shard->summary.missing ? "missing" : "damaged");
+                 position, shard_name(shard),
+                 shard_summary(shard)->missing ? "missing" : "damaged");
     return blame(source, -EIO, error);
 }
 
@@ -142,11 +145,12 @@ static int check_cursor(const struct source *source, struct supply counted, stru
     if (counted.then == SUPPLY_BROKEN && (!beyond_shard || lap->broken_at == 1))
         return fail_broken(source, lap, error);
 
-    char *cause = beyond_shard
-                      ? xformat("%s holds %s sample%s", source->split->shards[cursor->shard].name,
-                                text_of_count(lap->starts[1]).text, text_plural(lap->starts[1]))
-                      : xformat("%s more were read from there, which is past the end",
-                                text_of_count(cursor->ahead).text);
+    char *cause =
+        beyond_shard
+            ? xformat("%s holds %s sample%s", shard_name(source->split->shards[cursor->shard]),
+                      text_of_count(lap->starts[1]).text, text_plural(lap->starts[1]))
+            : xformat("%s more were read from there, which is past the end",
+                      text_of_count(cursor->ahead).text);
     int result = fail_cursor(source, cause, error);
     free(cause);
     return result;
@@ -314,7 +318,7 @@ void source_free(struct source *source)
 bool source_has_rows(const struct source *source)
 {
     for (size_t i = 0; i < source->split->shard_count; i++) {
-        if (source->split->shards[i].format == SHARD_TAR)
+        if (!shard_has_rows(source->split->shards[i]))
             return false;
     }
     return true;

@@ -39,7 +39,7 @@ static int check_whole(const struct batch_sample *sample, struct request *reques
     if (index_sample_is_whole(open->index, (uint32_t)sample->origin.sample.sample))
         return 0;
     return FAIL(&request->error, EIO, "%s: a sample may lack some of its members: %s",
-                open->shard->name, index_damage(open->index));
+                shard_name(open->shard), index_damage(open->index));
 }
 
 struct batch {
@@ -51,7 +51,7 @@ struct batch {
 
 static void note_if_unopened(struct batch *batch, struct shard *shard)
 {
-    if (shard->known)
+    if (shard_summary(shard))
         return;
     for (size_t i = 0; i < batch->unopened_count; i++) {
         if (batch->unopened[i] == shard)

@@ -38,15 +38,15 @@ static int add_sample(void *context, const struct batch_sample *sample, struct r
         return FAIL(&request->error, EIO,
                     "%s: the tar that holds position %" PRIu64 " would have over %d members; read "
                     "by-index instead",
-                    sample->open.shard->name, sample->position, LIMIT_MEMBERS);
+                    shard_name(sample->open.shard), sample->position, LIMIT_MEMBERS);
     for (uint32_t member = members.first; member < members.first + members.count; member++) {
         struct piece piece = {.start = layout->end,
                               .shard = sample->open.shard,
                               .member = member,
                               .slot = sample->position % SAMPLES_PER_DIRECTORY};
-        int result = shard_member_size(&sample->open, member, &piece.size, request);
-        if (result)
-            return result;
+        struct shard_member resolved;
+        TRY(shard_resolve(&sample->open, member, &resolved, request));
+        piece.size = resolved.size;
         layout->end += piece.size;
         layout->end += layout->is_tar ? mixed_header_size(index_member_field(index, member)) +
                                             mixed_header_padding(piece.size)
@@ -154,7 +154,7 @@ static int compare_pieces(const void *left, const void *right)
 {
     const struct piece *a = left, *b = right;
     if (a->shard != b->shard)
-        return a->shard->serial < b->shard->serial ? -1 : 1;
+        return shard_serial(a->shard) < shard_serial(b->shard) ? -1 : 1;
     return (a->start > b->start) - (a->start < b->start);
 }
 
