@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 /* Follows the links in as much of an absolute path as can be reached. */
 static char *resolve_existing(const char *path)
@@ -18,7 +19,7 @@ static char *resolve_existing(const char *path)
     char *resolved = realpath(path, NULL);
     if (resolved || strcmp(path, "/") == 0)
         return resolved ? resolved : xstrdup(path);
-    char *directory = path_directory(path), *name = path_name(path);
+    char *directory = path_directory(path), *name = location_name(path);
     char *above = resolve_existing(directory);
     resolved = path_join(above, name);
     free(above);
@@ -29,7 +30,7 @@ static char *resolve_existing(const char *path)
 
 int mount_point_resolve(const char *given, char **point, struct error *error)
 {
-    if (!*given || path_is_url(given))
+    if (!*given || !location_kernel_path(given))
         return FAIL(error, EUSAGE, "the mount point must be a directory, and comes last");
     char *absolute = path_absolute(given);
     *point = resolve_existing(absolute);
@@ -102,7 +103,7 @@ int mount_point_check_free(const char *point, struct error *error)
 static int check_not_below(const char *point, const char *location, const char *what,
                            struct error *error)
 {
-    if (!location || path_is_url(location))
+    if (!location || !location_kernel_path(location))
         return 0;
     char *resolved = resolve_existing(location);
     size_t length = strcmp(point, "/") == 0 ? 0 : strlen(point);
@@ -119,7 +120,7 @@ static int check_split(const char *point, const struct split *split, struct erro
     char *checked = NULL;
     int result = 0;
     for (size_t i = 0; i < split->shard_count && result == 0; i++) {
-        char *directory = path_directory(shard_location(split->shards[i]));
+        char *directory = location_directory(shard_location(split->shards[i]));
         if (!checked || strcmp(directory, checked) != 0)
             result = check_not_below(point, directory, "the shards", error);
         free(checked);

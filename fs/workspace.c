@@ -1,7 +1,7 @@
 #include "workspace.h"
 
-#include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 #include "tree/dataset_tree.h"
 
 static const uint64_t DEFAULT_CACHE_SIZE = UINT64_C(10) << 30;
@@ -67,7 +67,7 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     if (result)
         return result;
     const char *index_dir = options_get(options, "index-dir");
-    workspace->index_dir = index_dir ? path_absolute(index_dir) : NULL;
+    workspace->index_dir = index_dir ? location_absolute(index_dir) : NULL;
     struct shard_pool_settings settings = {
         .index_dir = workspace->index_dir,
         .publish = publish && index_dir,

@@ -1,24 +1,16 @@
-/* Locations: local paths, and http, https and s3 URLs. The caller frees every `char *`. */
+/* Local paths. What may also be a URL needs store/location.h. The caller frees every `char *`. */
 #pragma once
 
 #include <stdbool.h>
 
-bool path_is_url(const char *location);
-
-/* `name` itself if it is absolute or a URL. */
+/* `name` itself if it is absolute. */
 char *path_join(const char *directory, const char *name);
 
-/* "." for a bare name. A URL loses its query. */
-char *path_directory(const char *location);
+/* "." for a bare name. */
+char *path_directory(const char *path);
 
-/* The last component, without a URL's query. */
-char *path_name(const char *location);
-
-/* Absolute, with no "." or empty components. Links stay as they are, and so does a URL. */
-char *path_absolute(const char *location);
-
-/* A location fit for messages: a URL loses its user, password and query, which may be secrets. */
-char *path_for_display(const char *location);
+/* Absolute, with no "." or empty components. Links stay as they are. */
+char *path_absolute(const char *path);
 
 /* Whether `name` can be one entry of a directory. */
 bool path_is_component(const char *name);

@@ -7,7 +7,7 @@
 /* `SCOPED(buffer_free) struct buffer text = {0};` The function gets the variable's address. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
-/* `SCOPED_FREE char *name = path_name(location);` Use STEAL() to hand the pointer on. */
+/* `SCOPED_FREE char *name = location_name(location);` Use STEAL() to hand the pointer on. */
 #define SCOPED_FREE SCOPED(scope_free)
 
 static inline void scope_free(void *pointer)

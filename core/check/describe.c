@@ -1,6 +1,6 @@
 #include "check/describe.h"
 
-#include "base/path.h"
+#include "store/location.h"
 
 static void name_member(struct place_names *names, struct shard *shard, uint32_t member)
 {
@@ -33,7 +33,7 @@ struct place_names describe_place(const struct check *check, struct place place)
     struct shard *shard = check->shards[place.shard].shard;
     names.position = place.shard - split->first_shard;
     names.location = shard_name(shard);
-    names.file = path_name(shard_name(shard));
+    names.file = location_name(shard_name(shard));
     if (place.member != NOWHERE)
         name_member(&names, shard, place.member);
     if (split->in_dataset)
@@ -65,7 +65,7 @@ struct description describe_finding(const struct check *check, const struct find
         description.place.path = xstrdup(path);
     } else if (*path) {
         description.place.location = path;
-        description.place.file = path_name(path);
+        description.place.file = location_name(path);
     }
     return description;
 }

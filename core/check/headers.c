@@ -1,9 +1,9 @@
 /* The first look at each shard: all that its index shows by itself, and its census. */
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "check/state.h"
+#include "store/location.h"
 
 struct survey {
     struct check *check;
@@ -189,14 +189,12 @@ static bool judge_total(struct check *check, uint32_t number)
     return declared == COUNT_UNKNOWN && !checked->split->has_lengths;
 }
 
-/* A remote shard's thread mostly waits. */
 static unsigned thread_count(const struct check *check)
 {
-    enum { FOR_SERVERS = 16 };
+    unsigned count = 1;
     for (uint32_t i = 0; i < check->shard_count; i++)
-        if (path_is_url(shard_location(check->shards[i].shard)))
-            return max_u64(core_count(), FOR_SERVERS);
-    return core_count();
+        count = max_u64(count, location_parallelism(shard_location(check->shards[i].shard)));
+    return count;
 }
 
 int check_headers(struct check *check, struct request *request)

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "check/state.h"
 #include "dataset/discover.h"
+#include "store/location.h"
 
 /* By inode, since links and ".." give one file many paths. */
 struct listed {
@@ -18,7 +18,7 @@ static bool add_file(struct listed *listed, const char *path)
 {
     struct stat status;
     bool added = false;
-    if (!path_is_url(path) && stat(path, &status) == 0) {
+    if (location_can_list(path) && stat(path, &status) == 0) {
         uint64_t identity[] = {status.st_dev, status.st_ino};
         name_map_add(&listed->files, 0, (const char *)identity, sizeof identity, &added);
     }
@@ -92,7 +92,7 @@ int check_unlisted(struct check *check, struct request *request)
         return 0;
     struct stat status;
     int result;
-    if (path_is_url(dataset->directory))
+    if (!location_can_list(dataset->directory))
         result = FAIL(&request->error, EINVAL, "a server's files are not listed");
     else if (stat(dataset->manifest, &status) == 0 && !S_ISREG(status.st_mode))
         result = FAIL(&request->error, EINVAL, "the manifest is not a file");

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 static const char MOBILENET[] = "mobilenet_v1_";
 enum { MOBILENET_CHANNELS = 32, MOBILENET_KERNEL = 3 };
@@ -22,12 +22,9 @@ int weights_load(const struct weights_source *source, const char *location, stru
                  struct request *request)
 {
     struct buffer bytes = {0};
-    int result =
-        path_is_url(location)
-            ? store_fetch(source->stores, location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request)
-            : file_read_all(location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, &request->error);
+    int result = store_fetch(source->stores, location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request);
     if (result == 0) {
-        char *absolute = path_absolute(location), *origin = path_for_display(absolute);
+        char *absolute = location_absolute(location), *origin = location_for_display(absolute);
         result = weights_parse(origin, bytes.data, bytes.size, source->epsilon, weights,
                                &request->error);
         free(origin);
@@ -67,7 +64,7 @@ static int find_files(const char *directory, const struct conv_shape *shape, str
     if (count < 0)
         return FAIL_ERRNO(error, "%s: cannot list", directory);
     for (int i = 0; i < count; i++) {
-        char *path = path_join(directory, entries[i]->d_name);
+        char *path = location_join(directory, entries[i]->d_name);
         if (is_named_for(entries[i]->d_name, shape) && !is_directory(path))
             strings_add(paths, path);
         else

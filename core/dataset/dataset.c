@@ -6,10 +6,10 @@
 
 #include "base/log.h"
 #include "base/name_map.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "dataset/dataset_draft.h"
 #include "dataset/pattern.h"
+#include "store/location.h"
 
 struct split *dataset_find_split(const struct dataset *dataset, const char *name)
 {
@@ -53,14 +53,14 @@ static int add_files(struct dataset_draft *draft, const struct strings *paths, b
     }
     if (left_out)
         log_warning("%s: not named like a shard, so left out, with any others like it", left_out);
-    draft->dataset->directory = path_directory(paths->items[0]);
+    draft->dataset->directory = location_directory(paths->items[0]);
     return result;
 }
 
 static bool any_exists(const struct strings *paths)
 {
     for (size_t i = 0; i < paths->count; i++)
-        if (path_is_url(paths->items[i]) || access(paths->items[i], F_OK) == 0)
+        if (!location_can_list(paths->items[i]) || access(paths->items[i], F_OK) == 0)
             return true;
     return false;
 }
@@ -74,7 +74,7 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
         result = FAIL(&request->error, ENOENT, "none of its files exists; the first would be %s",
                       paths.items[0]);
     if (result) {
-        char *shown = path_for_display(pattern);
+        char *shown = location_for_display(pattern);
         error_prefix(&request->error, "%.300s: ", shown);
         free(shown);
     } else {
@@ -87,7 +87,7 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
 static int open_location(struct dataset_draft *draft, char *location, struct request *request)
 {
     struct stat status = {0};
-    if (!path_is_url(location) && stat(location, &status) != 0)
+    if (location_can_list(location) && stat(location, &status) != 0)
         return FAIL_ERRNO(&request->error, "%s: cannot open the dataset", location);
     if (S_ISDIR(status.st_mode))
         return discover_directory(draft, location, request);
@@ -104,7 +104,7 @@ static int keep_one_split(struct dataset *dataset, const char *name, const char 
         struct buffer names = {0};
         for (size_t i = 0; i < dataset->split_count; i++)
             buffer_printf(&names, "%s%s", i ? ", " : "", dataset->splits[i].name);
-        char *shown = path_for_display(source);
+        char *shown = location_for_display(source);
         error_format(error, "%.300s: there is no split \"%.100s\"; it has %s", shown, name,
                      names.data);
         free(shown);
@@ -134,7 +134,7 @@ static void warn_of_oddities(const struct dataset *dataset, const struct split *
 
     struct stat status;
     const char *first = split->shard_count ? shard_location(split->shards[0]) : NULL;
-    if (first && !path_is_url(first) && stat(first, &status) != 0)
+    if (first && location_can_list(first) && stat(first, &status) != 0)
         log_warning("%s: the first shard of %s is not there%s", first, split->name,
                     dataset->manifest ? "; if the shards are elsewhere, give --shard-dir" : "");
 }
@@ -142,7 +142,7 @@ static void warn_of_oddities(const struct dataset *dataset, const struct split *
 static void finish(struct dataset *dataset, const char *source, const char *shard_dir)
 {
     if (!dataset->name)
-        dataset->name = path_name(dataset->directory);
+        dataset->name = location_name(dataset->directory);
     for (size_t i = 0; i < dataset->split_count; i++) {
         struct split *split = &dataset->splits[i];
         split->source = xformat("%s#%s", source, split->name);
@@ -154,7 +154,7 @@ static void finish(struct dataset *dataset, const char *source, const char *shar
 
 static char *locate(const char *text, const char *base)
 {
-    char *joined = path_join(base, text), *location = path_absolute(joined);
+    char *joined = location_join(base, text), *location = location_absolute(joined);
     free(joined);
     return location;
 }
@@ -162,7 +162,7 @@ static char *locate(const char *text, const char *base)
 static bool names_a_file(const char *text, const char *base)
 {
     char *location = locate(text, base);
-    bool exists = !path_is_url(location) && access(location, F_OK) == 0;
+    bool exists = location_can_list(location) && access(location, F_OK) == 0;
     free(location);
     return exists;
 }
@@ -182,11 +182,11 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
 {
     if (!*text)
         return FAIL(&request->error, EUSAGE, "the dataset's name is empty");
-    if (strstr(text, "://") && !path_is_url(text) && !strstr(text, "::"))
-        return FAIL(&request->error, EINVAL, "%.*s: only http, https and s3 URLs can be read",
+    if (!location_is_supported(text) && !strstr(text, "::"))
+        return FAIL(&request->error, EINVAL, "%.*s: " LOCATION_UNSUPPORTED,
                     (int)(strstr(text, "://") + 3 - text), text);
-    char *from = path_absolute(base ? base : "."), *name = xstrdup(text);
-    char *shards_at = shard_dir ? path_absolute(shard_dir) : NULL;
+    char *from = location_absolute(base ? base : "."), *name = xstrdup(text);
+    char *shards_at = shard_dir ? location_absolute(shard_dir) : NULL;
     const char *split = cut_split_name(name, from);
     bool is_pattern = pattern_is_special(name) && !names_a_file(name, from);
     char *source = is_pattern ? pattern_from(name, from) : locate(name, from);

@@ -13,10 +13,10 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/name_map.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "dataset/dataset_draft.h"
 #include "dataset/pattern.h"
+#include "store/location.h"
 
 const char *const manifest_names[] = {"_info.json", "info.json", "sizes.json"};
 static const char *const SPLIT_WORDS[] = {"train", "validation", "val", "test"};
@@ -62,9 +62,9 @@ static int walk(const char *path, const struct ancestor *parent, struct strings 
         if (name[0] == '.' || strcmp(name, "lost+found") == 0)
             continue;
         if (entry->d_type != DT_DIR && (shard_name_is_known(name) || manifest_is_stats(name))) {
-            strings_add(paths, path_join(path, name));
+            strings_add(paths, location_join(path, name));
         } else if (entry->d_type != DT_REG) {
-            char *below = path_join(path, name);
+            char *below = location_join(path, name);
             result = walk(below, &self, paths, error);
             free(below);
         }
@@ -201,7 +201,7 @@ static void find_manifests(const char *directory, struct strings *manifests)
 {
     enum { MOST_FILES_TRIED = 256 };
     for (size_t i = 0; i < MANIFEST_NAME_COUNT; i++) {
-        strings_add(manifests, path_join(directory, manifest_names[i]));
+        strings_add(manifests, location_join(directory, manifest_names[i]));
         if (access(manifests->items[manifests->count - 1], F_OK) != 0)
             free(manifests->items[--manifests->count]);
     }

@@ -8,13 +8,14 @@
 #include "base/text.h"
 #include "dataset/dataset_draft.h"
 #include "dataset/pattern.h"
+#include "store/location.h"
 
 static const char STATS_ENDING[] = "_stats.json";
 
 struct manifest {
     struct dataset_draft *draft;
     const struct json_document *document;
-    bool is_remote;
+    const char *location;
     struct error *error;
 };
 
@@ -44,20 +45,20 @@ static int add_shard(const struct manifest *manifest, struct split *split, const
 {
     if (!*name || strlen(name) >= PATH_MAX)
         return REFUSE(manifest, node, "a shard's name must have 1 to %d bytes", PATH_MAX - 1);
-    if (strstr(name, "://") && !path_is_url(name))
-        return REFUSE(manifest, node, "only http, https and s3 URLs can be read");
+    if (!location_is_supported(name))
+        return REFUSE(manifest, node, LOCATION_UNSUPPORTED);
     if (text_starts_with(name, "pipe:"))
         return REFUSE(manifest, node, "commands are never run; give the shard's path or URL");
-    if (manifest->is_remote && name[0] == '/')
+    if (!location_may_name(manifest->location, name))
         return REFUSE(manifest, node, "a manifest from a URL cannot name a local file");
 
     /* With --shard-dir, what the manifest says of another machine no longer holds. */
     const char *directory = manifest->draft->dataset->directory;
-    bool moved = manifest->draft->shard_dir && (name[0] == '/' || path_is_url(name));
-    char *relative = moved ? path_name(name) : xstrdup(name);
-    char *location = path_join(directory, relative);
+    bool moved = manifest->draft->shard_dir && location_is_absolute(name);
+    char *relative = moved ? location_name(name) : xstrdup(name);
+    char *location = location_join(directory, relative);
     int result = 0;
-    if (manifest->is_remote && !path_is_url(location) &&
+    if (!location_may_name(manifest->location, location) &&
         strstr(location + strlen(directory), "/../"))
         result = REFUSE(manifest, node, "a manifest from a URL cannot lead out of --shard-dir");
     else if (draft_add_shard(manifest->draft, split, location, promised, manifest->error))
@@ -162,11 +163,11 @@ static int read_wids_base(const struct manifest *manifest, const cJSON *base)
     int result = json_expect(manifest->document, base, cJSON_String, manifest->error);
     if (result || manifest->draft->shard_dir || !*base->valuestring)
         return result;
-    if (manifest->is_remote && base->valuestring[0] == '/')
+    if (!location_may_name(manifest->location, base->valuestring))
         return REFUSE(manifest, base, "a manifest from a URL cannot name a local file");
-    if (strstr(base->valuestring, "://") && !path_is_url(base->valuestring))
-        return REFUSE(manifest, base, "only http, https and s3 URLs can be read");
-    char *directory = path_join(dataset->directory, base->valuestring);
+    if (!location_is_supported(base->valuestring))
+        return REFUSE(manifest, base, LOCATION_UNSUPPORTED);
+    char *directory = location_join(dataset->directory, base->valuestring);
     free(dataset->directory);
     dataset->directory = directory;
     return 0;
@@ -219,12 +220,13 @@ static int read_sizes(const struct manifest *manifest, const cJSON *sizes)
 int manifest_read(struct dataset_draft *draft, const char *location,
                   const struct json_document *document, struct error *error)
 {
-    struct manifest manifest = {draft, document, path_is_url(location), error};
+    struct manifest manifest = {draft, document, location, error};
     struct dataset *dataset = draft->dataset;
     const cJSON *root = document->root, *name = json_get(root, "name");
     const cJSON *splits = json_get(root, "splits"), *list = json_get(root, "shardlist");
     dataset->manifest = xstrdup(location);
-    dataset->directory = draft->shard_dir ? xstrdup(draft->shard_dir) : path_directory(location);
+    dataset->directory =
+        draft->shard_dir ? xstrdup(draft->shard_dir) : location_directory(location);
     dataset->name = cJSON_IsString(name) ? xstrdup(name->valuestring) : NULL;
 
     int result;
@@ -248,10 +250,8 @@ int manifest_read(struct dataset_draft *draft, const char *location,
 static int load_json(const struct dataset_draft *draft, const char *location,
                      struct json_document *document, struct request *request)
 {
-    if (!path_is_url(location))
-        return json_load(document, location, &request->error);
     struct buffer text = {0};
-    char *name = path_for_display(location);
+    char *name = location_for_display(location);
     int result = store_fetch(draft->pool->stores, location, LIMIT_TEXT_BYTES, &text, request);
     if (result == 0)
         result = json_parse_saved(document, name, &text, &request->error);
@@ -278,8 +278,8 @@ bool manifest_is_stats(const char *location)
 /* Beside a tar, img2dataset's Parquet file holds only metadata. */
 static char *shard_of_stats(const struct dataset_draft *draft, const char *location)
 {
-    char *name = path_name(location);
-    char *moved = draft->shard_dir ? path_join(draft->shard_dir, name) : xstrdup(location);
+    char *name = location_name(location);
+    char *moved = draft->shard_dir ? location_join(draft->shard_dir, name) : xstrdup(location);
     int stem = (int)(strlen(moved) - strlen(STATS_ENDING));
     char *shard = xformat("%.*s.tar", stem, moved);
     free(moved);
@@ -291,7 +291,7 @@ int manifest_load_stats(struct dataset_draft *draft, const char *split, const ch
                         struct request *request)
 {
     struct json_document document = {0};
-    struct manifest manifest = {draft, &document, path_is_url(location), &request->error};
+    struct manifest manifest = {draft, &document, location, &request->error};
     const cJSON *successes;
     uint64_t promised;
     int result = load_json(draft, location, &document, request);

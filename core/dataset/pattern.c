@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 enum { MOST_GROUPS = 64 }; /* in one name; it bounds the recursion */
 
@@ -36,10 +36,7 @@ static const char *find_unquoted(const char *text, const char *set)
 /* The "::" that ends this part, or the end. One in brackets belongs to an IPv6 address. */
 static const char *part_end(const char *text)
 {
-    const char *from = text, *host = path_is_url(text) ? strstr(text, "://") + 3 : NULL;
-    if (host && *host == '[' && strchr(host, ']'))
-        from = strchr(host, ']');
-    for (; (from = find_unquoted(from, ":")); from++)
+    for (const char *from = location_skip_address(text); (from = find_unquoted(from, ":")); from++)
         if (from[1] == ':')
             return from;
     return text + strlen(text);
@@ -47,7 +44,7 @@ static const char *part_end(const char *text)
 
 bool pattern_is_special(const char *text)
 {
-    return *part_end(text) || find_unquoted(text, path_is_url(text) ? "{" : "{*?[");
+    return *part_end(text) || find_unquoted(text, !location_can_list(text) ? "{" : "{*?[");
 }
 
 char *pattern_from(const char *pattern, const char *base)
@@ -55,10 +52,11 @@ char *pattern_from(const char *pattern, const char *base)
     struct buffer out = {0};
     for (const char *part = pattern, *end;; part = end + 2) {
         end = part_end(part);
-        if (part[0] != '/' && !path_is_url(part)) {
+        if (!location_is_absolute(part)) {
             for (const char *c = base; *c; c++)
-                buffer_printf(&out, "%s%c",
-                              !path_is_url(base) && strchr("{}*?[]\\:,", *c) ? "\\" : "", *c);
+                buffer_printf(
+                    &out, "%s%c",
+                    c >= location_skip_address(base) && strchr("{}*?[]\\:,", *c) ? "\\" : "", *c);
             buffer_append_text(&out, text_ends_with_nocase(base, "/") ? "" : "/");
         }
         buffer_append(&out, part, (size_t)(end - part));
@@ -109,7 +107,7 @@ static int add_matches(struct expansion *expansion, const char *wildcards)
 
 static int add_expanded(struct expansion *expansion, const char *text)
 {
-    if (expansion->match_files && !path_is_url(text) && find_unquoted(text, "*?["))
+    if (expansion->match_files && location_can_list(text) && find_unquoted(text, "*?["))
         return add_matches(expansion, text);
     char *name = xmalloc(strlen(text) + 1), *out = name;
     for (; *text; text++) {

@@ -1,8 +1,8 @@
 #include "dataset/split.h"
 
 #include "base/limits.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 /* Holds the lock only to append, so a slow shard holds up nobody who needs an earlier one. */
 static int count_next_shard(struct split *split, struct request *request)
@@ -133,9 +133,8 @@ static int summarize_shard(void *context, size_t position, struct request *reque
 
 unsigned split_index_threads(const struct split *split)
 {
-    enum { FOR_A_SERVER = 16 };
-    bool is_remote = split->shard_count && path_is_url(shard_location(split->shards[0]));
-    return (unsigned)max_u64(core_count(), is_remote ? FOR_A_SERVER : 1);
+    return split->shard_count ? location_parallelism(shard_location(split->shards[0]))
+                              : core_count();
 }
 
 bool split_shard_is_short(const struct shard *shard)

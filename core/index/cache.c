@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 /* Past this total, indexes are mapped where that is safe, so that the kernel can drop them. */
 enum { COPIED_BYTES = 24 << 20 };
@@ -44,7 +45,7 @@ void index_cache_destroy(struct index_cache *cache)
 static char *path_of(const struct index_cache *cache, const struct index_key *key)
 {
     struct buffer described = {0};
-    char *name = path_name(key->shard_location);
+    char *name = location_name(key->shard_location);
     buffer_append(&described, key->identity, sizeof *key->identity);
     buffer_printf(&described, "%s/%s", name, key->label_source ? key->label_source : "");
     XXH128_hash_t hash = XXH3_128bits(described.data, described.size);

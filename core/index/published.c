@@ -6,11 +6,11 @@
 #include <xxhash.h>
 
 #include "base/log.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "index/checks.h"
 #include "index/writer.h"
 #include "store/blocks/cache.h"
+#include "store/location.h"
 
 enum { SHOWN_NAME_BYTES = 150 };
 
@@ -26,7 +26,7 @@ struct published *published_create(const char *directory, struct stores *stores,
                                    struct index_cache *cache)
 {
     struct published *published = xmalloc(sizeof *published);
-    *published = (struct published){.directory = path_absolute(directory),
+    *published = (struct published){.directory = location_absolute(directory),
                                     .stores = stores,
                                     .cache = cache,
                                     .salt = block_key_random().low};
@@ -44,7 +44,7 @@ void published_destroy(struct published *published)
 /* As it would be on a disk: "a%20b.tar" in a URL is "a b.tar". */
 static char *file_name_of(const char *location)
 {
-    char *name = path_name(location), *out = name;
+    char *name = location_name(location), *out = name;
     bool is_escaped = text_starts_with(location, "http");
     for (const char *in = name; *in; out++) {
         bool is_escape = is_escaped && in[0] == '%' && isxdigit((unsigned char)in[1]) &&
@@ -71,7 +71,7 @@ static char *location_of(const struct published *published, const struct index_k
     char *file = xformat("%.*s.%016" PRIx64 ".v%d.%s", SHOWN_NAME_BYTES, name,
                          (uint64_t)XXH3_64bits(facts.data, facts.size), INDEX_VERSION,
                          key->label_source ? "labels" : "index");
-    char *location = path_join(published->directory, file);
+    char *location = location_join(published->directory, file);
     free(file);
     free(name);
     buffer_free(&facts);
@@ -81,7 +81,8 @@ static char *location_of(const struct published *published, const struct index_k
 static int fetch(struct published *published, const char *location, struct buffer *bytes,
                  struct request *request)
 {
-    struct block_cache *blocks = path_is_url(location) ? stores_blocks(published->stores) : NULL;
+    struct block_cache *blocks =
+        location_is_costly(location) ? stores_blocks(published->stores) : NULL;
     struct cache_key key = block_key_of(location, strlen(location));
     key.high ^= published->salt;
     if (blocks && block_cache_recall(blocks, key, bytes))
@@ -101,7 +102,7 @@ static int parse(struct published *published, const struct index_key *key, const
         result = FAIL(error, EBADMSG, "it is another shard's");
     }
     if (result) {
-        char *shown = path_for_display(location);
+        char *shown = location_for_display(location);
         error_prefix(error, "%s: ", shown);
         free(shown);
     }

@@ -103,7 +103,7 @@ static int read_extents(struct shard_content *self, uint32_t member, char *bytes
 {
     const struct index *index = &self->loaded->index;
     struct range span = {0, UINT64_MAX};
-    if (self->file.shard->is_remote)
+    if (self->file.shard->is_costly)
         span = sample_span(index, member);
     int result = verify(self, member, near_of(span, span.start, 1), request);
     for (size_t done = 0, part; done < size && result == 0; done += part) {
@@ -183,7 +183,7 @@ int shard_read_parts(const struct open_shard *open, const struct member_part *pa
                      struct request *request)
 {
     const struct shard_content *self = open->item->value;
-    bool may_join = !self->rows && !self->verified && !open->shard->is_remote;
+    bool may_join = !self->rows && !self->verified && !open->shard->is_costly;
     char joined[JOINED_BYTES];
     int result = 0;
     for (const struct member_part *end = parts + count; parts < end && result == 0;) {

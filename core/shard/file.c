@@ -23,8 +23,8 @@ static int identify(struct store *store, struct shard_identity *identity, struct
 
 static int recognize(struct shard *shard, struct store *store, struct request *request)
 {
-    if (shard->identified && shard->is_remote)
-        return 0; /* a URL keeps its version */
+    if (shard->identified && store->is_pinned)
+        return 0;
     if (shard->stamp && shard->stamp == store->stamp)
         return 0;
     struct shard_identity identity;

@@ -5,11 +5,11 @@
 #include <xxhash.h>
 
 #include "base/log.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "format/format.h"
 #include "index/published.h"
 #include "shard/content.h"
+#include "store/location.h"
 
 /* A process may have 65,530 maps. The bytes count only indexes that are not mapped. */
 enum { OPEN_INDEXES = 16384, OPEN_INDEX_BYTES = 512 << 20 };
@@ -58,7 +58,7 @@ static bool shard_format_of_name(const char *name, enum shard_format *format)
     } endings[] = {{".tar", SHARD_TAR},      {".tgz", SHARD_TAR},        {".tzst", SHARD_TAR},
                    {".txz", SHARD_TAR},      {".tbz2", SHARD_TAR},       {".jsonl", SHARD_JSONL},
                    {".ndjson", SHARD_JSONL}, {".parquet", SHARD_PARQUET}};
-    char *bare = path_name(name);
+    char *bare = location_name(name);
     bool compressed = false;
     for (size_t i = 0; i < COUNT_OF(compressions) && !compressed; i++)
         if ((compressed = text_ends_with_nocase(bare, compressions[i])))
@@ -98,8 +98,8 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
                             .location = xstrdup(location),
                             .promised = promised,
                             .serial = ++pool->serials};
-    shard->is_remote = path_is_url(location);
-    shard->name = shard->is_remote ? path_for_display(location) : shard->location;
+    shard->is_costly = location_is_costly(location);
+    shard->name = location_for_display(location);
     shard_format_of_name(location, &shard->format);
     if (shard->format == SHARD_PARQUET)
         parquet_engine_warn_if_absent(pool->parquet);
@@ -108,8 +108,7 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
 
 void shard_destroy(struct shard *shard)
 {
-    if (shard->name != shard->location)
-        free(shard->name);
+    free(shard->name);
     free(shard->location);
     free(shard);
 }

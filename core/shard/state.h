@@ -14,7 +14,7 @@ struct shard {
     uint64_t serial;   /* its key in caches */
     uint64_t layout;   /* a hash of its first index, if indexes are published */
     uint64_t stamp;    /* of its store when it was identified */
-    bool is_remote;
+    bool is_costly;    /* see location_is_costly() */
     bool identified;   /* `summary.identity` is set; only loads, which take turns, look */
     atomic_bool known; /* `summary` is set, for good */
     struct shard_identity identity;

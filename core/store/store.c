@@ -2,14 +2,12 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
-#include "base/path.h"
 #include "store/blocks/cache.h"
 #include "store/codec/decoder_pool.h"
-#include "store/file_store.h"
 #include "store/http/client.h"
 #include "store/http/remote_store.h"
 #include "store/stores.h"
+#include "store/transport.h"
 
 enum { SCAN_BYTES = 1 << 20, MEMORY_BYTES = 256 << 20 };
 
@@ -52,9 +50,7 @@ int store_open(struct stores *stores, const char *location, struct store **store
 {
     if (!request->may_block)
         return -EWOULDBLOCK;
-    if (path_is_url(location))
-        return remote_store_open(stores->remotes, location, store, request);
-    return file_store_open(location, store, &request->error);
+    return transport_of(location)->open(stores, location, store, request);
 }
 
 void store_close(struct store *store)
@@ -96,9 +92,7 @@ int store_fetch(struct stores *stores, const char *location, uint64_t limit, str
 {
     if (!request->may_block)
         return -EWOULDBLOCK;
-    if (path_is_url(location))
-        return http_fetch(stores->http, location, limit, out, request);
-    return file_read_all(location, limit, out, &request->error);
+    return transport_of(location)->fetch(stores, location, limit, out, request);
 }
 
 int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
@@ -106,7 +100,26 @@ int store_put(struct stores *stores, const char *location, const void *bytes, si
 {
     if (!request->may_block)
         return -EWOULDBLOCK;
-    if (path_is_url(location))
-        return http_put(stores->http, location, bytes, size, request);
-    return file_replace(location, bytes, size, &request->error);
+    return transport_of(location)->put(stores, location, bytes, size, request);
+}
+
+int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
+                struct request *request)
+{
+    *entry = (struct store_entry){.kind = STORE_UNKNOWN};
+    if (!request->may_block)
+        return -EWOULDBLOCK;
+    const struct transport *transport = transport_of(location);
+    return transport->probe ? transport->probe(stores, location, entry, request) : 0;
+}
+
+int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
+               struct request *request)
+{
+    if (!request->may_block)
+        return -EWOULDBLOCK;
+    const struct transport *transport = transport_of(directory);
+    if (!transport->list)
+        return FAIL(&request->error, ENOTSUP, "a server's files are not listed");
+    return transport->list(stores, directory, visit, context, request);
 }

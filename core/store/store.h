@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/claims.h"
 #include "base/runtime.h"
 
 struct store;
@@ -29,6 +30,7 @@ struct store {
     struct timespec mtime;
     uint64_t version; /* changes with the content: the mtime in nanoseconds, or a hashed ETag */
     uint64_t stamp;   /* on a local disk, the same only for the same untouched file; else 0 */
+    bool is_pinned;   /* opening the location again always gives this same version */
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */
@@ -74,3 +76,28 @@ int store_fetch(struct stores *stores, const char *location, uint64_t limit, str
 /* Writes a whole object, which appears whole or not at all. */
 int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
               struct request *request);
+
+/* STORE_UNKNOWN means that the transport could not tell, or not without further work. */
+enum store_kind { STORE_UNKNOWN, STORE_OBJECT, STORE_DIRECTORY, STORE_OTHER };
+
+struct store_entry {
+    enum store_kind kind;
+    struct cache_key identity; /* the same for all the names that links give to one thing */
+    bool is_our_mount;         /* it is the top of a shardfs mount */
+};
+
+/*
+ * Finds out what is at `location`, following links, and fails if nothing can be reached there.
+ * A transport that cannot list asks nobody, and succeeds with STORE_UNKNOWN.
+ */
+int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
+                struct request *request);
+
+/*
+ * Calls `visit` with the name of each entry of `directory`, in no particular order, and stops at
+ * the first result that is not 0. `visit` may itself list. Fails with -ENOTSUP, and a message that
+ * names no place, where location_can_list() is false.
+ */
+typedef int store_visit_fn(void *context, const char *name, enum store_kind kind);
+int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
+               struct request *request);

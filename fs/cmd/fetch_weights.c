@@ -3,10 +3,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/path.h"
 #include "base/progress.h"
 #include "command.h"
 #include "conv/weights_source.h"
+#include "store/location.h"
 #include "workspace.h"
 
 static const char RELEASE[] =
@@ -39,7 +39,7 @@ static int save(const struct weights *weights, const char *path, struct error *e
 static int download(struct fetch *fetch, const struct conv_shape *shape, struct request *request)
 {
     char *model = weights_mobilenet_name(shape), *archive = xformat("%s_quant.tgz", model);
-    char *location = path_join(fetch->from, archive);
+    char *location = location_join(fetch->from, archive);
     char *path = xformat("%s/%s_quant.safetensors", fetch->directory.location, model);
     struct weights weights = {0};
     int result = weights_load(&fetch->directory, location, &weights, request);
@@ -97,7 +97,7 @@ static int fetch_all(struct fetch *fetch, struct request *request)
 static int run(const struct options *options, struct request *request)
 {
     const char *directory = options->arguments.items[0], *from = options_get(options, "from");
-    if (path_is_url(directory))
+    if (!location_kernel_path(directory))
         return FAIL(&request->error, EUSAGE, "DIR is the directory to fill; a URL goes in --from");
     struct runtime *runtime;
     int result = file_make_directories(directory, &request->error);

@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/path.h"
 #include "command.h"
 #include "conv_setup.h"
 #include "daemon.h"
 #include "fuse/server.h"
 #include "mount_point.h"
+#include "store/location.h"
 
 static const struct option_spec SPECS[] = {
     {.name = "foreground", .letter = 'f', .help = "stay in front; Ctrl-C unmounts"},
@@ -46,7 +46,7 @@ static int serve(const struct options *options, const char *point, struct daemon
         log_note(CONV_NOT_PRETRAINED);
 
     /* As given, so that mount(8) knows a line of fstab to be mounted. */
-    char *shown = dataset ? path_for_display(dataset) : NULL;
+    char *shown = dataset ? location_for_display(dataset) : NULL;
     struct server server = {.workspace = &workspace,
                             .dataset = shown,
                             .mount_point = point,

@@ -5,7 +5,7 @@
 
 #include "base/json_write.h"
 #include "base/log.h"
-#include "base/path.h"
+#include "store/location.h"
 
 enum { STATUS_VERSION = 1, REPORTS_KEPT = 16, REPORT_BYTES_KEPT = 32 << 20 };
 
@@ -35,7 +35,7 @@ static void add_shards(cJSON *root, const struct workspace *workspace)
         }
         cJSON *item = json_add_object(list, NULL);
         bool is_own = workspace->dataset && i < workspace->dataset->split_count;
-        char *source = path_for_display(split->source);
+        char *source = location_for_display(split->source);
         json_add_text(item, "name", is_own ? split->name : source);
         free(source);
         json_add_integer(item, "shards", split->shard_count);

@@ -1,7 +1,7 @@
 /* Paths in the tree of the dataset that $FUZZ_DATASET names, with a mix and conv/. */
-#include "base/path.h"
 #include "conv/shapes.h"
 #include "fuzz.h"
+#include "store/location.h"
 #include "tree/conv.h"
 #include "tree/dataset_tree.h"
 #include "tree/folder.h"
@@ -52,10 +52,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         result = found.is_directory ? 0 : tree_read(found.node, block, &wanted, size, request);
         assert(result == 0);
     }
-    free(path_absolute(path));
-    free(path_for_display(path));
-    free(path_directory(path));
-    free(path_name(path));
+    free(location_absolute(path));
+    free(location_for_display(path));
+    free(location_directory(path));
+    free(location_name(path));
     free(path);
     return 0;
 }

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/json_write.h"
-#include "base/path.h"
 #include "sequence/mix/resume.h"
 #include "sequence/mix/stream.h"
+#include "store/location.h"
 
 static const char *hf_cursor_type(const struct source *source)
 {
@@ -26,7 +26,7 @@ static cJSON *add_source(cJSON *list, const struct mix *mix, size_t source)
     cJSON *item = json_add_object(list, NULL);
     json_add_text(item, "dataset", mix->sources[source].name);
     if (split->shard_dir) {
-        char *without_secrets = path_for_display(split->shard_dir);
+        char *without_secrets = location_for_display(split->shard_dir);
         json_add_text(item, "shard_dir", without_secrets);
         free(without_secrets);
     }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
+#include "store/location.h"
 
 #define NOT_BROKEN SIZE_MAX
 
@@ -258,7 +258,7 @@ int source_state(struct source *source, uint64_t taken, struct source_state *sta
 static const char *find_joint(const char *text)
 {
     const char *joint = strstr(text, "::");
-    while (joint && joint[2] != '/' && !path_is_url(joint + 2))
+    while (joint && !location_is_absolute(joint + 2))
         joint = strstr(joint + 1, "::");
     return joint;
 }
@@ -273,7 +273,7 @@ char *source_public_name(const char *dataset, const char *split_name)
     for (const char *part = locations, *joint; part; part = joint ? joint + 2 : NULL) {
         joint = find_joint(part);
         char *location = xstrndup(part, joint ? (size_t)(joint - part) : strlen(part));
-        char *shown = path_for_display(location);
+        char *shown = location_for_display(location);
         buffer_printf(&name, "%s%s", shown, joint ? "::" : mark);
         free(shown);
         free(location);

@@ -131,7 +131,8 @@ static int check(const struct aws_config *config, struct error *error)
         return FAIL(error, EINVAL, "the AWS key or session token has a line break in it");
     if (!aws_is_region_name(config->region))
         return FAIL(error, EINVAL, "the AWS region is not a name such as us-east-1");
-    if (config->endpoint && !(path_is_url(config->endpoint) && config->endpoint[0] == 'h'))
+    if (config->endpoint && !text_starts_with(config->endpoint, "http://") &&
+        !text_starts_with(config->endpoint, "https://"))
         return FAIL(error, EINVAL,
                     "the S3 endpoint (AWS_ENDPOINT_URL) must start with http:// or https://");
     return 0;

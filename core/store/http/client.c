@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "store/blocks/cache.h"
 #include "store/http/exchange.h"
 #include "store/http/setting.h"
+#include "store/location.h"
 
 enum {
     DESCRIPTORS_PER_HANDLE = 4, /* two connections, and curl's own pair of sockets */
@@ -188,7 +188,7 @@ int http_run(struct http_client *client, struct http_call *call, struct request 
     struct attempt attempt = {.client = client, .call = call, .request = request};
     int result = try_until_done(&attempt);
     if (is_fault(result)) {
-        char *name = path_for_display(call->location);
+        char *name = location_for_display(call->location);
         error_prefix(&request->error, "%s: ", name);
         free(name);
     }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/path.h"
+#include "store/location.h"
 
 enum { FIRST_BYTES = 65536 }; /* as much as a shard's identity needs */
 
@@ -47,7 +47,7 @@ static void announce(struct download *download, struct range coming)
 /* Names only the server, so that it is said once and not for each shard. */
 static void warn_about(const struct remote_object *object, const char *problem)
 {
-    char *name = path_for_display(object->location), *host = strstr(name, "://") + 3;
+    char *name = location_for_display(object->location), *host = strstr(name, "://") + 3;
     host[strcspn(host, "/")] = '\0';
     log_warning("%s: %s", name, problem);
     free(name);
@@ -149,7 +149,7 @@ static int transfer(struct download *download, struct range range, struct reques
         object->size = download->writer.position;
     block_writer_finish(&download->writer, download->writer.position == object->size);
     if (result == 0 && download->writer.position < min_u64(range.end, object->size)) {
-        char *name = path_for_display(object->location);
+        char *name = location_for_display(object->location);
         result = fail_changed(&request->error);
         error_prefix(&request->error, "%s: ", name);
         free(name);

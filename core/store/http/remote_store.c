@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "store/http/download.h"
 #include "store/http/readahead.h"
+#include "store/location.h"
 
 struct remotes {
     struct downloads downloads;
@@ -137,10 +137,11 @@ int remote_store_open(struct remotes *remotes, const char *location, struct stor
     struct remote_store *remote = xmalloc(sizeof *remote);
     *remote = (struct remote_store){.remotes = remotes, .object = object};
     remote->store = (struct store){.ops = &remote_ops,
-                                   .name = path_for_display(location),
+                                   .name = location_for_display(location),
                                    .size = object->size,
                                    .mtime = {.tv_sec = object->mtime},
-                                   .version = object->version};
+                                   .version = object->version,
+                                   .is_pinned = true};
     *store = &remote->store;
     return 0;
 }

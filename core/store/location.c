@@ -1,0 +1,88 @@
+#include "store/location.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "store/transport.h"
+
+static bool is_path(const char *location)
+{
+    return transport_of(location) == &file_transport;
+}
+
+static size_t length_before_query(const char *location)
+{
+    return strcspn(location, transport_of(location)->has_query ? "?" : "");
+}
+
+bool location_is_supported(const char *location)
+{
+    return !is_path(location) || !strstr(location, "://");
+}
+
+bool location_is_absolute(const char *location)
+{
+    return location[0] == '/' || !is_path(location);
+}
+
+char *location_join(const char *directory, const char *name)
+{
+    return is_path(name) ? path_join(directory, name) : xstrdup(name);
+}
+
+char *location_directory(const char *location)
+{
+    SCOPED_FREE char *bare = xstrndup(location, length_before_query(location));
+    return path_directory(bare);
+}
+
+char *location_name(const char *location)
+{
+    size_t length = length_before_query(location);
+    const char *slash = memrchr(location, '/', length);
+    const char *name = slash ? slash + 1 : location;
+    return xstrndup(name, length - (size_t)(name - location));
+}
+
+char *location_absolute(const char *location)
+{
+    return is_path(location) ? path_absolute(location) : xstrdup(location);
+}
+
+char *location_for_display(const char *location)
+{
+    return transport_of(location)->name_for_messages(location);
+}
+
+const char *location_skip_address(const char *location)
+{
+    const char *host = location + strlen(transport_of(location)->prefix);
+    if (!is_path(location) && *host == '[' && strchr(host, ']'))
+        return strchr(host, ']') + 1;
+    return host;
+}
+
+const char *location_kernel_path(const char *location)
+{
+    return is_path(location) ? location : NULL;
+}
+
+bool location_may_name(const char *from, const char *place)
+{
+    return is_path(from) || place[0] != '/';
+}
+
+bool location_can_list(const char *location)
+{
+    return transport_of(location)->list != NULL;
+}
+
+bool location_is_costly(const char *location)
+{
+    return transport_of(location)->is_costly;
+}
+
+unsigned location_parallelism(const char *location)
+{
+    return (unsigned)max_u64(core_count(), transport_of(location)->parallelism);
+}

@@ -1,0 +1,35 @@
+/*
+ * A transport is one way to reach objects. To add one, define a `struct transport` and give it a
+ * row in the table in transport.c. Code above store/ reaches it through store.h and location.h,
+ * which also say what each function must do. The functions are called from any thread, and only
+ * with requests that may block.
+ */
+#pragma once
+
+#include "store/store.h"
+
+struct transport {
+    const char *prefix;   /* with which its locations start */
+    bool has_query;       /* a "?" ends the object's name */
+    bool is_costly;       /* see location_is_costly() */
+    unsigned parallelism; /* objects to work on at once, however few the cores */
+
+    char *(*name_for_messages)(const char *location);
+    int (*open)(struct stores *stores, const char *location, struct store **store,
+                struct request *request);
+    int (*fetch)(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,
+                 struct request *request);
+    int (*put)(struct stores *stores, const char *location, const void *bytes, size_t size,
+               struct request *request);
+
+    /* A transport that cannot list leaves both of these NULL. */
+    int (*probe)(struct stores *stores, const char *location, struct store_entry *entry,
+                 struct request *request);
+    int (*list)(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
+                struct request *request);
+};
+
+extern const struct transport file_transport, http_transport, https_transport, s3_transport;
+
+/* A location that no other transport claims is a local path. */
+const struct transport *transport_of(const char *location);
