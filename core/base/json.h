@@ -9,8 +9,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-typedef unsigned __int128 uint128;
-
 struct json_document {
     cJSON *root;
     char *name; /* for messages */

@@ -1,91 +1,241 @@
 #include "base/json_write.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/log.h"
 #include "base/text.h"
 
-/* cJSON drops a node that it cannot allocate, which would give a wrong document. */
-static void need_memory(bool had_it)
+static void append_byte(struct buffer *out, char byte)
 {
-    if (!had_it) {
-        log_error("out of memory");
-        _exit(1);
+    *(char *)buffer_extend(out, 1) = byte;
+}
+
+static bool needs_escape(unsigned char byte)
+{
+    return byte < 0x20 || byte == '"' || byte == '\\';
+}
+
+/* Whether any of eight bytes does, by the usual test for a zero byte in a word. */
+static bool word_needs_escape(const char *bytes)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    uint64_t below =
+        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return below & ~word & ones * 0x80;
+}
+
+static void append_escaped(struct buffer *out, const char *text, size_t length)
+{
+    static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    for (const char *end = text + length; text < end; text++) {
+        const char *plain = text;
+        while (end - text >= 8 && !word_needs_escape(text))
+            text += 8;
+        while (text < end && !needs_escape((unsigned char)*text))
+            text++;
+        buffer_append(out, plain, (size_t)(text - plain));
+        if (text == end)
+            break;
+        const char *known = memchr(special, *text, sizeof special - 1);
+        if (known)
+            buffer_append(out, (char[]){'\\', letters[known - special]}, 2);
+        else
+            buffer_printf(out, "\\u%04x", *text);
     }
 }
 
-cJSON *json_add(cJSON *parent, const char *key, cJSON *node)
+static void append_string(struct buffer *out, const char *text, size_t length)
 {
-    need_memory(key ? cJSON_AddItemToObject(parent, key, node)
-                    : cJSON_AddItemToArray(parent, node));
-    return node;
+    append_byte(out, '"');
+    append_escaped(out, text, length);
+    append_byte(out, '"');
 }
 
-cJSON *json_add_object(cJSON *parent, const char *key)
+static enum json_layout current_layout(const struct json_writer *json)
 {
-    return json_add(parent, key, cJSON_CreateObject());
+    if (json->layout_depth && json->depth > json->layout_depth)
+        return JSON_COMPACT;
+    return json->layout;
 }
 
-cJSON *json_add_list(cJSON *parent, const char *key)
+/* Starts a new line if the layout has one here, and returns whether it did. */
+static bool break_line(struct json_writer *json, bool in_object, size_t depth)
 {
-    return json_add(parent, key, cJSON_CreateArray());
+    enum json_layout layout = current_layout(json);
+    if (layout == JSON_INDENTED) {
+        append_byte(json->out, '\n');
+        memset(buffer_extend(json->out, 2 * depth), ' ', 2 * depth);
+        return true;
+    }
+    if (layout == JSON_TABBED && in_object) {
+        append_byte(json->out, '\n');
+        memset(buffer_extend(json->out, depth), '\t', depth);
+        return true;
+    }
+    return false;
 }
 
-cJSON *json_add_integer(cJSON *parent, const char *key, uint128 value)
+static inline void start_item(struct json_writer *json, bool in_object)
 {
-    char digits[40], *first = digits + sizeof digits - 1;
-    *first = '\0';
-    do
-        *--first = (char)('0' + (int)(value % 10));
-    while (value /= 10);
-    return json_add(parent, key, cJSON_CreateRaw(first));
+    assert(json->depth > 0 && !json->has_key);
+    if (json->has_items)
+        append_byte(json->out, ',');
+    if (current_layout(json) == JSON_COMPACT)
+        return;
+    if (!break_line(json, in_object, json->depth) && json->has_items)
+        append_byte(json->out, ' ');
 }
 
-cJSON *json_add_bool(cJSON *parent, const char *key, bool value)
+static void end_key(struct json_writer *json)
 {
-    return json_add(parent, key, cJSON_CreateBool(value));
+    enum json_layout layout = current_layout(json);
+    append_byte(json->out, ':');
+    if (layout != JSON_COMPACT)
+        append_byte(json->out, layout == JSON_TABBED ? '\t' : ' ');
 }
 
-cJSON *json_add_double(cJSON *parent, const char *key, double value)
+void json_add_key(struct json_writer *json, const struct buffer *value)
 {
-    if (!isfinite(value))
-        return json_add(parent, key, cJSON_CreateNull());
-    char digits[32];
-    for (int precision = 15; precision <= 17; precision++) {
+    start_item(json, true);
+    if (value->data[0] == '"')
+        buffer_append(json->out, value->data, value->size);
+    else
+        append_string(json->out, value->data, value->size);
+    end_key(json);
+    json->has_key = true;
+}
+
+struct buffer *json_start_value(struct json_writer *json, const char *key)
+{
+    if (key) {
+        start_item(json, true);
+        append_string(json->out, key, strlen(key));
+        end_key(json);
+    } else if (json->depth && !json->has_key) {
+        start_item(json, false);
+    }
+    json->has_key = false;
+    json->has_items = true;
+    return json->out;
+}
+
+static void open_bracket(struct json_writer *json, const char *key, char bracket)
+{
+    append_byte(json_start_value(json, key), bracket);
+    json->depth++;
+    json->has_items = false;
+}
+
+static void close_bracket(struct json_writer *json, char bracket)
+{
+    assert(json->depth > 0 && !json->has_key);
+    bool has_lines = break_line(json, bracket == '}', json->depth - 1);
+    append_byte(json->out, bracket);
+    json->has_items = true;
+    if (--json->depth == 0 && has_lines)
+        append_byte(json->out, '\n');
+}
+
+void json_open_object(struct json_writer *json, const char *key)
+{
+    open_bracket(json, key, '{');
+}
+
+void json_close_object(struct json_writer *json)
+{
+    close_bracket(json, '}');
+}
+
+void json_open_list(struct json_writer *json, const char *key)
+{
+    open_bracket(json, key, '[');
+}
+
+void json_close_list(struct json_writer *json)
+{
+    close_bracket(json, ']');
+}
+
+void json_add_null(struct json_writer *json, const char *key)
+{
+    buffer_append_text(json_start_value(json, key), "null");
+}
+
+void json_add_bool(struct json_writer *json, const char *key, bool value)
+{
+    buffer_append_text(json_start_value(json, key), value ? "true" : "false");
+}
+
+static void append_digits(struct buffer *out, uint128 rest, unsigned scale)
+{
+    char text[48], *at = text + sizeof text;
+    for (unsigned place = 0; rest || place <= scale; place++) {
+        if (place == scale && scale)
+            *--at = '.';
+        /* Dividing 128 bits is slow, and few numbers need it. */
+        uint128 tenth = rest >> 64 ? rest / 10 : (uint64_t)rest / 10;
+        *--at = (char)('0' + (rest - tenth * 10));
+        rest = tenth;
+    }
+    buffer_append(out, at, (size_t)(text + sizeof text - at));
+}
+
+void json_add_integer(struct json_writer *json, const char *key, uint128 value)
+{
+    append_digits(json_start_value(json, key), value, 0);
+}
+
+void json_add_if_known(struct json_writer *json, const char *key, uint64_t value, uint64_t unknown)
+{
+    if (value == unknown)
+        json_add_null(json, key);
+    else
+        json_add_integer(json, key, value);
+}
+
+void json_add_decimal(struct json_writer *json, const char *key, __int128 value, unsigned scale)
+{
+    assert(scale <= 38);
+    struct buffer *out = json_start_value(json, key);
+    if (value < 0)
+        append_byte(out, '-');
+    append_digits(out, value < 0 ? -(uint128)value : (uint128)value, scale);
+}
+
+void json_add_double(struct json_writer *json, const char *key, double value)
+{
+    char digits[32] = "null";
+    for (int precision = 15; precision <= 17 && isfinite(value); precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         if (strtod(digits, NULL) == value)
             break;
     }
-    return json_add(parent, key, cJSON_CreateRaw(digits));
+    buffer_append_text(json_start_value(json, key), digits);
 }
 
-cJSON *json_add_text(cJSON *parent, const char *key, const char *text)
+void json_add_utf8(struct json_writer *json, const char *key, const char *text, size_t length)
 {
-    if (!text)
-        return json_add(parent, key, cJSON_CreateNull());
-    struct buffer valid = {0};
-    buffer_extend(&valid, 0);
-    for (const char *end = text + strlen(text); text < end;) {
-        size_t length = text_utf8_length(text, (size_t)(end - text));
-        if (length)
-            buffer_append(&valid, text, length);
-        else
-            buffer_printf(&valid, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
+    append_string(json_start_value(json, key), text, length);
+}
+
+void json_add_text(struct json_writer *json, const char *key, const char *text)
+{
+    if (!text) {
+        json_add_null(json, key);
+        return;
     }
-    cJSON *node = json_add(parent, key, cJSON_CreateString(valid.data));
-    buffer_free(&valid);
-    return node;
-}
-
-void json_finish(cJSON *root, struct buffer *out)
-{
-    char *text = cJSON_Print(root);
-    need_memory(text != NULL);
-    buffer_printf(out, "%s\n", text);
-    cJSON_free(text);
-    cJSON_Delete(root);
+    struct buffer *out = json_start_value(json, key);
+    append_byte(out, '"');
+    for (const char *end = text + strlen(text); text < end;) {
+        size_t valid = text_utf8_span(text, (size_t)(end - text));
+        append_escaped(out, text, valid);
+        text += valid;
+        if (text < end)
+            buffer_printf(out, "\\\\x%02x", (unsigned char)*text++);
+    }
+    append_byte(out, '"');
 }

@@ -135,14 +135,15 @@ int text_compare_natural(const char *a, const char *b)
     return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(a, b);
 }
 
-size_t text_utf8_length(const char *text, size_t available)
+/* The length of the UTF-8 character at `text`, or 0 if it is not valid. */
+static size_t character_length(const char *text, size_t available)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     unsigned char lead = (unsigned char)text[0];
     if (lead < 0x80)
         return 1;
-    size_t length = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-    if (!length || length > available)
+    size_t length = (size_t)__builtin_clz(~((uint32_t)lead << 24)); /* its leading ones */
+    if (length < 2 || length > 4 || length > available)
         return 0;
     uint32_t point = lead & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
@@ -154,12 +155,20 @@ size_t text_utf8_length(const char *text, size_t available)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+size_t text_utf8_span(const char *text, size_t size)
+{
+    size_t span = 0, length;
+    while (span < size && (length = character_length(text + span, size - span)))
+        span += length;
+    return span;
+}
+
 void text_append_escaped(struct buffer *out, const char *text, bool reversible)
 {
     const char *end = text + strlen(text), *plain = text;
     while (text < end) {
         unsigned char c = (unsigned char)*text;
-        size_t length = text_utf8_length(text, (size_t)(end - text));
+        size_t length = character_length(text, (size_t)(end - text));
         if (length && c >= 0x20 && c != 0x7f && (c != '\\' || !reversible)) {
             text += length;
             continue;

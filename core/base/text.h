@@ -37,8 +37,8 @@ int text_padded_width(uint64_t largest, int least);
 /* Orders runs of digits by value, so that 2.tar comes before 10.tar. */
 int text_compare_natural(const char *a, const char *b);
 
-/* The length of the UTF-8 character at `text`, or 0 if it is not valid. */
-size_t text_utf8_length(const char *text, size_t available);
+/* The length of the longest start of `text` that is UTF-8. */
+size_t text_utf8_span(const char *text, size_t size);
 
 /*
  * Appends `text` as one line of valid UTF-8, with \t, \n, \r and \xNN for the rest. If

@@ -9,6 +9,8 @@
 #include "base/scope.h"
 #include "base/search.h"
 
+typedef unsigned __int128 uint128;
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))

@@ -48,18 +48,6 @@ const struct content_type *content_type_of_bytes(const void *bytes, size_t size)
     return NULL;
 }
 
-size_t content_utf8_span(const char *text, size_t size)
-{
-    size_t at = 0;
-    while (at < size) {
-        size_t length = (unsigned char)text[at] < 0x80 ? 1 : text_utf8_length(text + at, size - at);
-        if (!length)
-            break;
-        at += length;
-    }
-    return at;
-}
-
 static bool is_digit_at(const char *text, size_t size, size_t at)
 {
     return at < size && isdigit((unsigned char)text[at]);
@@ -78,7 +66,7 @@ static bool is_loose_number(const char *text, size_t size, size_t at)
 
 int content_check_json(const char *text, size_t size, struct error *error)
 {
-    size_t valid = content_utf8_span(text, size);
+    size_t valid = text_utf8_span(text, size);
     if (valid < size)
         return FAIL(error, EINVAL, "byte %zu: not JSON: it is not UTF-8", valid);
     bool in_string = false;

@@ -25,8 +25,5 @@ const struct content_type *content_type_of_field(const char *field);
 /* By signature, for which the first 16 bytes do; or NULL. */
 const struct content_type *content_type_of_bytes(const void *bytes, size_t size);
 
-/* The length of the longest start of `text` that is UTF-8. */
-size_t content_utf8_span(const char *text, size_t size);
-
 /* For JSON that json_parse() took: fails on what it lets through and Python's parser does not. */
 int content_check_json(const char *text, size_t size, struct error *error);

@@ -137,7 +137,7 @@ static void examine_other(struct reading *reading, const struct content_type *na
     const struct buffer *bytes = &reading->bytes;
     const struct content_type *found = content_type_of_bytes(bytes->data, bytes->size);
     if (named->class == CONTENT_TEXT) {
-        size_t valid = content_utf8_span(bytes->data, bytes->size);
+        size_t valid = text_utf8_span(bytes->data, bytes->size);
         if (valid < bytes->size)
             REPORT(reading, FINDING_WRONG_CONTENT, "byte %zu: it is not text in UTF-8", valid);
     } else if (found != named && bytes->size) {

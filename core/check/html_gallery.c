@@ -4,10 +4,10 @@
 #include <webp/encode.h>
 
 #include "base/json.h"
+#include "base/json_values.h"
 #include "check/content_type.h"
 #include "check/html.h"
 #include "conv/decode.h"
-#include "format/parquet/row_text.h"
 
 enum { THUMBNAIL_SIDE = 192, LONGEST_CAPTION = 200, LONGEST_CAPTION_FILE = 1 << 20 };
 
@@ -31,7 +31,7 @@ static bool append_thumbnail(const struct image *image, struct buffer *out)
                 WebPPictureRescale(&picture, width, height) && WebPEncode(&config, &picture);
     if (made) {
         struct buffer quoted = {0};
-        row_text_base64(&quoted, writer.mem, writer.size);
+        json_add_base64(JSON_WRITER(&quoted, JSON_COMPACT), writer.mem, writer.size);
         buffer_printf(out, "<img alt=\"\" src=\"data:image/webp;base64,%s>", quoted.data + 1);
         buffer_free(&quoted);
     }

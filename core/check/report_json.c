@@ -4,166 +4,164 @@
 
 enum { SCHEMA_VERSION = 1 };
 
-static void add_count(cJSON *parent, const char *key, uint64_t count, uint64_t unknown)
-{
-    if (count == unknown)
-        json_add(parent, key, cJSON_CreateNull());
-    else
-        json_add_integer(parent, key, count);
-}
-
-static void add_split(cJSON *list, const struct checked_split *split)
+static void add_split(struct json_writer *json, const struct checked_split *split)
 {
     const struct census *census = &split->census;
-    cJSON *object = json_add_object(list, NULL);
-    json_add_text(object, "name", split->name);
-    json_add_bool(object, "in_dataset", split->in_dataset);
-    json_add_integer(object, "shards", split->split->shard_count);
-    json_add_integer(object, "samples", census->samples);
-    json_add_integer(object, "bytes", census->bytes);
-    json_add_text(object, "label_source", split->label_source);
-    cJSON *fields = json_add_list(object, "fields");
+    json_open_object(json, NULL);
+    json_add_text(json, "name", split->name);
+    json_add_bool(json, "in_dataset", split->in_dataset);
+    json_add_integer(json, "shards", split->split->shard_count);
+    json_add_integer(json, "samples", census->samples);
+    json_add_integer(json, "bytes", census->bytes);
+    json_add_text(json, "label_source", split->label_source);
+    json_open_list(json, "fields");
     for (size_t i = 0; i < census->fields.count; i++) {
-        cJSON *field = json_add_object(fields, NULL);
-        json_add_text(field, "name", census->fields.items[i].name);
-        json_add_integer(field, "samples", census->fields.items[i].count);
+        json_open_object(json, NULL);
+        json_add_text(json, "name", census->fields.items[i].name);
+        json_add_integer(json, "samples", census->fields.items[i].count);
+        json_close_object(json);
     }
-    cJSON *classes = json_add_list(object, "classes");
+    json_close_list(json);
+    json_open_list(json, "classes");
     for (size_t i = 0; i < census->labels.count; i++) {
         const struct tally_item *item = &census->labels.items[i];
-        cJSON *class = json_add_object(classes, NULL);
+        json_open_object(json, NULL);
         if (*item->name)
-            json_add_text(class, "label", item->name);
+            json_add_text(json, "label", item->name);
         else
-            json_add_integer(class, "label", item->number);
-        json_add_integer(class, "samples", item->count);
+            json_add_integer(json, "label", item->number);
+        json_add_integer(json, "samples", item->count);
+        json_close_object(json);
     }
-    cJSON *sizes = json_add_list(object, "sizes");
+    json_close_list(json);
+    json_open_list(json, "sizes");
     for (size_t bin = 0; bin < SIZE_BINS; bin++) {
         if (!census->sizes[bin])
             continue;
-        cJSON *size = json_add_object(sizes, NULL);
-        json_add_integer(size, "below", (uint128)1 << bin);
-        json_add_integer(size, "samples", census->sizes[bin]);
+        json_open_object(json, NULL);
+        json_add_integer(json, "below", (uint128)1 << bin);
+        json_add_integer(json, "samples", census->sizes[bin]);
+        json_close_object(json);
     }
+    json_close_list(json);
+    json_close_object(json);
 }
 
-static void add_mix(cJSON *root, const struct check *check)
+static void add_mix(struct json_writer *json, const struct check *check)
 {
     const struct mix *mix = check->settings.mix;
     const struct mix_figures *figures = &check->mix;
-    cJSON *object = json_add(root, "mix", mix ? cJSON_CreateObject() : cJSON_CreateNull());
-    if (!mix)
+    if (!mix) {
+        json_add_null(json, "mix");
         return;
-    json_add_text(object, "stop", plan_stop_name(mix_plan(mix)->stop));
-    add_count(object, "length", figures->length, COUNT_UNKNOWN);
-    if (figures->exhausted_after == COUNT_UNKNOWN) {
-        json_add(object, "first_exhausted", cJSON_CreateNull());
-    } else {
-        cJSON *first = json_add_object(object, "first_exhausted");
-        json_add_integer(first, "source", figures->first_exhausted);
-        json_add_integer(first, "after", figures->exhausted_after);
     }
-    cJSON *sources = json_add_list(object, "sources");
+    json_open_object(json, "mix");
+    json_add_text(json, "stop", plan_stop_name(mix_plan(mix)->stop));
+    json_add_if_known(json, "length", figures->length, COUNT_UNKNOWN);
+    if (figures->exhausted_after == COUNT_UNKNOWN) {
+        json_add_null(json, "first_exhausted");
+    } else {
+        json_open_object(json, "first_exhausted");
+        json_add_integer(json, "source", figures->first_exhausted);
+        json_add_integer(json, "after", figures->exhausted_after);
+        json_close_object(json);
+    }
+    json_open_list(json, "sources");
     for (size_t i = 0; i < mix_source_count(mix); i++) {
         const struct source_figures *source = &figures->sources[i];
-        cJSON *item = json_add_object(sources, NULL);
-        json_add_text(item, "name", mix_source_name(mix, i));
-        add_count(item, "samples", source->progress.length, COUNT_UNKNOWN);
-        add_count(item, "done", source->progress.done, COUNT_UNKNOWN);
-        add_count(item, "drawn", source->drawn, COUNT_UNKNOWN);
-        json_add_double(item, "weight", source->progress.share);
+        json_open_object(json, NULL);
+        json_add_text(json, "name", mix_source_name(mix, i));
+        json_add_if_known(json, "samples", source->progress.length, COUNT_UNKNOWN);
+        json_add_if_known(json, "done", source->progress.done, COUNT_UNKNOWN);
+        json_add_if_known(json, "drawn", source->drawn, COUNT_UNKNOWN);
+        json_add_double(json, "weight", source->progress.share);
         if (figures->length == COUNT_UNKNOWN || figures->length == 0)
-            json_add(item, "share", cJSON_CreateNull());
+            json_add_null(json, "share");
         else
-            json_add_double(item, "share", (double)source->drawn / (double)figures->length);
+            json_add_double(json, "share", (double)source->drawn / (double)figures->length);
+        json_close_object(json);
     }
+    json_close_list(json);
+    json_close_object(json);
 }
 
-static cJSON *summary_of(const struct check *check)
+static void add_summary(struct json_writer *json, const struct check *check)
 {
     const struct check_settings *settings = &check->settings;
-    cJSON *root = cJSON_CreateObject();
-    json_add_text(root, "schema", "shardfs-check");
-    json_add_integer(root, "version", SCHEMA_VERSION);
-    json_add_text(root, "dataset", settings->dataset ? settings->dataset->name : NULL);
-    json_add_bool(root, "deep", settings->deep);
-    json_add_bool(root, "strict", settings->strict);
-    json_add_bool(root, "passed", check_passed(check));
-    json_add_integer(root, "errors", findings_errors(&check->findings));
-    json_add_integer(root, "warnings", findings_warnings(&check->findings));
-    cJSON *counts = json_add_object(root, "counts");
+    json_add_text(json, "schema", "shardfs-check");
+    json_add_integer(json, "version", SCHEMA_VERSION);
+    json_add_text(json, "dataset", settings->dataset ? settings->dataset->name : NULL);
+    json_add_bool(json, "deep", settings->deep);
+    json_add_bool(json, "strict", settings->strict);
+    json_add_bool(json, "passed", check_passed(check));
+    json_add_integer(json, "errors", findings_errors(&check->findings));
+    json_add_integer(json, "warnings", findings_warnings(&check->findings));
+    json_open_object(json, "counts");
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
         if (check->findings.of_kind[kind].count)
-            json_add_integer(counts, FINDING_TEXTS[kind].name, check->findings.of_kind[kind].count);
-    cJSON *not_checked = json_add_list(root, "not_checked");
+            json_add_integer(json, FINDING_TEXTS[kind].name, check->findings.of_kind[kind].count);
+    json_close_object(json);
+    json_open_list(json, "not_checked");
     for (size_t i = 0; i < check->not_checked.count; i++)
-        json_add_text(not_checked, NULL, check->not_checked.items[i]);
-    cJSON *splits = json_add_list(root, "splits");
+        json_add_text(json, NULL, check->not_checked.items[i]);
+    json_close_list(json);
+    json_open_list(json, "splits");
     for (uint32_t i = 0; i < check->split_count; i++)
-        add_split(splits, &check->splits[i]);
-    add_mix(root, check);
-    return root;
+        add_split(json, &check->splits[i]);
+    json_close_list(json);
+    add_mix(json, check);
 }
 
-static void add_place(cJSON *object, const struct place_names *names)
+static void add_place(struct json_writer *json, const struct place_names *names)
 {
-    json_add_text(object, "split", names->split);
-    add_count(object, "shard", names->position, NOWHERE);
-    json_add_text(object, "file", names->file);
-    json_add_text(object, "location", names->location);
-    add_count(object, "sample", names->sample, NOWHERE);
-    json_add_text(object, "key", names->key);
-    json_add_text(object, "member", names->member);
-    json_add_text(object, "path", names->path);
+    json_add_text(json, "split", names->split);
+    json_add_if_known(json, "shard", names->position, NOWHERE);
+    json_add_text(json, "file", names->file);
+    json_add_text(json, "location", names->location);
+    json_add_if_known(json, "sample", names->sample, NOWHERE);
+    json_add_text(json, "key", names->key);
+    json_add_text(json, "member", names->member);
+    json_add_text(json, "path", names->path);
 }
 
-static void print_value(FILE *out, const cJSON *value)
+static void add_finding(struct json_writer *json, const struct check *check, enum finding_kind kind,
+                        const struct finding *finding)
 {
-    char *text = cJSON_PrintUnformatted(value);
-    if (!text)
-        abort(); /* out of memory: better no report than a wrong one */
-    fputs(text, out);
-    cJSON_free(text);
+    SCOPED(description_free) struct description description = describe_finding(check, finding);
+    json_open_object(json, NULL);
+    json_add_text(json, "kind", FINDING_TEXTS[kind].name);
+    json_add_text(json, "severity", finding_severity(kind));
+    json_add_text(json, "message", description.message);
+    add_place(json, &description.place);
+    if (description.has_twin) {
+        json_open_object(json, "same_as");
+        add_place(json, &description.twin);
+        json_close_object(json);
+    } else {
+        json_add_null(json, "same_as");
+    }
+    json_close_object(json);
 }
 
-static void print_finding(const struct check *check, enum finding_kind kind,
-                          const struct finding *finding, FILE *out)
-{
-    struct description description = describe_finding(check, finding);
-    cJSON *object = cJSON_CreateObject();
-    json_add_text(object, "kind", FINDING_TEXTS[kind].name);
-    json_add_text(object, "severity", finding_severity(kind));
-    json_add_text(object, "message", description.message);
-    add_place(object, &description.place);
-    if (description.has_twin)
-        add_place(json_add_object(object, "same_as"), &description.twin);
-    else
-        json_add(object, "same_as", cJSON_CreateNull());
-    print_value(out, object);
-    cJSON_Delete(object);
-    description_free(&description);
-}
-
+/* Each member of the report has a line, and so has each finding. */
 void check_print_json(const struct check *check, FILE *out)
 {
-    cJSON *summary = summary_of(check);
-    fputs("{\n", out);
-    for (const cJSON *part = summary->child; part; part = part->next) {
-        fprintf(out, "  \"%s\": ", part->string);
-        print_value(out, part);
-        fputs(",\n", out);
-    }
-    cJSON_Delete(summary);
-
-    const char *separator = "";
-    fputs("  \"findings\": [", out);
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json_writer *json = JSON_WRITER(&text, JSON_INDENTED);
+    json->layout_depth = 1;
+    json_open_object(json, NULL);
+    add_summary(json, check);
+    json_open_list(json, "findings");
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         const struct finding_list *list = &check->findings.of_kind[kind];
-        for (size_t i = 0; i < list->count && !ferror(out); i++, separator = ",") {
-            fprintf(out, "%s\n    ", separator);
-            print_finding(check, kind, &list->items[i], out);
+        for (size_t i = 0; i < list->count && !ferror(out); i++) {
+            json->layout_depth = 2; /* only now, so that an empty list stays on one line */
+            add_finding(json, check, kind, &list->items[i]);
+            fputs(text.data, out);
+            buffer_truncate(&text, 0);
         }
     }
-    fputs(*separator ? "\n  ]\n}\n" : "]\n}\n", out);
+    json_close_list(json);
+    json_close_object(json);
+    fputs(text.data, out);
 }

@@ -78,33 +78,38 @@ void layer_free(struct layer *layer)
     weights_free(&layer->weights);
 }
 
-static void add_integers(cJSON *parent, const char *key, const uint32_t *values, size_t count)
+static void add_integers(struct json_writer *json, const char *key, const uint32_t *values,
+                         size_t count)
 {
-    cJSON *list = json_add_list(parent, key);
+    json_open_list(json, key);
     for (size_t i = 0; i < count; i++)
-        json_add_integer(list, NULL, values[i]);
+        json_add_integer(json, NULL, values[i]);
+    json_close_list(json);
 }
 
-static void add_colours(cJSON *parent, const char *key, const double values[INPUT_CHANNELS])
+static void add_colours(struct json_writer *json, const char *key,
+                        const double values[INPUT_CHANNELS])
 {
-    cJSON *list = json_add_list(parent, key);
+    json_open_list(json, key);
     for (int c = 0; c < INPUT_CHANNELS; c++)
-        json_add_double(list, NULL, values[c]);
+        json_add_double(json, NULL, values[c]);
+    json_close_list(json);
 }
 
-static void describe_weights(const struct layer *layer, cJSON *root)
+static void describe_weights(struct json_writer *json, const struct layer *layer)
 {
     const struct weights *weights = &layer->weights;
-    json_add_bool(root, "pretrained", weights->origin != NULL);
+    json_add_bool(json, "pretrained", weights->origin != NULL);
     if (!weights->origin)
-        json_add_text(root, "note",
+        json_add_text(json, "note",
                       "These weights are classic filters made by formula, not pretrained. For "
                       "MobileNet's, run `shardfs fetch-weights DIR` and mount with --weights DIR.");
-    cJSON *about = json_add_object(root, "weights");
-    json_add_text(about, "origin", weights->origin ? weights->origin : "built-in");
-    json_add_text(about, "form", weights->form);
-    json_add_double(about, "bn_eps", weights->epsilon);
-    json_add_text(about, "xxh128", layer->weights_hash);
+    json_open_object(json, "weights");
+    json_add_text(json, "origin", weights->origin ? weights->origin : "built-in");
+    json_add_text(json, "form", weights->form);
+    json_add_double(json, "bn_eps", weights->epsilon);
+    json_add_text(json, "xxh128", layer->weights_hash);
+    json_close_object(json);
 }
 
 static void append_recipe(const struct layer *layer, struct buffer *out)
@@ -113,27 +118,28 @@ static void append_recipe(const struct layer *layer, struct buffer *out)
     const struct conv_shape *shape = &layer->shape;
     struct conv_axis across = recipe_axis(recipe, shape, shape->width);
     struct conv_axis down = recipe_axis(recipe, shape, shape->height);
-    cJSON *root = cJSON_CreateObject();
-    json_add_integer(root, "version", RECIPE_VERSION);
-    json_add_text(root, "shape", layer->name.text);
-    describe_weights(layer, root);
-    json_add_double(root, "crop_fraction", recipe->crop_fraction);
-    json_add_integer(root, "resize", recipe_short_side(recipe, shape));
-    json_add_text(root, "interpolation", interpolation_names[recipe->interpolation]);
-    add_integers(root, "crop", (const uint32_t[]){shape->height, shape->width}, 2);
-    add_colours(root, "mean", recipe->mean);
-    add_colours(root, "std", recipe->std);
-    json_add_text(root, "padding", padding_names[recipe->padding]);
-    add_integers(root, "pad_left_right_top_bottom",
+    struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_integer(json, "version", RECIPE_VERSION);
+    json_add_text(json, "shape", layer->name.text);
+    describe_weights(json, layer);
+    json_add_double(json, "crop_fraction", recipe->crop_fraction);
+    json_add_integer(json, "resize", recipe_short_side(recipe, shape));
+    json_add_text(json, "interpolation", interpolation_names[recipe->interpolation]);
+    add_integers(json, "crop", (const uint32_t[]){shape->height, shape->width}, 2);
+    add_colours(json, "mean", recipe->mean);
+    add_colours(json, "std", recipe->std);
+    json_add_text(json, "padding", padding_names[recipe->padding]);
+    add_integers(json, "pad_left_right_top_bottom",
                  (const uint32_t[]){across.before, across.after, down.before, down.after}, 4);
-    json_add_integer(root, "kernel", shape->kernel);
-    json_add_integer(root, "stride", shape->stride);
-    json_add_text(root, "activation", activation_names[recipe->activation]);
-    json_add_text(root, "dtype", dtype_names[recipe->dtype]);
-    json_add_text(root, "layout", layout_names[recipe->layout]);
-    add_integers(root, "input_shape", layer->forms[TENSOR_INPUT].sides, 3);
-    add_integers(root, "output_shape", layer->forms[TENSOR_OUTPUT].sides, 3);
-    json_finish(root, out);
+    json_add_integer(json, "kernel", shape->kernel);
+    json_add_integer(json, "stride", shape->stride);
+    json_add_text(json, "activation", activation_names[recipe->activation]);
+    json_add_text(json, "dtype", dtype_names[recipe->dtype]);
+    json_add_text(json, "layout", layout_names[recipe->layout]);
+    add_integers(json, "input_shape", layer->forms[TENSOR_INPUT].sides, 3);
+    add_integers(json, "output_shape", layer->forms[TENSOR_OUTPUT].sides, 3);
+    json_close_object(json);
 }
 
 const struct layer_file layer_files[LAYER_FILES] = {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/json_write.h"
 #include "conv/npy.h"
 #include "conv/weights_formats.h"
@@ -211,16 +212,20 @@ int weights_parse_safetensors(const uint8_t *bytes, size_t size, double epsilon,
     return result;
 }
 
-static void describe_tensor(cJSON *header, const char *name, const struct npy_form *form,
+static void describe_tensor(struct json_writer *json, const char *name, const struct npy_form *form,
                             uint64_t offset)
 {
-    cJSON *tensor = json_add_object(header, name);
-    json_add_text(tensor, "dtype", "F32");
-    cJSON *shape = json_add_list(tensor, "shape"), *offsets = json_add_list(tensor, "data_offsets");
+    json_open_object(json, name);
+    json_add_text(json, "dtype", "F32");
+    json_open_list(json, "shape");
     for (size_t i = 0; i < form->rank; i++)
-        json_add_integer(shape, NULL, form->sides[i]);
-    json_add_integer(offsets, NULL, offset);
-    json_add_integer(offsets, NULL, offset + npy_count(form) * sizeof(float));
+        json_add_integer(json, NULL, form->sides[i]);
+    json_close_list(json);
+    json_open_list(json, "data_offsets");
+    json_add_integer(json, NULL, offset);
+    json_add_integer(json, NULL, offset + npy_count(form) * sizeof(float));
+    json_close_list(json);
+    json_close_object(json);
 }
 
 void weights_append_safetensors(const struct weights *weights, struct buffer *out)
@@ -228,14 +233,17 @@ void weights_append_safetensors(const struct weights *weights, struct buffer *ou
     size_t weight_bytes = weights_count(weights) * sizeof(float);
     struct npy_form form = {
         DTYPE_FLOAT32, 4, {weights->channels, INPUT_CHANNELS, weights->kernel, weights->kernel}};
-    cJSON *root = cJSON_CreateObject();
-    json_add_text(json_add_object(root, "__metadata__"), "source", weights->origin);
-    describe_tensor(root, "weight", &form, 0);
+    SCOPED(buffer_free) struct buffer header = {0};
+    struct json_writer *json = JSON_WRITER(&header, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_open_object(json, "__metadata__");
+    json_add_text(json, "source", weights->origin);
+    json_close_object(json);
+    describe_tensor(json, "weight", &form, 0);
     form.rank = 1;
-    describe_tensor(root, "bias", &form, weight_bytes);
+    describe_tensor(json, "bias", &form, weight_bytes);
+    json_close_object(json);
 
-    struct buffer header = {0};
-    json_finish(root, &header);
     buffer_truncate(&header, header.size - 1);
     while (header.size % 8)
         buffer_append_text(&header, " ");
@@ -244,5 +252,4 @@ void weights_append_safetensors(const struct weights *weights, struct buffer *ou
     buffer_append(out, header.data, header.size);
     buffer_append(out, weights->weight, weight_bytes);
     buffer_append(out, weights->bias, weights->channels * sizeof(float));
-    buffer_free(&header);
 }

@@ -14,38 +14,44 @@ static const char *below(const char *directory, const char *location)
     return is_below ? location + length + 1 : location;
 }
 
-static void describe_split(cJSON *object, const struct dataset *dataset, const struct split *split)
+static void describe_split(struct json_writer *json, const struct dataset *dataset,
+                           const struct split *split)
 {
-    json_add_text(object, "name", split->name);
-    cJSON *names = json_add_list(object, "filenames");
+    json_open_object(json, split->name);
+    json_add_text(json, "name", split->name);
+    json_open_list(json, "filenames");
     for (size_t i = 0; i < split->shard_count; i++)
-        json_add_text(names, NULL, below(dataset->directory, shard_name(split->shards[i])));
+        json_add_text(json, NULL, below(dataset->directory, shard_name(split->shards[i])));
+    json_close_list(json);
     uint64_t total = split->declared_samples;
     if (split->has_lengths) {
-        cJSON *lengths = json_add_list(object, "shard_lengths");
+        json_open_list(json, "shard_lengths");
         total = 0;
         for (size_t i = 0; i < split->shard_count; i++) {
-            json_add_integer(lengths, NULL, shard_promised(split->shards[i]));
+            json_add_integer(json, NULL, shard_promised(split->shards[i]));
             total += shard_promised(split->shards[i]);
         }
+        json_close_list(json);
     }
     if (total != COUNT_UNKNOWN)
-        json_add_integer(object, "num_samples", total);
+        json_add_integer(json, "num_samples", total);
     if (split->label_source && text_starts_with(split->label_source, "json:"))
-        json_add_text(object, "alt_label", split->label_source + strlen("json:"));
+        json_add_text(json, "alt_label", split->label_source + strlen("json:"));
+    json_close_object(json);
 }
 
 static int generate_info(struct node file, struct buffer *out, struct request *request)
 {
     (void)request;
     const struct dataset *dataset = file.view->owner;
-    cJSON *root = cJSON_CreateObject();
-    json_add_text(root, "name", dataset->name);
-    cJSON *splits = json_add_object(root, "splits");
+    struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_text(json, "name", dataset->name);
+    json_open_object(json, "splits");
     for (size_t i = 0; i < dataset->split_count; i++)
-        describe_split(json_add_object(splits, dataset->splits[i].name), dataset,
-                       &dataset->splits[i]);
-    json_finish(root, out);
+        describe_split(json, dataset, &dataset->splits[i]);
+    json_close_object(json);
+    json_close_object(json);
     return 0;
 }
 

@@ -76,19 +76,20 @@ static void print_text(const struct runtime *runtime, enum action action,
 
 static void print_json(const struct runtime *runtime, const struct cache_dir_result *results)
 {
-    cJSON *root = cJSON_CreateObject();
-    json_add_text(root, "directory", runtime->cache_dir);
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json_writer *json = JSON_WRITER(&text, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_text(json, "directory", runtime->cache_dir);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        cJSON *part = json_add_object(root, parts[i].directory);
-        json_add_integer(part, "files", results[i].kept.files);
-        json_add_integer(part, "bytes", results[i].kept.bytes);
-        json_add_integer(part, "removed_files", results[i].removed.files);
-        json_add_integer(part, "removed_bytes", results[i].removed.bytes);
+        json_open_object(json, parts[i].directory);
+        json_add_integer(json, "files", results[i].kept.files);
+        json_add_integer(json, "bytes", results[i].kept.bytes);
+        json_add_integer(json, "removed_files", results[i].removed.files);
+        json_add_integer(json, "removed_bytes", results[i].removed.bytes);
+        json_close_object(json);
     }
-    struct buffer text = {0};
-    json_finish(root, &text);
+    json_close_object(json);
     fputs(text.data, stdout);
-    buffer_free(&text);
 }
 
 static int apply(const struct runtime *runtime, const struct plan *plan, bool as_json,

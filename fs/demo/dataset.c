@@ -76,36 +76,36 @@ static int write_shard(const char *directory, const char *name, const struct dem
     return result;
 }
 
-static int write_split(const char *directory, const struct demo_split *split, cJSON *about,
-                       struct error *error)
+static int write_split(const char *directory, const struct demo_split *split,
+                       struct json_writer *json, struct error *error)
 {
-    json_add_text(about, "name", split->name);
-    json_add_integer(about, "num_samples", split->shards * split->samples_per_shard);
-    cJSON *names = json_add_list(about, "filenames"),
-          *lengths = json_add_list(about, "shard_lengths");
-    int result = 0;
-    for (unsigned position = 0; position < split->shards && result == 0; position++) {
-        char *name = xformat("demo-%s-%04u.tar", split->name, position);
-        json_add_text(names, NULL, name);
-        json_add_integer(lengths, NULL, split->samples_per_shard);
-        result = write_shard(directory, name, split, position, error);
-        free(name);
+    json_open_object(json, split->name);
+    json_add_text(json, "name", split->name);
+    json_add_integer(json, "num_samples", split->shards * split->samples_per_shard);
+    json_open_list(json, "filenames");
+    for (unsigned position = 0; position < split->shards; position++) {
+        SCOPED_FREE char *name = xformat("demo-%s-%04u.tar", split->name, position);
+        json_add_text(json, NULL, name);
+        TRY(write_shard(directory, name, split, position, error));
     }
-    return result;
+    json_close_list(json);
+    json_open_list(json, "shard_lengths");
+    for (unsigned position = 0; position < split->shards; position++)
+        json_add_integer(json, NULL, split->samples_per_shard);
+    json_close_list(json);
+    json_close_object(json);
+    return 0;
 }
 
 static bool holds_a_demo(const char *directory)
 {
-    char *path = path_join(directory, "_info.json");
-    struct json_document manifest;
+    SCOPED_FREE char *path = path_join(directory, "_info.json");
+    SCOPED(json_free) struct json_document manifest = {0};
     struct error ignored;
-    const char *name = json_load(&manifest, path, &ignored)
-                           ? NULL
-                           : json_scalar_text(json_get(manifest.root, "name"));
-    bool holds = name && strcmp(name, DATASET_NAME) == 0;
-    json_free(&manifest);
-    free(path);
-    return holds;
+    if (json_load(&manifest, path, &ignored))
+        return false;
+    const char *name = json_scalar_text(json_get(manifest.root, "name"));
+    return name && strcmp(name, DATASET_NAME) == 0;
 }
 
 int demo_check_directory(const char *directory, const char *resume, struct error *error)
@@ -128,22 +128,20 @@ int demo_check_directory(const char *directory, const char *resume, struct error
 
 int demo_write_dataset(const char *directory, struct request *request)
 {
-    struct buffer text = {0};
-    cJSON *manifest = cJSON_CreateObject();
-    json_add_text(manifest, "name", DATASET_NAME);
-    cJSON *splits = json_add_object(manifest, "splits");
-    int result = 0;
-    for (size_t i = 0; i < COUNT_OF(SPLITS) && result == 0; i++)
-        result = write_split(directory, &SPLITS[i], json_add_object(splits, SPLITS[i].name),
-                             &request->error);
-    json_finish(manifest, &text);
-    if (result == 0)
-        result = demo_write_file(directory, "_info.json", &text, &request->error);
-    buffer_free(&text);
-    for (unsigned label = 0; label < PICTURE_CLASSES && result == 0; label++) {
-        char *name = picture_class_name(label);
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json_writer *json = JSON_WRITER(&text, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_text(json, "name", DATASET_NAME);
+    json_open_object(json, "splits");
+    for (size_t i = 0; i < COUNT_OF(SPLITS); i++)
+        TRY(write_split(directory, &SPLITS[i], json, &request->error));
+    json_close_object(json);
+    json_close_object(json);
+    TRY(demo_write_file(directory, "_info.json", &text, &request->error));
+
+    for (unsigned label = 0; label < PICTURE_CLASSES; label++) {
+        SCOPED_FREE char *name = picture_class_name(label);
         buffer_printf(&text, "%s\n", name);
-        free(name);
     }
-    return result ? result : demo_write_file(directory, "classes.txt", &text, &request->error);
+    return demo_write_file(directory, "classes.txt", &text, &request->error);
 }

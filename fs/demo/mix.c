@@ -22,7 +22,6 @@ static const char DEMO_RESUME[] =
     "\\\"type\\\": \\\"ExamplesIterable\\\"}\"}\n"
     "  ],\n  \"rng_state\": 2718281828459045235,\n  \"probabilities\": [0.8, 0.2]\n}\n";
 
-/* Empties `content`. */
 struct made_up {
     size_t number;
     char *directory;
@@ -43,12 +42,16 @@ static uint64_t fill_shard(const struct made_up *source, uint64_t shard, struct 
         shard == source->cursor.shard ? source->cursor.example + source->cursor.ahead : 0;
     bool is_next = shard >= source->cursor.shard && shard <= source->cursor.shard + 1;
     uint64_t count = used + (is_next ? source->fresh_rows : 1);
+    struct json_writer *json = JSON_WRITER(rows, JSON_SPACED);
     for (uint64_t row = 0; row < count; row++) {
-        if (row < used || shard < source->cursor.shard)
-            buffer_append(rows, "{}\n", 3);
-        else
-            buffer_printf(rows, "{\"source\": %zu, \"shard\": %" PRIu64 ", \"row\": %" PRIu64 "}\n",
-                          source->number, shard, row);
+        json_open_object(json, NULL);
+        if (row >= used && shard >= source->cursor.shard) {
+            json_add_integer(json, "source", source->number);
+            json_add_integer(json, "shard", shard);
+            json_add_integer(json, "row", row);
+        }
+        json_close_object(json);
+        buffer_append_text(rows, "\n");
     }
     return count;
 }
@@ -67,32 +70,36 @@ static bool link_to_first(const struct made_up *source, const char *name)
 
 static int write_source(const struct made_up *source, struct error *error)
 {
-    cJSON *manifest = cJSON_CreateObject();
-    cJSON *split = json_add_object(json_add_object(manifest, "splits"), "train");
-    json_add_text(split, "name", "train");
-    cJSON *names = json_add_list(split, "filenames"),
-          *lengths = json_add_list(split, "shard_lengths");
-    uint64_t total = 0;
-    int result = 0;
-    for (uint64_t shard = 0; shard < source->shard_count && result == 0; shard++) {
-        struct buffer rows = {0};
-        char *name = file_name_of(shard);
-        uint64_t count = fill_shard(source, shard, &rows);
+    SCOPED(buffer_free) struct buffer manifest = {0};
+    SCOPED_FREE uint64_t *lengths = xcalloc(source->shard_count, sizeof *lengths);
+    struct json_writer *json = JSON_WRITER(&manifest, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_open_object(json, "splits");
+    json_open_object(json, "train");
+    json_add_text(json, "name", "train");
+    json_open_list(json, "filenames");
+    for (uint64_t shard = 0; shard < source->shard_count; shard++) {
+        SCOPED(buffer_free) struct buffer rows = {0};
+        SCOPED_FREE char *name = file_name_of(shard);
+        lengths[shard] = fill_shard(source, shard, &rows);
         if (shard == 0 || shard >= source->cursor.shard || !link_to_first(source, name))
-            result = demo_write_file(source->directory, name, &rows, error);
-        json_add_text(names, NULL, name);
-        json_add_integer(lengths, NULL, count);
-        total += count;
-        buffer_free(&rows);
-        free(name);
+            TRY(demo_write_file(source->directory, name, &rows, error));
+        json_add_text(json, NULL, name);
     }
-    json_add_integer(split, "num_samples", total);
-    struct buffer text = {0};
-    json_finish(manifest, &text);
-    if (result == 0)
-        result = demo_write_file(source->directory, "_info.json", &text, error);
-    buffer_free(&text);
-    return result;
+    json_close_list(json);
+
+    uint64_t total = 0;
+    json_open_list(json, "shard_lengths");
+    for (uint64_t shard = 0; shard < source->shard_count; shard++) {
+        json_add_integer(json, NULL, lengths[shard]);
+        total += lengths[shard];
+    }
+    json_close_list(json);
+    json_add_integer(json, "num_samples", total);
+    json_close_object(json);
+    json_close_object(json);
+    json_close_object(json);
+    return demo_write_file(source->directory, "_info.json", &manifest, error);
 }
 
 static struct made_up make_up(const struct mix_plan *plan, size_t number)

@@ -9,116 +9,144 @@
 
 enum { STATUS_VERSION = 1, REPORTS_KEPT = 16, REPORT_BYTES_KEPT = 32 << 20 };
 
-static void add_time(cJSON *parent, const char *key, time_t time)
+static void add_time(struct json_writer *json, const char *key, time_t time)
 {
     char text[32];
     struct tm parts;
     strftime(text, sizeof text, "%FT%TZ", gmtime_r(&time, &parts));
-    json_add_text(parent, key, text);
+    json_add_text(json, key, text);
 }
 
-static void add_shards(cJSON *root, const struct workspace *workspace)
+struct shard_counts {
+    uint64_t indexed, damaged, samples;
+};
+
+static struct shard_counts count_shards(const struct split *split)
+{
+    struct shard_counts counts = {0};
+    for (size_t position = 0; position < split->shard_count; position++) {
+        const struct shard *shard = split->shards[position];
+        if (!shard_summary(shard))
+            continue;
+        counts.indexed += !shard_summary(shard)->missing;
+        counts.damaged += split_shard_is_short(shard);
+        counts.samples += shard_summary(shard)->sample_count;
+    }
+    return counts;
+}
+
+static void add_shards(struct json_writer *json, const struct workspace *workspace)
 {
     struct split_list splits = workspace_splits(workspace);
-    cJSON *totals = json_add_object(root, "shards"), *list = json_add_list(root, "splits");
-    uint64_t all = 0, all_indexed = 0, all_damaged = 0;
+    /* Each split is counted once, so that the totals agree with the list while indexing goes on. */
+    SCOPED_FREE struct shard_counts *counts = xcalloc(splits.count, sizeof *counts);
+    uint64_t total = 0, indexed = 0, damaged = 0;
+    for (size_t i = 0; i < splits.count; i++) {
+        counts[i] = count_shards(splits.items[i]);
+        total += splits.items[i]->shard_count;
+        indexed += counts[i].indexed;
+        damaged += counts[i].damaged;
+    }
+    json_open_object(json, "shards");
+    json_add_integer(json, "total", total);
+    json_add_integer(json, "indexed", indexed);
+    json_add_integer(json, "damaged", damaged);
+    json_add_integer(json, "indexes_built", workspace->shards->indexes_built);
+    json_add_integer(json, "indexes_loaded", workspace->shards->indexes_loaded);
+    json_close_object(json);
+
+    json_open_list(json, "splits");
     for (size_t i = 0; i < splits.count; i++) {
         const struct split *split = splits.items[i];
-        uint64_t indexed = 0, damaged = 0, samples = 0;
-        for (size_t position = 0; position < split->shard_count; position++) {
-            const struct shard *shard = split->shards[position];
-            if (!shard_summary(shard))
-                continue;
-            indexed += !shard_summary(shard)->missing;
-            damaged += split_shard_is_short(shard);
-            samples += shard_summary(shard)->sample_count;
-        }
-        cJSON *item = json_add_object(list, NULL);
         bool is_own = workspace->dataset && i < workspace->dataset->split_count;
-        char *source = location_for_display(split->source);
-        json_add_text(item, "name", is_own ? split->name : source);
-        free(source);
-        json_add_integer(item, "shards", split->shard_count);
-        json_add_integer(item, "indexed", indexed);
-        json_add_integer(item, "damaged", damaged);
-        json_add_integer(item, "samples_indexed", samples);
-        all += split->shard_count, all_indexed += indexed, all_damaged += damaged;
+        SCOPED_FREE char *source = location_for_display(split->source);
+        json_open_object(json, NULL);
+        json_add_text(json, "name", is_own ? split->name : source);
+        json_add_integer(json, "shards", split->shard_count);
+        json_add_integer(json, "indexed", counts[i].indexed);
+        json_add_integer(json, "damaged", counts[i].damaged);
+        json_add_integer(json, "samples_indexed", counts[i].samples);
+        json_close_object(json);
     }
-    json_add_integer(totals, "total", all);
-    json_add_integer(totals, "indexed", all_indexed);
-    json_add_integer(totals, "damaged", all_damaged);
-    json_add_integer(totals, "indexes_built", workspace->shards->indexes_built);
-    json_add_integer(totals, "indexes_loaded", workspace->shards->indexes_loaded);
+    json_close_list(json);
     free(splits.items);
 }
 
-static void add_counters(cJSON *root, const struct server_counters *counters)
+static void add_counters(struct json_writer *json, const struct server_counters *counters)
 {
-    cJSON *served = json_add_object(root, "served");
+    json_open_object(json, "served");
     uint64_t lookups = counters->lookups, listings = counters->listings, reads = counters->reads;
-    json_add_integer(served, "bytes", counters->bytes_read);
-    json_add_integer(served, "requests", lookups + listings + reads);
-    json_add_integer(served, "lookups", lookups);
-    json_add_integer(served, "listings", listings);
-    json_add_integer(served, "reads", reads);
-    json_add_integer(served, "errors", counters->errors);
-    json_add_integer(served, "slow", counters->slow);
-    json_add_integer(served, "interrupted", counters->interrupted);
+    json_add_integer(json, "bytes", counters->bytes_read);
+    json_add_integer(json, "requests", lookups + listings + reads);
+    json_add_integer(json, "lookups", lookups);
+    json_add_integer(json, "listings", listings);
+    json_add_integer(json, "reads", reads);
+    json_add_integer(json, "errors", counters->errors);
+    json_add_integer(json, "slow", counters->slow);
+    json_add_integer(json, "interrupted", counters->interrupted);
+    json_close_object(json);
 }
 
-static void add_transfers(cJSON *root, const struct stores *stores)
+static void add_transfers(struct json_writer *json, const struct stores *stores)
 {
     struct store_counters counters = stores_counters(stores);
-    cJSON *transfers = json_add_object(root, "transfers");
-    json_add_integer(transfers, "requests", counters.requests);
-    json_add_integer(transfers, "retries", counters.retries);
-    json_add_integer(transfers, "bytes_downloaded", counters.bytes_downloaded);
-    json_add_integer(transfers, "bytes_unpacked", counters.bytes_unpacked);
+    json_open_object(json, "transfers");
+    json_add_integer(json, "requests", counters.requests);
+    json_add_integer(json, "retries", counters.retries);
+    json_add_integer(json, "bytes_downloaded", counters.bytes_downloaded);
+    json_add_integer(json, "bytes_unpacked", counters.bytes_unpacked);
+    json_close_object(json);
 }
 
-static void add_caches(cJSON *root, const struct runtime *runtime)
+static void add_caches(struct json_writer *json, const struct runtime *runtime)
 {
-    json_add_text(root, "cache_dir", runtime->cache_dir);
-    cJSON *list = json_add_list(root, "caches");
+    json_add_text(json, "cache_dir", runtime->cache_dir);
+    json_open_list(json, "caches");
     for (size_t i = 0; i < runtime->cache_count; i++) {
         struct cache_usage usage = cache_usage(runtime->caches[i]);
-        cJSON *item = json_add_object(list, NULL);
-        json_add_text(item, "name", usage.name);
-        json_add_integer(item, "items", usage.items);
-        json_add_integer(item, "bytes", usage.bytes);
-        json_add_integer(item, "hits", usage.hits);
-        json_add_integer(item, "misses", usage.misses);
+        json_open_object(json, NULL);
+        json_add_text(json, "name", usage.name);
+        json_add_integer(json, "items", usage.items);
+        json_add_integer(json, "bytes", usage.bytes);
+        json_add_integer(json, "hits", usage.hits);
+        json_add_integer(json, "misses", usage.misses);
+        json_close_object(json);
     }
+    json_close_list(json);
 }
 
-static void add_problem(const struct problem *problem, void *list)
+static void add_problem(const struct problem *problem, void *json)
 {
-    cJSON *item = json_add_object(list, NULL);
-    json_add_text(item, "level", problem->level == LOG_LEVEL_ERROR ? "error" : "warning");
-    json_add_text(item, "message", problem->text);
-    add_time(item, "first_seen", problem->first_seen);
-    json_add_integer(item, "times_seen", problem->times_seen);
+    json_open_object(json, NULL);
+    json_add_text(json, "level", problem->level == LOG_LEVEL_ERROR ? "error" : "warning");
+    json_add_text(json, "message", problem->text);
+    add_time(json, "first_seen", problem->first_seen);
+    json_add_integer(json, "times_seen", problem->times_seen);
+    json_close_object(json);
 }
 
 static int write_report(void *context, struct cache_item *item, struct request *request)
 {
     (void)request;
     const struct server *server = context;
-    cJSON *root = cJSON_CreateObject();
-    json_add_integer(root, "version", STATUS_VERSION);
-    json_add_text(root, "shardfs", SHARDFS_VERSION);
-    json_add_integer(root, "pid", (uint64_t)getpid());
-    json_add_text(root, "dataset", server->dataset);
-    json_add_text(root, "mount_point", server->mount_point);
-    add_time(root, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
-    add_shards(root, server->workspace);
-    add_counters(root, &server->counters);
-    add_transfers(root, server->workspace->shards->stores);
-    add_caches(root, server->workspace->runtime);
-    uint64_t dropped = log_each_problem(add_problem, json_add_list(root, "problems"));
-    json_add_integer(root, "problems_not_kept", dropped);
     struct buffer *text = xcalloc(1, sizeof *text);
-    json_finish(root, text);
+    struct json_writer *json = JSON_WRITER(text, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_integer(json, "version", STATUS_VERSION);
+    json_add_text(json, "shardfs", SHARDFS_VERSION);
+    json_add_integer(json, "pid", (uint64_t)getpid());
+    json_add_text(json, "dataset", server->dataset);
+    json_add_text(json, "mount_point", server->mount_point);
+    add_time(json, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
+    add_shards(json, server->workspace);
+    add_counters(json, &server->counters);
+    add_transfers(json, server->workspace->shards->stores);
+    add_caches(json, server->workspace->runtime);
+    json_open_list(json, "problems");
+    uint64_t dropped = log_each_problem(add_problem, json);
+    json_close_list(json);
+    json_add_integer(json, "problems_not_kept", dropped);
+    json_close_object(json);
     *item = (struct cache_item){text, min_u64(text->size, REPORT_BYTES_KEPT)};
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/parquet/row_text.h"
+#include "base/json_values.h"
 
 enum { MILLI = 1000, MICRO = 1000000, NANO = 1000000000, MAX_DEPTH = 200 };
 
@@ -27,8 +27,7 @@ static void set_key(struct parquet_column *column, const char *name, const struc
     const char *mark = strrchr(name, '_');
     if (mark && !has_name(names, name, length) && has_name(names, name, (size_t)(mark - name)))
         length = (size_t)(mark - name);
-    row_text_string(&column->key, name, length);
-    buffer_append_text(&column->key, ":");
+    json_add_utf8(JSON_WRITER(&column->key, JSON_COMPACT), NULL, name, length);
 }
 
 static bool is_scalar(enum duck_type_id type)
@@ -146,20 +145,21 @@ static __int128 integer_at(enum duck_type_id type, const void *values, uint64_t 
     }
 }
 
-static void append_temporal(struct buffer *out, enum duck_type_id type, int64_t ticks)
+static void append_temporal(struct json_writer *json, enum duck_type_id type, int64_t ticks)
 {
     if (type == DUCK_TIME || type == DUCK_TIME_NS)
-        row_text_time(out, ticks, type == DUCK_TIME ? MICRO : NANO, false);
+        json_add_time(json, ticks, type == DUCK_TIME ? MICRO : NANO, false);
     else if (type == DUCK_TIME_UTC) /* the low 24 bits hold the zone, which is UTC in Parquet */
-        row_text_time(out, (int64_t)((uint64_t)ticks >> 24), MICRO, true);
+        json_add_time(json, (int64_t)((uint64_t)ticks >> 24), MICRO, true);
     else if (type == DUCK_TIMESTAMP_S || type == DUCK_TIMESTAMP_MS)
-        row_text_timestamp(out, ticks, type == DUCK_TIMESTAMP_S ? 1 : MILLI, false);
+        json_add_timestamp(json, ticks, type == DUCK_TIMESTAMP_S ? 1 : MILLI, false);
     else
-        row_text_timestamp(out, ticks, type == DUCK_TIMESTAMP_NS ? NANO : MICRO,
+        json_add_timestamp(json, ticks, type == DUCK_TIMESTAMP_NS ? NANO : MICRO,
                            type == DUCK_TIMESTAMP_UTC);
 }
 
-static void append_scalar(struct buffer *out, const struct parquet_column *column, uint64_t row)
+static void append_scalar(struct json_writer *json, const struct parquet_column *column,
+                          uint64_t row)
 {
     const void *values = column->values;
     const union duck_string *strings = values;
@@ -167,86 +167,86 @@ static void append_scalar(struct buffer *out, const struct parquet_column *colum
     const uint64_t *words = values;
     switch (column->type) {
     case DUCK_BOOLEAN:
-        buffer_append_text(out, ((const uint8_t *)values)[row] ? "true" : "false");
+        json_add_bool(json, NULL, ((const uint8_t *)values)[row]);
         break;
     case DUCK_INT8 ... DUCK_UINT64:
     case DUCK_INT128:
-        row_text_decimal(out, integer_at(column->type, values, row), 0);
+        json_add_decimal(json, NULL, integer_at(column->type, values, row), 0);
         break;
     case DUCK_DECIMAL:
-        row_text_decimal(out, integer_at(column->storage, values, row), column->scale);
+        json_add_decimal(json, NULL, integer_at(column->storage, values, row), column->scale);
         break;
     case DUCK_FLOAT:
-        row_text_float(out, ((const float *)values)[row]);
+        json_add_shortest(json, ((const float *)values)[row], true);
         break;
     case DUCK_DOUBLE:
-        row_text_double(out, ((const double *)values)[row]);
+        json_add_shortest(json, ((const double *)values)[row], false);
         break;
     case DUCK_TEXT:
-        row_text_string(out, duck_string_bytes(&strings[row]), strings[row].in_place.length);
+        json_add_utf8(json, NULL, duck_string_bytes(&strings[row]), strings[row].in_place.length);
         break;
     case DUCK_BLOB:
     case DUCK_GEOMETRY:
-        row_text_base64(out, duck_string_bytes(&strings[row]), strings[row].in_place.length);
+        json_add_base64(json, duck_string_bytes(&strings[row]), strings[row].in_place.length);
         break;
     case DUCK_UUID: /* stored with its top bit flipped, to sort as a signed number */
-        row_text_uuid(out, words[2 * row + 1] ^ UINT64_C(1) << 63, words[2 * row]);
+        json_add_uuid(json, words[2 * row + 1] ^ UINT64_C(1) << 63, words[2 * row]);
         break;
     case DUCK_DATE:
-        row_text_date(out, ((const int32_t *)values)[row]);
+        json_add_date(json, ((const int32_t *)values)[row]);
         break;
     case DUCK_INTERVAL:
-        row_text_interval(out, intervals[row].months, intervals[row].days,
+        json_add_interval(json, intervals[row].months, intervals[row].days,
                           intervals[row].microseconds);
         break;
     default:
-        append_temporal(out, column->type, (int64_t)words[row]);
+        append_temporal(json, column->type, (int64_t)words[row]);
     }
 }
 
-/* A key that is not a string in JSON becomes one. */
-static void append_map_entry(struct buffer *out, const struct parquet_column *entry, uint64_t row)
+static void append_items(struct json_writer *json, const struct parquet_column *column,
+                         uint64_t row)
 {
-    struct buffer key = {0};
-    parquet_json_append(&key, &entry->children[0], row);
-    if (key.data[0] == '"')
-        buffer_append(out, key.data, key.size);
-    else
-        row_text_string(out, key.data, key.size);
-    buffer_free(&key);
-    buffer_append(out, ":", 1);
-    parquet_json_append(out, &entry->children[1], row);
-}
-
-static void append_items(struct buffer *out, const struct parquet_column *column, uint64_t row)
-{
-    bool is_map = column->type == DUCK_MAP;
     struct duck_list_entry list = ((const struct duck_list_entry *)column->values)[row];
-    buffer_append(out, is_map ? "{" : "[", 1);
-    for (uint64_t i = 0; i < list.length; i++) {
-        buffer_append(out, ",", i > 0);
-        (is_map ? append_map_entry : parquet_json_append)(out, column->children, list.offset + i);
-    }
-    buffer_append(out, is_map ? "}" : "]", 1);
+    json_open_list(json, NULL);
+    for (uint64_t i = 0; i < list.length; i++)
+        parquet_json_append(json, column->children, list.offset + i);
+    json_close_list(json);
 }
 
-void parquet_json_append(struct buffer *out, const struct parquet_column *column, uint64_t row)
+static void append_map(struct json_writer *json, const struct parquet_column *column, uint64_t row)
+{
+    struct duck_list_entry list = ((const struct duck_list_entry *)column->values)[row];
+    const struct parquet_column *keys = &column->children->children[0], *values = keys + 1;
+    SCOPED(buffer_free) struct buffer key = {0};
+    json_open_object(json, NULL);
+    for (uint64_t i = 0; i < list.length; i++) {
+        buffer_truncate(&key, 0);
+        parquet_json_append(JSON_WRITER(&key, JSON_COMPACT), keys, list.offset + i);
+        json_add_key(json, &key);
+        parquet_json_append(json, values, list.offset + i);
+    }
+    json_close_object(json);
+}
+
+void parquet_json_append(struct json_writer *json, const struct parquet_column *column,
+                         uint64_t row)
 {
     if (column->type == DUCK_NULL ||
         (column->validity && !(column->validity[row / 64] >> row % 64 & 1))) {
-        buffer_append_text(out, "null");
+        json_add_null(json, NULL);
     } else if (column->type == DUCK_STRUCT) {
-        buffer_append(out, "{", 1);
+        json_open_object(json, NULL);
         for (size_t i = 0; i < column->child_count; i++) {
-            const struct parquet_column *field = &column->children[i];
-            buffer_append(out, ",", i > 0);
-            buffer_append(out, field->key.data, field->key.size);
-            parquet_json_append(out, field, row);
+            json_add_key(json, &column->children[i].key);
+            parquet_json_append(json, &column->children[i], row);
         }
-        buffer_append(out, "}", 1);
-    } else if (column->children) {
-        append_items(out, column, row);
+        json_close_object(json);
+    } else if (column->type == DUCK_MAP) {
+        append_map(json, column, row);
+    } else if (column->type == DUCK_LIST) {
+        append_items(json, column, row);
     } else {
-        append_scalar(out, column, row);
+        append_scalar(json, column, row);
     }
 }

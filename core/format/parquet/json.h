@@ -1,14 +1,14 @@
 /* The rows of a DuckDB query as compact JSON objects. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/json_write.h"
 #include "format/parquet/duckdb.h"
 
 struct parquet_column {
     enum duck_type_id type;
     enum duck_type_id storage; /* of a decimal: which integer holds it */
     unsigned scale;
-    struct buffer key; /* the name as JSON, and a colon */
+    struct buffer key; /* the name as JSON */
     struct parquet_column *children;
     size_t child_count;
 
@@ -27,4 +27,5 @@ void parquet_json_free(struct parquet_column *row);
 
 /* After each duck_query_next(). */
 void parquet_json_bind(struct parquet_column *row, const struct duck_query *query);
-void parquet_json_append(struct buffer *out, const struct parquet_column *column, uint64_t row);
+void parquet_json_append(struct json_writer *json, const struct parquet_column *column,
+                         uint64_t row);

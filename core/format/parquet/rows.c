@@ -116,7 +116,7 @@ static int write_chunk(struct decoding *decoding, const struct duck_query *query
     for (uint64_t i = 0; i < query->rows; i++) {
         if (numbers[i] != decoding->next_row++)
             return FAIL(&decoding->request->error, EBADMSG, "its rows come out of order");
-        parquet_json_append(text, row, i);
+        parquet_json_append(JSON_WRITER(text, JSON_COMPACT), row, i);
         uint64_t end = text_writer->position + text->size;
         if (end > LIMIT_GROUP_TEXT_BYTES)
             return FAIL(&decoding->request->error, EBADMSG,

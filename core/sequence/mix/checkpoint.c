@@ -1,6 +1,6 @@
 #include "sequence/mix/checkpoint.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 #include "base/json_write.h"
 #include "sequence/mix/resume.h"
@@ -12,158 +12,189 @@ static const char *hf_cursor_type(const struct source *source)
     return source_has_rows(source) ? "ArrowExamplesIterable" : "ExamplesIterable";
 }
 
-static void add_length(cJSON *parent, uint64_t length)
-{
-    if (length == MIX_NO_LENGTH)
-        json_add(parent, "length", cJSON_CreateNull());
-    else
-        json_add_integer(parent, "length", length);
-}
-
-static cJSON *add_source(cJSON *list, const struct mix *mix, size_t source)
+/* The caller adds to the source's object, and closes it. */
+static void open_source(struct json_writer *json, const struct mix *mix, size_t source)
 {
     const struct split *split = mix->sources[source].split;
-    cJSON *item = json_add_object(list, NULL);
-    json_add_text(item, "dataset", mix->sources[source].name);
+    json_open_object(json, NULL);
+    json_add_text(json, "dataset", mix->sources[source].name);
     if (split->shard_dir) {
-        char *without_secrets = location_for_display(split->shard_dir);
-        json_add_text(item, "shard_dir", without_secrets);
-        free(without_secrets);
+        SCOPED_FREE char *without_secrets = location_for_display(split->shard_dir);
+        json_add_text(json, "shard_dir", without_secrets);
     }
-    json_add_integer(item, "shards", split->shard_count);
-    return item;
+    json_add_integer(json, "shards", split->shard_count);
 }
 
 void checkpoint_describe(const struct mix *mix, struct buffer *out)
 {
-    cJSON *root = cJSON_CreateObject();
-    json_add_integer(root, "version", 1);
-    cJSON *list = json_add_list(root, "sources");
-    for (size_t i = 0; i < mix->plan.source_count; i++)
-        json_add_double(add_source(list, mix, i), "weight", mix->plan.sources[i].weight);
-    json_add_text(root, "generator", generator_name(mix->plan.generator.kind));
-    json_add_text(root, "stop", plan_stop_name(mix->plan.stop));
-    add_length(root, mix->plan.length);
-    json_finish(root, out);
+    struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
+    json_open_object(json, NULL);
+    json_add_integer(json, "version", 1);
+    json_open_list(json, "sources");
+    for (size_t i = 0; i < mix->plan.source_count; i++) {
+        open_source(json, mix, i);
+        json_add_double(json, "weight", mix->plan.sources[i].weight);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    json_add_text(json, "generator", generator_name(mix->plan.generator.kind));
+    json_add_text(json, "stop", plan_stop_name(mix->plan.stop));
+    json_add_if_known(json, "length", mix->plan.length, MIX_NO_LENGTH);
+    json_close_object(json);
+}
+
+static void add_cursor(struct json_writer *json, const char *key, uint64_t shard, uint64_t example,
+                       const char *type)
+{
+    json_open_object(json, key);
+    json_add_integer(json, "shard_idx", shard);
+    json_add_integer(json, "shard_example_idx", example);
+    json_add_utf8(json, "type", type, strlen(type));
+    json_close_object(json);
+}
+
+static void add_pcg64_numbers(struct json_writer *json, const struct generator *generator)
+{
+    json_add_integer(json, "state", generator_batch_state(generator));
+    json_add_integer(json, "inc", generator->increment);
 }
 
 /* Our own form */
 
-/* JSON in a string, spaced as Python's json.dumps() spaces it. */
-static void add_cursor_text(cJSON *item, struct mix_cursor cursor, const char *type)
+/* The cursor is JSON in a string, spaced as Python spaces it. */
+static void add_data_item(struct json_writer *json, const struct mix *mix, size_t source,
+                          struct mix_cursor cursor)
 {
-    struct buffer text = {0};
-    buffer_printf(&text,
-                  "{\"shard_idx\": %" PRIu64 ", \"shard_example_idx\": %" PRIu64 ", \"type\": ",
-                  cursor.shard, cursor.example);
-    json_finish(cJSON_CreateString(type), &text);
-    text.data[text.size - 1] = '}';
-    json_add_text(item, "data", text.data);
-    buffer_free(&text);
+    const char *type = mix->plan.sources[source].cursor_type;
+    if (!type)
+        type = hf_cursor_type(&mix->sources[source]);
+    SCOPED(buffer_free) struct buffer text = {0};
+    add_cursor(JSON_WRITER(&text, JSON_SPACED), NULL, cursor.shard, cursor.example, type);
+    json_open_object(json, NULL);
+    json_add_text(json, "data", text.data);
+    json_close_object(json);
 }
 
-static cJSON *add_pcg64(cJSON *parent, const char *key, const struct generator *generator)
+static void add_our_section(struct json_writer *json, const struct mix *mix,
+                            const struct mix_state *state)
 {
-    cJSON *numbers = json_add_object(parent, key);
-    json_add_integer(numbers, "state", generator_batch_state(generator));
-    json_add_integer(numbers, "inc", generator->increment);
-    return numbers;
-}
-
-static void add_our_section(cJSON *root, const struct mix *mix, const struct mix_state *state)
-{
-    cJSON *section = json_add_object(root, "shardfs");
-    json_add_integer(section, "version", CHECKPOINT_VERSION);
-    cJSON *list = json_add_list(section, "sources");
-    for (size_t i = 0; i < mix->plan.source_count; i++)
-        json_add_bool(add_source(list, mix, i), "exhausted", state->sources[i].has_run_out);
-    json_add_text(section, "stop", plan_stop_name(mix->plan.stop));
-    add_length(section, state->length);
-    json_add_text(section, "generator", generator_name(state->generator.kind));
-    if (state->generator.kind == GENERATOR_PCG64)
-        json_add_integer(add_pcg64(section, "pcg64", &state->generator), "offset",
-                         state->generator.batch_offset);
-}
-
-static void fill_ours(cJSON *root, const struct mix *mix, const struct mix_state *state)
-{
-    cJSON *data = json_add_list(root, "data");
-    json_add_integer(root, "rng_state", (uint64_t)state->generator.state);
-    cJSON *weights = json_add_list(root, "probabilities");
+    json_open_object(json, "shardfs");
+    json_add_integer(json, "version", CHECKPOINT_VERSION);
+    json_open_list(json, "sources");
     for (size_t i = 0; i < mix->plan.source_count; i++) {
-        const struct plan_source *given = &mix->plan.sources[i];
-        add_cursor_text(json_add_object(data, NULL), state->sources[i].cursor,
-                        given->cursor_type ? given->cursor_type : hf_cursor_type(&mix->sources[i]));
-        json_add_double(weights, NULL, given->weight);
+        open_source(json, mix, i);
+        json_add_bool(json, "exhausted", state->sources[i].has_run_out);
+        json_close_object(json);
     }
-    add_our_section(root, mix, state);
+    json_close_list(json);
+    json_add_text(json, "stop", plan_stop_name(mix->plan.stop));
+    json_add_if_known(json, "length", state->length, MIX_NO_LENGTH);
+    json_add_text(json, "generator", generator_name(state->generator.kind));
+    if (state->generator.kind == GENERATOR_PCG64) {
+        json_open_object(json, "pcg64");
+        add_pcg64_numbers(json, &state->generator);
+        json_add_integer(json, "offset", state->generator.batch_offset);
+        json_close_object(json);
+    }
+    json_close_object(json);
+}
+
+static void fill_ours(struct json_writer *json, const struct mix *mix,
+                      const struct mix_state *state)
+{
+    json_open_list(json, "data");
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        add_data_item(json, mix, i, state->sources[i].cursor);
+    json_close_list(json);
+    json_add_integer(json, "rng_state", (uint64_t)state->generator.state);
+    json_open_list(json, "probabilities");
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        json_add_double(json, NULL, mix->plan.sources[i].weight);
+    json_close_list(json);
+    add_our_section(json, mix, state);
 }
 
 /* The form of `datasets` 5 */
 
-static cJSON *hf_cursor(uint64_t shard, uint64_t example, const char *type)
+/* Ends a wrapper that stands for its "previous_state" and then `samples` more. */
+static void close_rebatched(struct json_writer *json, uint64_t samples)
 {
-    cJSON *cursor = cJSON_CreateObject();
-    json_add_integer(cursor, "shard_idx", shard);
-    json_add_integer(cursor, "shard_example_idx", example);
-    json_add_text(cursor, "type", type);
-    return cursor;
+    json_add_integer(json, "batch_idx", samples);
+    json_add_integer(json, "num_chunks_since_previous_state", samples);
+    json_add_integer(json, "cropped_chunk_length", 0);
+    json_add_text(json, "type", "RebatchedArrowExamplesIterable");
+    json_close_object(json);
 }
 
-/* `inner` and then `samples` more. Takes `inner`. */
-static cJSON *hf_rebatched(cJSON *inner, uint64_t samples)
-{
-    cJSON *wrapper = cJSON_CreateObject();
-    json_add(wrapper, "examples_iterable", inner);
-    json_add(wrapper, "previous_state", cJSON_Duplicate(inner, true));
-    json_add_integer(wrapper, "batch_idx", samples);
-    json_add_integer(wrapper, "num_chunks_since_previous_state", samples);
-    json_add_integer(wrapper, "cropped_chunk_length", 0);
-    json_add_text(wrapper, "type", "RebatchedArrowExamplesIterable");
-    return wrapper;
-}
-
-static cJSON *hf_source(const struct mix *mix, size_t source, const struct source_state *state)
+static void add_hf_source(struct json_writer *json, const struct mix *mix, size_t source,
+                          const struct source_state *state)
 {
     struct mix_cursor cursor = state->cursor;
-    bool starts_again = state->is_at_end && mix->plan.stop != STOP_WITHOUT_REPLACEMENT;
-    if (starts_again || (cursor.shard == 0 && cursor.example == 0))
-        return cJSON_CreateNull();
     const char *type = hf_cursor_type(&mix->sources[source]);
-    /* Rows resume at whole tables only, so name the shard's start and have the rest read past. */
-    return mix->has_only_rows ? hf_rebatched(hf_cursor(cursor.shard, 0, type), cursor.example)
-                              : hf_cursor(cursor.shard, cursor.example, type);
+    bool starts_again = state->is_at_end && mix->plan.stop != STOP_WITHOUT_REPLACEMENT;
+    if (starts_again || (cursor.shard == 0 && cursor.example == 0)) {
+        json_add_null(json, NULL);
+    } else if (mix->has_only_rows) {
+        /* Rows resume at whole tables only, so name the shard's start and read past the rest. */
+        json_open_object(json, NULL);
+        add_cursor(json, "examples_iterable", cursor.shard, 0, type);
+        add_cursor(json, "previous_state", cursor.shard, 0, type);
+        close_rebatched(json, cursor.example);
+    } else {
+        add_cursor(json, NULL, cursor.shard, cursor.example, type);
+    }
 }
 
-static void fill_hf(cJSON *root, const struct mix *mix, const struct mix_state *state)
+static void add_hf_mixer(struct json_writer *json, const char *key, const struct mix *mix,
+                         const struct mix_state *state)
 {
-    cJSON *mixer = cJSON_CreateObject(), *generator = json_add_object(mixer, "bit_generator_state");
-    json_add_text(generator, "bit_generator", "PCG64");
-    add_pcg64(generator, "state", &state->generator);
-    json_add_integer(generator, "has_uint32", 0);
-    json_add_integer(generator, "uinteger", 0);
-    json_add_integer(mixer, "bit_generator_index_offset", state->generator.batch_offset);
-    cJSON *cursors = json_add_list(mixer, "previous_states");
-    cJSON *flags = json_add_list(mixer, "is_exhausted");
-    for (size_t i = 0; i < mix->plan.source_count; i++) {
-        json_add(cursors, NULL, hf_source(mix, i, &state->sources[i]));
-        json_add_bool(flags, NULL, state->sources[i].has_run_out);
+    json_open_object(json, key);
+    json_open_object(json, "bit_generator_state");
+    json_add_text(json, "bit_generator", "PCG64");
+    json_open_object(json, "state");
+    add_pcg64_numbers(json, &state->generator);
+    json_close_object(json);
+    json_add_integer(json, "has_uint32", 0);
+    json_add_integer(json, "uinteger", 0);
+    json_close_object(json);
+    json_add_integer(json, "bit_generator_index_offset", state->generator.batch_offset);
+    json_open_list(json, "previous_states");
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        add_hf_source(json, mix, i, &state->sources[i]);
+    json_close_list(json);
+    json_open_list(json, "is_exhausted");
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        json_add_bool(json, NULL, state->sources[i].has_run_out);
+    json_close_list(json);
+    json_add_text(json, "type", "RandomlyCyclingMultiSourcesExamplesIterable");
+    json_close_object(json);
+}
+
+static void fill_hf(struct json_writer *json, const struct mix *mix, const struct mix_state *state)
+{
+    if (mix->has_only_rows) {
+        json_open_object(json, "examples_iterable");
+        add_hf_mixer(json, "examples_iterable", mix, state);
+        add_hf_mixer(json, "previous_state", mix, state);
+        close_rebatched(json, 0);
+    } else {
+        add_hf_mixer(json, "examples_iterable", mix, state);
     }
-    json_add_text(mixer, "type", "RandomlyCyclingMultiSourcesExamplesIterable");
-    json_add(root, "examples_iterable", mix->has_only_rows ? hf_rebatched(mixer, 0) : mixer);
-    json_add_integer(root, "epoch", 0);
+    json_add_integer(json, "epoch", 0);
 }
 
 static int write_state(struct mix *mix, uint64_t positions,
-                       void (*fill)(cJSON *, const struct mix *, const struct mix_state *),
+                       void (*fill)(struct json_writer *, const struct mix *,
+                                    const struct mix_state *),
                        struct buffer *out, struct request *request)
 {
     struct mix_state state;
     int result = mix_state(mix, positions, &state, request);
     if (result == 0) {
-        cJSON *root = cJSON_CreateObject();
-        fill(root, mix, &state);
-        json_finish(root, out);
+        struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
+        json_open_object(json, NULL);
+        fill(json, mix, &state);
+        json_close_object(json);
     }
     free(state.sources);
     return result;

@@ -3,60 +3,85 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json_write.h"
 #include "tree/by_index.h"
 #include "tree/mixed/window.h"
 
-enum { LINE_BYTES = 160 };
+/* More than is ever written between two flushes, so that a read allocates nothing. */
+enum { PIECE_BYTES = 256 };
 
-/* Writes item `tar` of a list, without its comma, and returns its size. */
-typedef size_t item_fn(char *line, uint64_t tar, uint64_t length);
+struct info {
+    struct json_writer *json;
+    const struct window *window;
+    uint64_t length; /* of the share */
+    uint64_t at;     /* in the file */
+};
 
-static size_t name_item(char *line, uint64_t tar, uint64_t length)
+/* Moves what has been written to its place in the file, and returns its size. */
+static size_t flush(struct info *info)
 {
-    (void)length;
-    return (size_t)sprintf(line, "\n        \"" MIXED_PREFIX "%0*" PRIu64 MIXED_TAR_SUFFIX "\"",
-                           DIRECTORY_DIGITS, tar);
+    struct buffer *piece = info->json->out;
+    size_t size = piece->size;
+    info->at = window_copy(info->window, info->at, piece->data, size);
+    buffer_truncate(piece, 0);
+    return size;
 }
 
-static size_t length_item(char *line, uint64_t tar, uint64_t length)
+typedef void item_fn(const struct info *info, uint64_t tar);
+
+static void add_name(const struct info *info, uint64_t tar)
 {
-    return (size_t)sprintf(line, "\n        %" PRIu64,
-                           min_u64(length - tar * SAMPLES_PER_DIRECTORY, SAMPLES_PER_DIRECTORY));
+    char name[48];
+    snprintf(name, sizeof name, MIXED_PREFIX "%0*" PRIu64 MIXED_TAR_SUFFIX, DIRECTORY_DIGITS, tar);
+    json_add_utf8(info->json, NULL, name, strlen(name));
 }
 
-/* All items but the last have one size, so those outside the window are never made. */
-static uint64_t put_list(const struct window *window, uint64_t at, item_fn *item, uint64_t length)
+static void add_length(const struct info *info, uint64_t tar)
 {
-    if (length == 0)
-        return at;
-    char line[LINE_BYTES];
-    uint64_t last = (length - 1) / SAMPLES_PER_DIRECTORY, step = item(line, 0, length) + 1;
-    uint64_t tar = window->start > at ? (window->start - at) / step : 0;
-    for (; tar < last && at + tar * step < window->end; tar++) {
-        line[item(line, tar, length)] = ',';
-        window_copy(window, at + tar * step, line, step);
+    uint64_t rest = info->length - tar * SAMPLES_PER_DIRECTORY;
+    json_add_integer(info->json, NULL, min_u64(rest, SAMPLES_PER_DIRECTORY));
+}
+
+/* All items between the first and the last have one size, so those outside the window are skipped.
+ */
+static void add_list(struct info *info, const char *key, item_fn *add_item)
+{
+    uint64_t count = divide_up(info->length, SAMPLES_PER_DIRECTORY);
+    json_open_list(info->json, key);
+    for (uint64_t tar = 0; tar < count; tar++) {
+        add_item(info, tar);
+        size_t size = flush(info);
+        if (tar == 0 || tar == count - 1)
+            continue;
+        uint64_t skipped = count - 2 - tar;
+        if (info->at < info->window->end)
+            skipped = min_u64(skipped, (max_u64(info->window->start, info->at) - info->at) / size);
+        tar += skipped;
+        info->at += skipped * size;
     }
-    return window_copy(window, at + last * step, line, item(line, last, length));
+    json_close_list(info->json);
 }
 
-static uint64_t put_text(const struct window *window, uint64_t at, const char *text)
-{
-    return window_copy(window, at, text, strlen(text));
-}
-
+/* Returns the size of the whole file. */
 static uint64_t put_info(const struct window *window, uint64_t length)
 {
-    char head[LINE_BYTES];
-    snprintf(head, sizeof head,
-             "{\n  \"name\": \"mixed\",\n  \"splits\": {\n    \"train\": {\n"
-             "      \"name\": \"train\",\n      \"num_samples\": %" PRIu64 ",\n"
-             "      \"filenames\": [",
-             length);
-    uint64_t at = put_text(window, 0, head);
-    at = put_list(window, at, name_item, length);
-    at = put_text(window, at, "\n      ],\n      \"shard_lengths\": [");
-    at = put_list(window, at, length_item, length);
-    return put_text(window, at, "\n      ]\n    }\n  }\n}\n");
+    char room[PIECE_BYTES];
+    struct buffer piece = {room, 0, sizeof room};
+    struct json_writer *json = JSON_WRITER(&piece, JSON_INDENTED);
+    struct info info = {json, window, length, 0};
+    json_open_object(json, NULL);
+    json_add_text(json, "name", "mixed");
+    json_open_object(json, "splits");
+    json_open_object(json, "train");
+    json_add_text(json, "name", "train");
+    json_add_integer(json, "num_samples", length);
+    add_list(&info, "filenames", add_name);
+    add_list(&info, "shard_lengths", add_length);
+    json_close_object(json);
+    json_close_object(json);
+    json_close_object(json);
+    flush(&info);
+    return info.at;
 }
 
 uint64_t mixed_info_size(uint64_t length)

@@ -1,4 +1,4 @@
-#include "format/parquet/row_text.h"
+#include "base/json_values.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -9,46 +9,9 @@
 
 enum { SECONDS_PER_DAY = 86400 };
 
-static bool needs_escape(unsigned char byte)
+void json_add_base64(struct json_writer *json, const void *bytes, size_t size)
 {
-    return byte < 0x20 || byte == '"' || byte == '\\';
-}
-
-/* Whether any of eight bytes does, by the usual test for a zero byte in a word. */
-static bool word_needs_escape(const char *bytes)
-{
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    uint64_t below =
-        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return below & ~word & ones * 0x80;
-}
-
-void row_text_string(struct buffer *out, const char *text, size_t length)
-{
-    static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    buffer_append(out, "\"", 1);
-    for (const char *end = text + length; text < end; text++) {
-        const char *plain = text;
-        while (end - text >= 8 && !word_needs_escape(text))
-            text += 8;
-        while (text < end && !needs_escape((unsigned char)*text))
-            text++;
-        buffer_append(out, plain, (size_t)(text - plain));
-        if (text == end)
-            break;
-        const char *known = memchr(special, *text, sizeof special - 1);
-        if (known)
-            buffer_append(out, (char[]){'\\', letters[known - special]}, 2);
-        else
-            buffer_printf(out, "\\u%04x", *text);
-    }
-    buffer_append(out, "\"", 1);
-}
-
-void row_text_base64(struct buffer *out, const void *bytes, size_t size)
-{
+    struct buffer *out = json_start_value(json, NULL);
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     const uint8_t *in = bytes;
     char *at = buffer_extend(out, divide_up(size, 3) * 4 + 2);
@@ -62,23 +25,6 @@ void row_text_base64(struct buffer *out, const void *bytes, size_t size)
         at[3] = left > 2 ? digits[bits & 63] : '=';
     }
     *at = '"';
-}
-
-void row_text_decimal(struct buffer *out, __int128 value, unsigned scale)
-{
-    char text[48], *at = text + sizeof text;
-    unsigned __int128 rest = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
-    for (unsigned place = 0; rest || place <= scale; place++) {
-        if (place == scale && scale)
-            *--at = '.';
-        /* Dividing 128 bits is slow, and few numbers need it. */
-        unsigned __int128 tenth = rest >> 64 ? rest / 10 : (uint64_t)rest / 10;
-        *--at = (char)('0' + (rest - tenth * 10));
-        rest = tenth;
-    }
-    if (value < 0)
-        *--at = '-';
-    buffer_append(out, at, (size_t)(text + sizeof text - at));
 }
 
 /* `scientific` is "D.DDDe+XX", with no sign. */
@@ -128,8 +74,9 @@ static bool fits_rounded_up(char *text, double value, bool is_single)
     return reads_back(text, value, is_single);
 }
 
-static void append_shortest(struct buffer *out, double value, bool is_single)
+void json_add_shortest(struct json_writer *json, double value, bool is_single)
 {
+    struct buffer *out = json_start_value(json, NULL);
     if (!isfinite(value)) {
         buffer_append_text(out, "null");
         return;
@@ -148,16 +95,6 @@ static void append_shortest(struct buffer *out, double value, bool is_single)
             break;
     }
     lay_out(out, text);
-}
-
-void row_text_double(struct buffer *out, double value)
-{
-    append_shortest(out, value, false);
-}
-
-void row_text_float(struct buffer *out, float value)
-{
-    append_shortest(out, value, true);
 }
 
 static void append_date(struct buffer *out, int64_t days)
@@ -189,21 +126,24 @@ static void append_clock(struct buffer *out, int64_t ticks, int64_t per_second, 
     buffer_append_text(out, is_utc ? "+00:00\"" : "\"");
 }
 
-void row_text_date(struct buffer *out, int64_t days)
+void json_add_date(struct json_writer *json, int64_t days)
 {
+    struct buffer *out = json_start_value(json, NULL);
     buffer_append_text(out, "\"");
     append_date(out, days);
     buffer_append_text(out, "\"");
 }
 
-void row_text_time(struct buffer *out, int64_t ticks, int64_t per_second, bool is_utc)
+void json_add_time(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc)
 {
+    struct buffer *out = json_start_value(json, NULL);
     buffer_append_text(out, "\"");
     append_clock(out, ticks, per_second, is_utc);
 }
 
-void row_text_timestamp(struct buffer *out, int64_t ticks, int64_t per_second, bool is_utc)
+void json_add_timestamp(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc)
 {
+    struct buffer *out = json_start_value(json, NULL);
     int64_t per_day = per_second * SECONDS_PER_DAY, rest = ticks % per_day;
     buffer_append_text(out, "\"");
     append_date(out, ticks / per_day - (rest < 0));
@@ -211,15 +151,17 @@ void row_text_timestamp(struct buffer *out, int64_t ticks, int64_t per_second, b
     append_clock(out, rest < 0 ? rest + per_day : rest, per_second, is_utc);
 }
 
-void row_text_interval(struct buffer *out, int32_t months, int32_t days, int64_t microseconds)
+void json_add_interval(struct json_writer *json, int32_t months, int32_t days, int64_t microseconds)
 {
+    struct buffer *out = json_start_value(json, NULL);
     buffer_printf(out, "\"P%dM%dDT%" PRId64, months, days, microseconds / 1000000);
     append_fraction(out, microseconds, 1000000);
     buffer_append_text(out, "S\"");
 }
 
-void row_text_uuid(struct buffer *out, uint64_t high, uint64_t low)
+void json_add_uuid(struct json_writer *json, uint64_t high, uint64_t low)
 {
+    struct buffer *out = json_start_value(json, NULL);
     buffer_printf(out, "\"%08" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%04" PRIx64 "-%012" PRIx64 "\"",
                   high >> 32, high >> 16 & 0xffff, high & 0xffff, low >> 48, low & 0xffffffffffff);
 }

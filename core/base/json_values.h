@@ -1,0 +1,21 @@
+/*
+ * The values in a table's row that JSON has no form for. docs/remote.md gives the rules, which
+ * never change. Each is written where a value takes no key: in a list, or after json_add_key().
+ */
+#pragma once
+
+#include "base/json_write.h"
+
+void json_add_base64(struct json_writer *json, const void *bytes, size_t size);
+
+/* Writes the fewest digits that read back the same as a double or a float, as Python does. */
+void json_add_shortest(struct json_writer *json, double value, bool is_single);
+
+/* These write ISO 8601 in quotes. `ticks` count from 1970, or from midnight. */
+void json_add_date(struct json_writer *json, int64_t days);
+void json_add_time(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc);
+void json_add_timestamp(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc);
+void json_add_interval(struct json_writer *json, int32_t months, int32_t days,
+                       int64_t microseconds);
+
+void json_add_uuid(struct json_writer *json, uint64_t high, uint64_t low);
