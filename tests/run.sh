@@ -1,27 +1,50 @@
 #!/bin/bash
-# run.sh TEST...: runs cmocka programs and .bats files, and ends with one line of totals.
+# run.sh TEST...: runs cmocka programs and .bats files, TEST_JOBS at a time (one for each core by
+# default). Each file's report is printed whole when it ends, and the last line has the totals.
 set -uo pipefail
 
-passed=0 failed=0 skipped=0
-report=$(mktemp)
-trap 'rm -f "$report"' EXIT
+REPORTS=$(mktemp -d)
+trap 'rm -rf "$REPORTS"' EXIT
 
-for test in "$@"; do
-    [[ $(basename "$test") == *"${ONLY:-}"* ]] || continue
-    echo "== $(basename "$test")"
-    if [[ $test == *.bats ]]; then
-        bats --tap --print-output-on-failure "$test" </dev/null 2>&1 | tee "$report"
-    else
-        CMOCKA_MESSAGE_OUTPUT=TAP "$test" </dev/null 2>&1 | tee "$report"
-    fi
+count() {
+    grep -E "^$2 " "$1" | grep -civ '# skip'
+}
+
+run_file() {
+    local command=("$1") report start=$SECONDS status
+    report=$(mktemp -p "$REPORTS")
+    [[ $1 != *.bats ]] || command=(bats --tap --print-output-on-failure "$1")
+    # Tests know a pipeline that was cut short by its SIGPIPE, which our caller may be ignoring.
+    CMOCKA_MESSAGE_OUTPUT=TAP env --default-signal=PIPE "${command[@]}" </dev/null >"$report" 2>&1
     status=$?
-    skips=$(grep -ciE '^(not )?ok .*# skip' "$report")
-    passes=$(grep -E '^ok ' "$report" | grep -civ '# skip')
-    failures=$(grep -E '^not ok ' "$report" | grep -civ '# skip')
     # A crash or a sanitizer's report fails the program without failing a test.
-    [ "$status" -ne 0 ] && [ "$failures" -eq 0 ] && failures=1
-    passed=$((passed + passes)) failed=$((failed + failures)) skipped=$((skipped + skips))
-done
+    if [ "$status" -ne 0 ] && [ "$(count "$report" 'not ok')" -eq 0 ]; then
+        echo "not ok - it exited with $status" >>"$report"
+    elif ! grep -qE '^(not )?ok ' "$report"; then
+        echo "not ok - it ran no test" >>"$report"
+    fi
+    {
+        flock 9
+        echo "== $(basename "$1") ($((SECONDS - start)) s)"
+        cat "$report"
+    } 9<"$REPORTS"
+}
 
-echo "$passed passed, $failed failed, $skipped skipped"
-[ "$failed" -eq 0 ] && [ $((passed + skipped)) -gt 0 ]
+chosen=()
+for test in "$@"; do
+    [[ $(basename "$test") != *"${ONLY:-}"* ]] || chosen+=("$test")
+done
+if [ ${#chosen[@]} -eq 0 ]; then
+    echo "No test file has \"${ONLY:-}\" in its name" >&2
+    exit 1
+fi
+
+export REPORTS
+printf '%s\0' "${chosen[@]}" | xargs -0 -n 1 -P "${TEST_JOBS:-$(nproc)}" \
+    bash -c "$(declare -f count run_file); run_file \"\$0\"" || exit
+
+all=$REPORTS/all
+cat "$REPORTS"/tmp.* >"$all"
+failed=$(count "$all" 'not ok')
+echo "$(count "$all" ok) passed, $failed failed, $(grep -ciE '^(not )?ok .*# skip' "$all") skipped"
+[ "$failed" -eq 0 ]

@@ -23,16 +23,42 @@ is_right() {
     unmount "${1:-mnt}"
 }
 
-@test "kill -9 at any moment of indexing leaves a cache that the next mount can use" {
-    for pause in 0.002 0.005 0.01 0.02 0.04 0.08; do
-        rm -rf cache
-        "$SHARDFS" index data >/dev/null 3>&- &
-        sleep $pause
-        kill -9 $! 2>/dev/null || true
-        wait $! || true
-        is_right
+# index_until CALLS N [strace's options]: indexes, and is killed at a thread's Nth such system call.
+index_until() {
+    rm -rf cache
+    run -137 strace -f -o /dev/null -e "trace=$1" -e "inject=$1:signal=KILL:when=$2" "${@:3}" \
+        "$SHARDFS" index data
+    mkdir -p cache
+    between "$(find cache -name '*.index' | wc -l)" 0 3
+}
+
+# reads_go_on: returns once the mount has served another read.
+reads_go_on() {
+    local before
+    before=$(counter mnt reads)
+    has_read_more() { (($(counter mnt reads) > before)); }
+    eventually has_read_more
+}
+
+# read_until_stopped READERS: compares files, allowing errors, for a while after ./stop appears.
+read_until_stopped() {
+    local last=false
+    until $last; do
+        [ ! -e stop ] || last=true
+        "$TOOLS/compare_files" expected mnt/by-shard/train "$1" 0.5 errors
     done
-    run ! grep -E 'warning|error' mnt.log
+}
+
+@test "kill -9 while reading a shard, or writing or naming a cached file, leaves a usable cache" {
+    index_until pread64 4 -P "$PWD/data/0.tar"
+    is_right
+    for calls in write,writev,pwrite64 '/^(rename|link)'; do
+        for nth in 1 2; do
+            index_until "$calls" $nth
+            is_right
+        done
+    done
+    run -1 grep -E 'warning|error' mnt.log
 }
 
 @test "every cached file cut, emptied or flipped" {
@@ -102,15 +128,18 @@ is_right() {
 @test "shards that are truncated, rewritten, replaced and deleted while being read" {
     mount_at mnt data --cache-size 0
     ls -R mnt/by-shard >/dev/null
-    "$TOOLS/compare_files" expected mnt/by-shard/train 8 2 errors >outcome 3>&- &
-    sleep 0.5
+    read_until_stopped 8 >outcome 3>&- &
+    reads_go_on
     cp -r data sound
     tr 0-9 1-90 <sound/0.tar 1<>data/0.tar
     truncate -s 100000 data/1.tar
-    cp sound/0.tar new && mv new data/2.tar
+    cp sound/0.tar new
+    mv new data/2.tar
     rm data/3.tar
+    touch stop
     wait $!
-    [[ $(<outcome) != "0 same"* && $(<outcome) != *" 0 failed" ]]
+    grep -v '^0 same' outcome
+    grep -v ' 0 failed' outcome
     unmount mnt
     cp sound/* data
     is_right
@@ -120,13 +149,14 @@ is_right() {
     mount_at mnt data
     for _ in {1..10}; do
         "$TOOLS/compare_files" expected mnt/by-shard/train 16 20 3>&- &
-        sleep 0.05
+        reads_go_on
         kill -9 $!
-        run ! wait $!
+        ends_with 137 $!
     done
-    "$TOOLS/compare_files" expected mnt/by-shard/train 16 1 errors 3>&- &
-    sleep 0.3
+    read_until_stopped 16 3>&- &
+    reads_go_on
     kill -9 "${daemons[0]}"
+    touch stop
     wait $!
     shardfs umount mnt
     is_right

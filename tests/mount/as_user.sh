@@ -27,4 +27,6 @@ setpriv --reuid nobody --regid nogroup --clear-groups env -i "HOME=$PWD" "PATH=$
     diff -r extracted mnt/by-shard/train/0000
     echo "$(find mnt/by-class/train -type f | wc -l) images"
     shardfs status mnt >/dev/null'
-! grep -F "$top/home/mnt" /proc/self/mounts
+if grep -F "$top/home/mnt" /proc/self/mounts; then
+    exit 1
+fi

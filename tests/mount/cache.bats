@@ -69,7 +69,9 @@ usage() {
 
 @test "block files of format 1 are still used" {
     golden=$DATA/published
-    rm -r cache && mkdir cache && cp -r "$golden/blocks" cache
+    rm -r cache
+    mkdir cache
+    cp -r "$golden/blocks" cache
     mount_at m "$golden/shards/rows.jsonl.zst" --index-dir "$golden/indexes"
     cmp <(awk 1 m/by-shard/train/0000/*) "$golden/shards/rows.jsonl"
     same "$(counter m bytes_unpacked)" 0

@@ -78,7 +78,7 @@ END
         "Samples by class" 'title="1 goldfish: 12"' "Samples by size" "<b>2 shark</b><q>picture 47</q>" \
         '<div class="broken">the JPEG image is truncated'
     same "$(grep -c '<img ' out/page.html)" $((24 + 11))
-    run ! grep -E '<script|<link|href=|url\(|src="[^d]' out/page.html
+    run -1 grep -E '<script|<link|href=|url\(|src="[^d]' out/page.html
     grep -om1 'base64,[^"]*' out/page.html | cut -d, -f2 | base64 -d >src/train-0/k00.thumb.webp
     cp src/val-0/k38.jpg src/val-0/k37.jpg
     pack
@@ -98,7 +98,7 @@ END
     edit_manifest "$(jq -n --arg evil "$evil" '$evil') as \$evil |
         .name = \$evil | .splits[\$evil] = .splits.validation | del(.splits.validation)"
     shardfs check data --report page.html --probabilities 0.5,0.5
-    run ! grep -F -e '<evil' -e '&amp;' page.html
+    run -1 grep -F -e '<evil' -e '&amp;' page.html
     local text='&#34;&#62;&#60;evil a=&#38;amp;&#62;'
     contains "$(<page.html)" "<h1>Check of $text" "<h2>$text" "<b>$text</b><q>$text</q>" "<q>json$text"
 }

@@ -23,7 +23,7 @@ setup_file() {
         same "$(counter m indexes_built)" 0
         unmount m
     done
-    same "$(grep -ci 'error' m.log)" 0
+    run -1 grep -i error m.log
 }
 
 @test "the usual names of compressed shards are matched by a pattern" {
@@ -126,7 +126,7 @@ setup_file() {
 
 @test "damage to the tar inside is placed in the unpacked bytes" {
     head -c 100000 "$PLAIN/train-0.tar" | gzip >inner.tgz
-    run shardfs ls inner.tgz by-shard/train/0000
+    run -1 shardfs ls inner.tgz by-shard/train/0000
     contains "$output" DAMAGED "once unpacked, cut at byte 100000"
 }
 
@@ -139,7 +139,8 @@ setup_file() {
     touch -r shard.tgz before
     overwrite shard.tgz 1200000 spoiled
     touch -r before shard.tgz
-    mkdir expected && tar xf "$PLAIN/train-0.tar" -C expected
+    mkdir expected
+    tar xf "$PLAIN/train-0.tar" -C expected
     "$TOOLS/compare_files" expected m/by-shard/train/0000 2 0.5 errors
     gives_eio diff -r expected m/by-shard/train/0000
     contains "$(cat m.log)" "not what was indexed"

@@ -67,7 +67,7 @@ computed() {
     if grep -qw avx2 /proc/cpuinfo; then
         SHARDFS_KERNELS=avx2 shardfs cat images.tar $file | cmp - plain.npy
     fi
-    SHARDFS_KERNELS=abacus run ! shardfs cat images.tar $file
+    SHARDFS_KERNELS=abacus run -2 shardfs cat images.tar $file
     contains "$output" SHARDFS_KERNELS plain
 }
 
@@ -79,8 +79,8 @@ computed() {
     same "$(names $top/input)" "by-class by-index by-shard mixed"
     same "$(names $top/mixed) $(names $top/mixed/rank/1-of-2)" "by-index rank by-index"
     for view in by-class by-index by-shard mixed/by-index mixed/rank/1-of-2/by-index; do
-        same "$(cd $top && find $view -type f | sort)" \
-            "$(cd mnt && find $view -name '*.jpg' | sed 's/jpg$/npy/' | sort)"
+        same "$(env -C $top find $view -type f | sort)" \
+            "$(env -C mnt find $view -name '*.jpg' | sed 's/jpg$/npy/' | sort)"
     done
     same "$(find $top/by-* -type f -printf '%s\n' | sort -u)" $((128 + 8 * 63 * 63 * 4))
     for absent in 0000000000.{jpg,cls,jpg.npy,NPY} 0000000060.npy; do

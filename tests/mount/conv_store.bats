@@ -21,7 +21,7 @@ serves_what_is_computed() {
 # opened COMMAND...: how many stored results it opens.
 opened() {
     ASAN_OPTIONS=detect_leaks=0 strace -fz -qq -e trace=openat -o trace "$SHARDFS" "$@" >served.npy
-    grep -c '\.npy"' trace || true
+    awk '/\.npy"/ { n++ } END { print n + 0 }' trace
 }
 
 @test "stored results equal computed ones, serve from a copy, and are not made twice" {
@@ -52,7 +52,7 @@ opened() {
         shardfs cat a.tar $file --activations store >$image.npy
         shardfs precompute a.tar --shape $SHAPE --activations store
     done
-    run ! cmp colour.npy grey.npy
+    run -1 cmp colour.npy grey.npy
     shardfs cat a.tar $file | cmp - grey.npy
 }
 
@@ -68,13 +68,13 @@ opened() {
 }
 
 @test "kill -9 leaves nothing wrong, and the same command goes on" {
-    has_results() { [ -n "$(find store -mindepth 4 -name '*.npy' 2>/dev/null | head -n 1)" ]; }
+    has_results() { compgen -G 'store/v1/*/*/*.npy' >/dev/null; }
     SHARDFS_KERNELS=plain "$SHARDFS" precompute demo --shape all --activations store 3>&- &
     eventually has_results
     kill -9 $!
-    run ! wait $!
+    ends_with 137 $!
     serves_what_is_computed --activations store
-    same "$(grep -c 'computed instead' mnt.log)" 0
+    run -1 grep 'computed instead' mnt.log
     shardfs precompute demo --shape $SHAPE --activations store
     same "$(find store/v1/$SHAPE-* -mindepth 2 -name '*.npy' | wc -l)" 300
 }

@@ -51,7 +51,7 @@ first_layer() {
     "$TOOLS/conv_model" safetensors 9 >wrong/mobilenet_v1_0.25_128.safetensors
     refused 1 "0.25_128|[9,3,3,3]" shardfs mount a.tar mnt --weights wrong
     refused 1 "0.25_128|[9,3,3,3]" shardfs mount a.tar mnt --weights wrong/*
-    run ! is_mounted mnt
+    run -1 is_mounted mnt
 }
 
 @test "fetch-weights fills a directory from a server, and goes on after a gap" {

@@ -74,10 +74,12 @@ shows_damage() {
     for ((size = 0; size < 9 * 1024; size += 97)); do
         head -c $size data/1.tar >"cuts/$size.tar"
     done
-    mkdir whole && tar xf data/1.tar -C whole
+    mkdir whole
+    tar xf data/1.tar -C whole
     mount_at mnt cuts
     for shard in mnt/by-shard/train/*; do
-        same "$(diff -r whole "$shard" | grep -v '^Only in whole')" "Only in $shard: DAMAGED"
+        run -1 diff -r whole "$shard"
+        same "$(grep -v '^Only in whole' <<<"$output")" "Only in $shard: DAMAGED"
     done
 }
 
@@ -85,7 +87,7 @@ shows_damage() {
     truncate -s 2600 data/1.tar
     mount_at mnt data
     mkdir untarred
-    run ! cp -r $BAD copied
+    run -1 cp -r $BAD copied
     run ! rsync -a $BAD/ synced
     run ! tar cf saved.tar -C $BAD .
     tar xf saved.tar -C untarred
@@ -126,7 +128,8 @@ shows_damage() {
     mount_at mnt data
     ls mnt/by-shard/train/* >/dev/null
     overwrite data/0.tar 512 "IMAGE"
-    make_shard new.tar 40 4 && mv new.tar data/1.tar
+    make_shard new.tar 40 4
+    mv new.tar data/1.tar
     rm data/2.tar
     gives_eio cat mnt/by-shard/train/0000/s00000.jpg
     same "$(cat $NUMBERED/000000000{4,8}.jpg)" "image 4image 8"

@@ -94,7 +94,7 @@ touch_all() {
     while IFS='~' read -r text expected; do
         printf '%b' "$text" >m.json
         refused 1 "m.json|$expected" shardfs mount m.json mnt
-        run ! is_mounted mnt
+        run -1 is_mounted mnt
     done <<'END'
 {"splits":\n{"train": }}~line 2
 ~empty

@@ -16,20 +16,43 @@ common_setup() {
     local reports="log_path=$PWD/sanitizer"
     export ASAN_OPTIONS=$reports UBSAN_OPTIONS=$reports:print_stacktrace=1 TSAN_OPTIONS=$reports
     daemons=()
+    notice_hidden_failures
 }
 
+# By itself, bash ignores a failure inside $(...) or <(...), or before a pipe, so that a check such
+# as `same "$(find mnt -name x)" ""` would pass when find fails. Here each of those fails the test.
+# Where a failure is expected, say so with `run`, `!` or `||`.
+notice_hidden_failures() {
+    set -o pipefail
+    test_shell=$BASHPID
+    # The trap of bats goes first, as it records where the test failed. $_ carries the status on.
+    trap 'bats_error_trap $?; note_failure "$_" "${BASH_SOURCE##*/}:$LINENO"' ERR
+}
+
+note_failure() {
+    local sigpipe=141
+    if [ "$BASHPID" != "$test_shell" ] && [ "$1" != $sigpipe ]; then
+        echo "$2: a command in a subshell exited with $1" >>"$BATS_TEST_TMPDIR.failures"
+    fi
+}
+
+# bats runs this without errexit and looks only at its status, so each check has to set that.
 common_teardown() {
     cd "$BATS_TEST_TMPDIR" || return
-    local point daemon
+    local point daemon report failed=0
     while read -r point; do
-        fusermount3 -uz "$(printf %b "${point//\\/\\0}")"
+        fusermount3 -uz "$(printf %b "${point//\\/\\0}")" || failed=1
     done < <(awk -v here="$PWD/" '$3 == "fuse.shardfs" && index($2, here) == 1 { print $2 }' \
         /proc/self/mounts | tac)
     for daemon in "${daemons[@]}"; do
-        eventually has_ended "$daemon"
+        eventually has_ended "$daemon" || failed=1
     done
-    # Any report fails the test.
-    ! cat sanitizer.* 2>/dev/null
+    for report in sanitizer.* "$BATS_TEST_TMPDIR.failures"; do
+        [ -e "$report" ] || continue
+        cat "$report"
+        failed=1
+    done
+    return $failed
 }
 
 setup() {
@@ -72,7 +95,14 @@ daemon_of() {
 }
 
 has_ended() {
-    [ ! -e "/proc/$1" ] || [[ $(cat "/proc/$1/stat" 2>/dev/null) == *") Z "* ]]
+    [ ! -e "/proc/$1" ] || grep -qs ') Z ' "/proc/$1/stat"
+}
+
+# ends_with STATUS PID: waits for a job in the background. `run wait` cannot, being in a subshell.
+ends_with() {
+    local ended=0
+    wait "$2" || ended=$?
+    same "status $ended" "status $1"
 }
 
 # eventually COMMAND...: waits up to 20 seconds for it to succeed.

@@ -10,7 +10,8 @@ TOP=mnt/by-shard/train/0000
 # One shard of 40 samples of 60 KB at $url/0.tar, extracted in expected/, with its index published.
 serve_photos() {
     make_photos data/0.tar 0 40 60000
-    mkdir expected && tar xf data/0.tar -C expected
+    mkdir expected
+    tar xf data/0.tar -C expected
     shardfs index data/0.tar --index-dir data/indexes --cache-dir publisher >/dev/null
     serve data
 }
@@ -101,7 +102,7 @@ reads_right() {
     rules
     eventually cp mnt/mixed/state/2.json mnt/mixed/mix.json . 2>/dev/null
     shardfs status mnt --json >status.json
-    run ! grep -r hunter2 mnt.log status.json 2.json mix.json cache /proc/self/mounts
+    run -1 grep -r hunter2 mnt.log status.json 2.json mix.json cache /proc/self/mounts
 }
 
 @test "an object that changes is never spliced with its old self" {
@@ -136,13 +137,14 @@ reads_right() {
     serve data other
     rules "redirect=$url"
     export HF_TOKEN=hf_secret AWS_ENDPOINT_URL=$first AWS_ACCESS_KEY_ID=key AWS_SECRET_ACCESS_KEY=secret
-    mkdir data/bucket && cp data/0.tar data/bucket
+    mkdir data/bucket
+    cp data/0.tar data/bucket
     for dataset in "${first/\/\//\/\/user:password@}/0.tar" s3://bucket/0.tar; do
         shardfs cat "$dataset" by-shard/train/0000/p00009.jpg | cmp - expected/p00009.jpg
     done
     contains "$(<server/log)" Basic AWS4-HMAC-SHA256
-    run ! grep -E 'Basic|AWS4|Bearer' other/log
-    run ! grep Bearer server/log
+    run -1 grep -E 'Basic|AWS4|Bearer' other/log
+    run -1 grep Bearer server/log
     rules "redirect=$first"
     refused 1 "redirects" shardfs ls "$first/0.tar" by-shard/train/0000
     rules "redirect=file://$PWD/data"
@@ -191,6 +193,6 @@ reads_right() {
     eventually waits
     kill "${daemons[0]}"
     eventually has_ended "${daemons[0]}"
-    status=0 && wait $! || status=$?
-    same "$status $(wc -c <got)" "1 0"
+    ends_with 1 $!
+    same "$(wc -c <got)" 0
 }

@@ -31,7 +31,7 @@ need_root() {
     need_fuse
     mkdir mnt
     # The pipe ends only when nobody holds it.
-    same "$(timeout 20 bash -c '"$SHARDFS" mount data mnt --log log 2>err 3>&- | cat')" ""
+    same "$(timeout 20 bash -o pipefail -c '"$SHARDFS" mount data mnt --log log 2>err 3>&- | cat')" ""
     same "$(names mnt)" "by-class by-index by-shard conv info.json labels"
     contains "$(<err)" "not pretrained"
     unmount mnt
@@ -46,7 +46,7 @@ need_root() {
         eventually test -e mnt/info.json
         kill "-$signal" $!
         wait $!
-        run ! is_mounted mnt
+        run -1 is_mounted mnt
     done
 }
 
@@ -122,7 +122,8 @@ need_root() {
     echo "$PWD/data $PWD/mnt fuse.shardfs ro,nofail,cache_dir=$PWD/cache,log=$PWD/log 0 0" >fstab
     # mount.fuse3 looks for the program on a path of its own.
     run -0 unshare -m sh -ec 'mount --bind bin /usr/local/bin
-        mount -T fstab -a && mount -T fstab -a
+        mount -T fstab -a
+        mount -T fstab -a
         grep -c "$PWD/mnt fuse.shardfs" /proc/self/mounts
         cat mnt/by-index/train/0000000/0000000002.jpg
         umount mnt' 3>&-

@@ -12,12 +12,17 @@ capped() {
     (ulimit -v 1000000 && exec timeout 60 "$SHARDFS" "$@")
 }
 
+# repeated COUNT LINE
+repeated() {
+    head -n "$1" < <(yes "$2")
+}
+
 @test "a manifest that is too large, too deep or has too many values" {
     truncate -s 3G large.json
     refused 1 "large.json|limit of 128" capped ls large.json /
     head -c 1000000 /dev/zero | tr '\0' '[' >deep.json
     refused 1 "deep.json" capped ls deep.json /
-    { printf '['; yes 0, | head -n 30000000 | tr -d '\n'; printf '0]'; } >wide.json
+    { printf '['; repeated 30000000 0, | tr -d '\n'; printf '0]'; } >wide.json
     refused 1 "wide.json|limit of 4,000,000" capped ls wide.json /
 }
 
@@ -33,23 +38,25 @@ capped() {
 }
 
 @test "a tar with too many members or too long names" {
-    tar c -b 1 --files-from <(touch k && echo k) | head -c 512 >header
-    for _ in {1..12}; do cat header header >twice && mv twice header; done
+    touch k
+    tar cf header -b 1 k
+    truncate -s 512 header
+    for _ in {1..12}; do cat header header >twice; mv twice header; done
     zstd -q header
-    yes header.zst | head -n 1000 | xargs cat >members.tar.zst
+    repeated 1000 header.zst | xargs cat >members.tar.zst
     SHARDFS_MAX_UNPACK_RATIO=1000000 refused 1 "members.tar.zst|limit of 4,000,000 members" \
         capped index members.tar.zst --cache-size 0
 
     make_tar long.tar "$(head -c 120000 /dev/zero | tr '\0' n)=x"
     zstd -q long.tar
-    yes long.tar.zst | head -n 2400 | xargs cat >names.tar.zst
+    repeated 2400 long.tar.zst | xargs cat >names.tar.zst
     SHARDFS_MAX_UNPACK_RATIO=1000000 refused 1 "names.tar.zst|limit of 256 MiB of names" \
         capped index names.tar.zst --cache-size 0
 }
 
 @test "a shard that unpacks without end" {
     head -c 100M /dev/zero | zstd -q >part.zst
-    yes part.zst | head -n 2000 | xargs cat >bomb.tar.zst
+    repeated 2000 part.zst | xargs cat >bomb.tar.zst
     refused 1 "bomb.tar.zst|limit of 500 to 1" capped index bomb.tar.zst --cache-size 0
 }
 

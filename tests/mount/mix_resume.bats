@@ -191,7 +191,7 @@ hf_sources() {
     same "$(cursors <(state 0:2 1 --probabilities 1,0) | head -1)" $'0\t3'
     for end in 2:2 3:0; do
         same "$(state $end 0 | jq -c '[.shardfs.sources[].exhausted]')" '[true,false]'
-        run ! state $end 1
+        run -1 state $end 1
         same "$(cursors <(state $end 1 --probabilities 1,0 --stop never --length 9) | head -1)" $'0\t1'
     done
 }

@@ -31,10 +31,11 @@ random_mix() {
 views_agree() {
     local tar expected
     expected=$(stream "$1" | sed 's|^|s|; s|\t|/|g')
-    rm -rf unpacked && mkdir unpacked
+    rm -rf unpacked
+    mkdir unpacked
     for tar in "$1"/tars/*.tar; do
         mkdir "unpacked/${tar: -11:7}"
-        same "$(tar xf "$tar" -C "unpacked/${tar: -11:7}" 2>&1 || echo failed)" ""
+        same "$(tar xf "$tar" -C "unpacked/${tar: -11:7}" 2>&1)" ""
     done
     diff -r unpacked "$1/by-index"
     same "$(jq -r '.splits.train | .num_samples, (.shard_lengths | add), .filenames[]' \
@@ -61,7 +62,8 @@ resumes_agree() {
         n=$((RANDOM % ($(wc -l <rest.txt) + 1)))
         cp "$from/mixed/state/$n.json" $point.json
         mount_at $point --resume $point.json
-        tail -n +$((n + 1)) rest.txt >next.txt && mv next.txt rest.txt
+        tail -n +$((n + 1)) rest.txt >next.txt
+        mv next.txt rest.txt
         stream $point/mixed | cmp - rest.txt
         from=$point
     done
@@ -175,5 +177,5 @@ holds_for_seed() {
     same "$(wc -l <mnt/mixed/jsonl/mixed-0000000.jsonl)" 1000
     same "$(tail -c 400 mnt/mixed/tars/_info.json | grep -c 1000)" 27
     kill $far
-    wait $far || same $? 143
+    ends_with 143 $far
 }

@@ -19,7 +19,8 @@ list_shards() {
 
 @test "published indexes serve a copy of the shards, and nodes never write there" {
     make_dataset data
-    gzip -1 <data/train-2.tar >packed && mv packed data/train-2.tar
+    gzip -1 <data/train-2.tar >packed
+    mv packed data/train-2.tar
     publish data
     same "$(names published | sed -E 's/\.[0-9a-f]{16}\./.HASH./g')" \
         "$(echo {rows-{0,1}.jsonl,train-{0,1,2}.tar}.HASH.v1.index)"

@@ -138,7 +138,7 @@ contents() {
     "$TOOLS/random_files" files 99 100
     tar cf a.tar -C files .
     mount_at mnt a.tar
-    same "$(cd $TOP && find . -type f -printf '%p %s\n' | sort)" "$(cd files && find . -type f -printf '%p %s\n' | sort)"
+    same "$(env -C $TOP find . -type f -printf '%p %s\n' | sort)" "$(env -C files find . -type f -printf '%p %s\n' | sort)"
     same "$(find $TOP -type f -print0 | du -cb --files0-from - | tail -1)" \
         "$(find files -type f -print0 | du -cb --files0-from - | tail -1)"
     (($(du -sk $TOP | cut -f 1) * 10 > $(du -sk files | cut -f 1) * 8))

@@ -19,7 +19,7 @@ load helpers
     ls -l mnt mnt/by-shard mnt/by-index mnt/by-class mnt/labels mnt/by-index/* mnt/conv/*/by-index/* >/dev/null
     same "$(stat -c %F mnt/by-shard/train/* | uniq -c | xargs)" "1024 directory"
     same "$(names mnt/by-index/train | tail -c 8)" 0001281
-    run ! grep '\.tar"' trace
+    run -1 grep '\.tar"' trace
     same "$(<mnt/by-index/train/0001234/0001234567.jpg)" "image 1234567"
     shardfs umount mnt
     wait $!
@@ -76,7 +76,7 @@ load helpers
     mount_at mnt "${given[@]}"
     same "$(shardfs ls -lR "${given[@]}" / | awk '{print $1, $2, $3}' | sort)" \
         "$(find mnt -mindepth 1 -printf '%y %s %P\n' | sed 's/^f/-/' | sort)"
-    for path in $(cd mnt && find . -type f | sort | awk 'NR % 37 == 1') mixed/state/7.json \
+    for path in $(env -C mnt find . -type f | sort | awk 'NR % 37 == 1') mixed/state/7.json \
         mixed/rank/1-of-2/tars/mixed-0000000.tar; do
         shardfs cat "${given[@]}" "$path" | cmp - "mnt/$path"
     done

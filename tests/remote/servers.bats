@@ -83,7 +83,7 @@ teardown_file() {
     AWS_PROFILE=lab AWS_SHARED_CREDENTIALS_FILE=keys mount_at mnt $manifest --source train
     cp mnt/mixed/state/3.json .
     shardfs status mnt --json >status.json
-    run ! grep -rE 'test-(key|secret)' 3.json status.json mnt.log cache
+    run -1 grep -rE 'test-(key|secret)' 3.json status.json mnt.log cache
 }
 
 @test "keys with spaces and accents, and an object that is replaced under a mount" {
