@@ -11,7 +11,7 @@ enum { RUNTIME_MAX_CACHES = 24 };
 
 struct runtime {
     char *cache_dir;      /* absolute; NULL if there is no home to put it in */
-    uint64_t cache_size;  /* bound on downloads and unpacked shards */
+    uint64_t cache_size;  /* bound on downloads and decompressed shards */
     unsigned descriptors; /* how many files this process may have open */
 
     /* For reading and computing ahead. Jobs use `stopping` as their request's `cancelled`. */

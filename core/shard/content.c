@@ -23,8 +23,8 @@ int shard_content_open(struct shard *shard, struct loaded_index *loaded,
 
     int result = 0;
     if (points->count) /* the table has checksums of its own */
-        result = packed_store_open(pool->stores, &self->file.store, points->items, points->count,
-                                   &self->bytes, error);
+        result = compressed_store_open(pool->stores, &self->file.store, points->items,
+                                       points->count, &self->bytes, error);
     else if (index->header->identity.version != shard->identity.version)
         self->verified = xcalloc(divide_up(index_check_count(index), 8), 1);
     if (result == 0 && index->sections[SECTION_ROW_GROUPS].count)

@@ -33,12 +33,12 @@ static void explain_damage(struct index_writer *writer, const char *packed_damag
 }
 
 static int index_packed(const struct shard *shard, struct store *file,
-                        const struct packed_survey *survey, struct index_writer *writer,
+                        const struct compressed_survey *survey, struct index_writer *writer,
                         struct request *request)
 {
     struct store *content;
-    int result = packed_store_open(shard->pool->stores, file, survey->table.data,
-                                   survey->table.size, &content, &request->error);
+    int result = compressed_store_open(shard->pool->stores, file, survey->table.data,
+                                       survey->table.size, &content, &request->error);
     if (result)
         return result;
     result = index_content(shard, content, writer, request);
@@ -54,9 +54,9 @@ int index_shard(struct shard *shard, struct index_writer *writer, struct request
 {
     struct shard_file file = shard_file_of(shard, false);
     struct shard_file scanned = shard_file_of(shard, shard->format != SHARD_PARQUET);
-    struct packed_survey survey;
+    struct compressed_survey survey;
     *writer = (struct index_writer){0};
-    int result = packed_scan(shard->pool->stores, &file.store, &survey, request);
+    int result = compressed_scan(shard->pool->stores, &file.store, &survey, request);
     if (result == -EFBIG) /* not damage, which would be kept when the limit is raised */
         result = FAIL(&request->error, EIO, "%s: %s", shard->name, survey.damage);
     else if (result == 0 && survey.table.size)

@@ -36,7 +36,7 @@ void stores_destroy(struct stores *stores)
 struct store_counters stores_counters(const struct stores *stores)
 {
     struct store_counters counters = http_counters(stores->http);
-    counters.bytes_unpacked = stores->bytes_unpacked;
+    counters.bytes_decompressed = stores->bytes_decompressed;
     return counters;
 }
 

@@ -39,12 +39,12 @@ struct stores *stores_create(struct runtime *runtime);
 void stores_destroy(struct stores *stores);
 
 struct store_counters {
-    uint64_t requests, retries, bytes_downloaded, bytes_unpacked;
+    uint64_t requests, retries, bytes_downloaded, bytes_decompressed;
 };
 
 struct store_counters stores_counters(const struct stores *stores);
 
-/* Where downloads and unpacked shards are kept: block_cache.h. */
+/* Where downloads and decompressed shards are kept: block_cache.h. */
 struct block_cache *stores_blocks(const struct stores *stores);
 
 /*

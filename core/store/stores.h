@@ -9,5 +9,5 @@ struct stores {
     struct http_client *http;
     struct remotes *remotes;
     struct decoder_pool *decoders;
-    atomic_uint_fast64_t bytes_unpacked;
+    atomic_uint_fast64_t bytes_decompressed;
 };

@@ -94,7 +94,7 @@ static void add_transfers(struct json_writer *json, const struct stores *stores)
     json_add_integer(json, "requests", counters.requests);
     json_add_integer(json, "retries", counters.retries);
     json_add_integer(json, "bytes_downloaded", counters.bytes_downloaded);
-    json_add_integer(json, "bytes_unpacked", counters.bytes_unpacked);
+    json_add_integer(json, "bytes_unpacked", counters.bytes_decompressed);
     json_close_object(json);
 }
 

@@ -1,7 +1,7 @@
 /*
- * Bytes that were costly to get: downloaded, unpacked or decoded. Each object has a key that stands
- * for its exact content. Its blocks are kept in memory and on disk, both bounded, and any of them
- * may be gone at any time. Any thread may call.
+ * Bytes that were costly to get: downloaded, decompressed or decoded. Each object has a key that
+ * stands for its exact content. Its blocks are kept in memory and on disk, both bounded, and any of
+ * them may be gone at any time. Any thread may call.
  */
 #pragma once
 

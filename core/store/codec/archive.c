@@ -6,30 +6,30 @@
 
 enum { USUAL_MEMORY = 10 << 20 }; /* xz's default; libarchive does not tell */
 
-struct unpacker {
+struct filter {
     struct archive *archive;
     bool opened;
 };
 
-static void unpacker_end(void *state)
+static void filter_end(void *state)
 {
-    archive_read_free(((struct unpacker *)state)->archive);
+    archive_read_free(((struct filter *)state)->archive);
     free(state);
 }
 
-static void *unpacker_start(struct decoder *decoder, const struct seek_point *point)
+static void *filter_start(struct decoder *decoder, const struct seek_point *point)
 {
-    struct unpacker *unpacker = xcalloc(1, sizeof *unpacker);
-    struct archive *archive = unpacker->archive = archive_read_new();
+    struct filter *filter = xcalloc(1, sizeof *filter);
+    struct archive *archive = filter->archive = archive_read_new();
     int (*support)(struct archive *) = decoder->codec == &xz_codec
                                            ? archive_read_support_filter_xz
                                            : archive_read_support_filter_bzip2;
     /* Anything but OK means that libarchive would run an outside program. */
-    if (archive && point->packed == 0 && support(archive) == ARCHIVE_OK &&
+    if (archive && point->compressed == 0 && support(archive) == ARCHIVE_OK &&
         archive_read_support_format_raw(archive) == ARCHIVE_OK &&
         archive_read_support_format_empty(archive) == ARCHIVE_OK)
-        return unpacker;
-    unpacker_end(unpacker);
+        return filter;
+    filter_end(filter);
     return NULL;
 }
 
@@ -57,7 +57,7 @@ static enum decode_event failure_of(struct archive *archive)
 static enum decode_event ending_of(struct decoder *decoder, struct archive *archive)
 {
     uint64_t used = (uint64_t)archive_filter_bytes(archive, -1), loaded = decoder->loaded;
-    if (decoder->table || used >= decoder->packed->size)
+    if (decoder->table || used >= decoder->compressed->size)
         return DECODE_END;
     if (loaded - used > (loaded - 1) % SEEK_PIECE_BYTES + 1)
         return DECODE_TRAILING;
@@ -66,13 +66,13 @@ static enum decode_event ending_of(struct decoder *decoder, struct archive *arch
     return decoder_pass_padding(decoder);
 }
 
-static enum decode_event unpacker_decode(struct decoder *decoder, struct output *out)
+static enum decode_event filter_decode(struct decoder *decoder, struct output *out)
 {
-    struct unpacker *unpacker = decoder->state;
-    struct archive *archive = unpacker->archive;
-    if (!unpacker->opened) {
+    struct filter *filter = decoder->state;
+    struct archive *archive = filter->archive;
+    if (!filter->opened) {
         struct archive_entry *entry;
-        unpacker->opened = true;
+        filter->opened = true;
         int status = archive_read_open(archive, decoder, NULL, on_read, NULL);
         if (status == ARCHIVE_OK && archive_filter_count(archive) < 2)
             return DECODE_CUT; /* too short for libarchive to know it */
@@ -90,7 +90,7 @@ static enum decode_event unpacker_decode(struct decoder *decoder, struct output 
     return got ? DECODE_MORE : ending_of(decoder, archive);
 }
 
-static size_t unpacker_memory(const void *state)
+static size_t filter_memory(const void *state)
 {
     (void)state;
     return USUAL_MEMORY;
@@ -104,17 +104,17 @@ static bool xz_has_trailer(const uint8_t tail[8], uint64_t frame_bytes)
 
 const struct codec xz_codec = {
     .name = "xz",
-    .start = unpacker_start,
-    .decode = unpacker_decode,
-    .end = unpacker_end,
-    .memory = unpacker_memory,
+    .start = filter_start,
+    .decode = filter_decode,
+    .end = filter_end,
+    .memory = filter_memory,
     .has_trailer = xz_has_trailer,
 };
 
 const struct codec bzip2_codec = {
     .name = "bzip2",
-    .start = unpacker_start,
-    .decode = unpacker_decode,
-    .end = unpacker_end,
-    .memory = unpacker_memory,
+    .start = filter_start,
+    .decode = filter_decode,
+    .end = filter_end,
+    .memory = filter_memory,
 };

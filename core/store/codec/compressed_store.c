@@ -11,40 +11,42 @@ enum {
     LONG_SPAN = 8 << 20, /* between seek points; what is that costly to get again goes to disk */
 };
 
-struct packed_store {
+struct compressed_store {
     struct store store;
     struct stores *stores;
-    struct store *packed;
+    struct store *compressed;
     struct seek_table table;
     struct cache_key key;
 };
 
-static bool span_is_long(const struct packed_store *self, const struct seek_point *point)
+static bool span_is_long(const struct compressed_store *self, const struct seek_point *point)
 {
     const struct seek_point *next = seek_table_next(&self->table, point);
-    return (next ? next->unpacked : self->store.size) - point->unpacked > LONG_SPAN;
+    return (next ? next->decompressed : self->store.size) - point->decompressed > LONG_SPAN;
 }
 
 /* The compressed bytes from `point` to the point after `end`, if one request can bring them. */
-static struct range packed_range(const struct packed_store *self, const struct seek_point *point,
-                                 uint64_t end)
+static struct range compressed_range(const struct compressed_store *self,
+                                     const struct seek_point *point, uint64_t end)
 {
     const struct seek_point *next =
         seek_table_next(&self->table, seek_table_find(&self->table, end - 1));
-    struct range range = {point->packed - point->packed % SEEK_PIECE_BYTES,
-                          divide_up(next ? next->packed : self->packed->size, SEEK_PIECE_BYTES) *
-                              SEEK_PIECE_BYTES};
+    struct range range = {
+        point->compressed - point->compressed % SEEK_PIECE_BYTES,
+        divide_up(next ? next->compressed : self->compressed->size, SEEK_PIECE_BYTES) *
+            SEEK_PIECE_BYTES};
     return range.end - range.start <= STORE_NEAR_BYTES ? range : (struct range){0, 0};
 }
 
-static int fail_to_fit(const struct packed_store *self, uint64_t offset, struct request *request)
+static int fail_to_fit(const struct compressed_store *self, uint64_t offset,
+                       struct request *request)
 {
     return FAIL(&request->error, EIO,
                 "%s: its index does not fit it at unpacked byte %" PRIu64 "; index it again",
                 self->store.name, offset);
 }
 
-static int decode_until(struct packed_store *self, struct decoder *decoder, uint64_t end,
+static int decode_until(struct compressed_store *self, struct decoder *decoder, uint64_t end,
                         struct block_writer *writer)
 {
     struct output out = {.bytes = xmalloc(OUTPUT_BYTES)};
@@ -56,7 +58,7 @@ static int decode_until(struct packed_store *self, struct decoder *decoder, uint
         event = decoder_run(decoder, &out);
         block_writer_add(writer, out.bytes, out.size);
     }
-    self->stores->bytes_unpacked += decoder->position - start;
+    self->stores->bytes_decompressed += decoder->position - start;
     block_writer_finish(writer, decoder->position == self->store.size);
     free(out.bytes);
     if (decoder->failure)
@@ -64,20 +66,20 @@ static int decode_until(struct packed_store *self, struct decoder *decoder, uint
     return decoder->position == end ? 0 : fail_to_fit(self, decoder->position, decoder->request);
 }
 
-static int decode(struct packed_store *self, struct decoder_lease *lease,
+static int decode(struct compressed_store *self, struct decoder_lease *lease,
                   const struct seek_point *point, struct wanted *wanted, struct request *request)
 {
     if (!lease->decoder)
         lease->decoder =
-            decoder_start(self->packed, self->table.header->codec, &self->table, point);
+            decoder_start(self->compressed, self->table.header->codec, &self->table, point);
     if (!lease->decoder)
-        return fail_to_fit(self, point->unpacked, request);
+        return fail_to_fit(self, point->decompressed, request);
     struct block_writer writer = {.cache = self->stores->blocks,
                                   .key = self->key,
                                   .to_disk = span_is_long(self, point),
                                   .wanted = wanted};
     lease->decoder->request = request;
-    lease->decoder->near = packed_range(self, point, lease->range.end);
+    lease->decoder->near = compressed_range(self, point, lease->range.end);
     int result = decode_until(self, lease->decoder, lease->range.end, &writer);
     if (result || lease->range.end == self->store.size) {
         decoder_free(lease->decoder);
@@ -87,14 +89,14 @@ static int decode(struct packed_store *self, struct decoder_lease *lease,
 }
 
 /* Decodes the blocks of `wanted`, or waits while another thread does. */
-static int advance(struct packed_store *self, struct wanted *wanted, struct request *request)
+static int advance(struct compressed_store *self, struct wanted *wanted, struct request *request)
 {
     struct range needed = {block_floor(wanted->offset),
                            min_u64(block_ceiling(wanted->offset + wanted->size), self->store.size)};
     const struct seek_point *point = seek_table_find(&self->table, needed.start);
     struct decoder_lease *lease;
-    int result = decoder_pool_take(self->stores->decoders, &self->store, point->unpacked, needed,
-                                   &lease, request);
+    int result = decoder_pool_take(self->stores->decoders, &self->store, point->decompressed,
+                                   needed, &lease, request);
     if (!lease)
         return result;
     /* Another thread may have passed this place since we looked. */
@@ -106,10 +108,10 @@ static int advance(struct packed_store *self, struct wanted *wanted, struct requ
     return result;
 }
 
-static int packed_read(struct store *store, void *bytes, size_t size, uint64_t offset,
-                       struct request *request)
+static int compressed_read(struct store *store, void *bytes, size_t size, uint64_t offset,
+                           struct request *request)
 {
-    struct packed_store *self = CONTAINER_OF(store, struct packed_store, store);
+    struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
     struct wanted wanted = {bytes, size, offset};
     int result = 0;
     while (result == 0 &&
@@ -118,28 +120,28 @@ static int packed_read(struct store *store, void *bytes, size_t size, uint64_t o
     return result;
 }
 
-static void packed_close(struct store *store)
+static void compressed_close(struct store *store)
 {
-    struct packed_store *self = CONTAINER_OF(store, struct packed_store, store);
+    struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
     decoder_pool_forget(self->stores->decoders, store);
     free(self);
 }
 
-static const struct store_ops packed_ops = {.read = packed_read, .close = packed_close};
+static const struct store_ops compressed_ops = {.read = compressed_read, .close = compressed_close};
 
-int packed_store_open(struct stores *stores, struct store *packed, const void *table, size_t size,
-                      struct store **store, struct error *error)
+int compressed_store_open(struct stores *stores, struct store *compressed, const void *table,
+                          size_t size, struct store **store, struct error *error)
 {
     struct seek_table parsed;
     if (!seek_table_parse(&parsed, table, size))
-        return FAIL(error, EIO, "%s: the seek points in its index are unusable", packed->name);
-    struct packed_store *self = xmalloc(sizeof *self);
-    *self = (struct packed_store){.store = *packed,
-                                  .stores = stores,
-                                  .packed = packed,
-                                  .table = parsed,
-                                  .key = {parsed.header->key[0], parsed.header->key[1]}};
-    self->store.ops = &packed_ops;
+        return FAIL(error, EIO, "%s: the seek points in its index are unusable", compressed->name);
+    struct compressed_store *self = xmalloc(sizeof *self);
+    *self = (struct compressed_store){.store = *compressed,
+                                      .stores = stores,
+                                      .compressed = compressed,
+                                      .table = parsed,
+                                      .key = {parsed.header->key[0], parsed.header->key[1]}};
+    self->store.ops = &compressed_ops;
     self->store.size = parsed.header->size;
     *store = &self->store;
     return 0;

@@ -4,19 +4,19 @@
 
 #include "store/store.h"
 
-struct packed_survey {
-    struct buffer table; /* for packed_store_open(); empty if the store is not compressed */
+struct compressed_survey {
+    struct buffer table; /* for compressed_store_open(); empty if the store is not compressed */
     char damage[256];    /* why the content ends where it does; "" if it is whole */
 };
 
 /*
- * Goes through `packed` once, and leaves its content in the block cache. Damage is no failure: the
- * content then ends with the last byte that can be trusted. -EFBIG is for a decompression bomb,
+ * Goes through `compressed` once, and leaves its content in the block cache. Damage is no failure:
+ * the content then ends with the last byte that can be trusted. -EFBIG is for a decompression bomb,
  * which `damage` describes. Free `table` whatever the result.
  */
-int packed_scan(struct stores *stores, struct store *packed, struct packed_survey *survey,
-                struct request *request);
+int compressed_scan(struct stores *stores, struct store *compressed,
+                    struct compressed_survey *survey, struct request *request);
 
-/* `packed` and `table`, which is 8-aligned, must outlive the new store. */
-int packed_store_open(struct stores *stores, struct store *packed, const void *table, size_t size,
-                      struct store **store, struct error *error);
+/* `compressed` and `table`, which is 8-aligned, must outlive the new store. */
+int compressed_store_open(struct stores *stores, struct store *compressed, const void *table,
+                          size_t size, struct store **store, struct error *error);

@@ -24,7 +24,7 @@ bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec
     return true;
 }
 
-struct decoder *decoder_start(struct store *packed, enum seek_codec codec,
+struct decoder *decoder_start(struct store *compressed, enum seek_codec codec,
                               const struct seek_table *table, const struct seek_point *point)
 {
     static const struct codec *const codecs[SEEK_CODECS] = {[SEEK_GZIP] = &gzip_codec,
@@ -33,11 +33,11 @@ struct decoder *decoder_start(struct store *packed, enum seek_codec codec,
                                                             [SEEK_BZIP2] = &bzip2_codec};
     struct decoder *decoder = xmalloc(sizeof *decoder);
     memset(decoder, 0, offsetof(struct decoder, piece));
-    decoder->packed = packed;
+    decoder->compressed = compressed;
     decoder->table = table;
     decoder->codec = codecs[codec];
-    decoder->position = point->unpacked;
-    decoder->loaded = point->packed;
+    decoder->position = point->decompressed;
+    decoder->loaded = point->compressed;
     decoder->state = decoder->codec->start(decoder, point);
     if (decoder->state)
         return decoder;
@@ -78,20 +78,20 @@ static int check_piece(struct decoder *decoder, uint64_t start, size_t size)
         return FAIL(&decoder->request->error, EIO,
                     "%s: near byte %" PRIu64 " it is not what was indexed; restore the shard, or "
                     "index it again",
-                    decoder->packed->name, start);
+                    decoder->compressed->name, start);
     return 0;
 }
 
 bool decoder_fill(struct decoder *decoder)
 {
-    if (decoder->failure || decoder->available || decoder->loaded >= decoder->packed->size)
+    if (decoder->failure || decoder->available || decoder->loaded >= decoder->compressed->size)
         return !decoder->failure;
     size_t skip = decoder->loaded % SEEK_PIECE_BYTES;
     uint64_t start = decoder->loaded - skip;
-    size_t size = min_u64(SEEK_PIECE_BYTES, decoder->packed->size - start);
+    size_t size = min_u64(SEEK_PIECE_BYTES, decoder->compressed->size - start);
     bool is_near = start >= decoder->near.start && start < decoder->near.end;
     decoder->failure =
-        store_read_near(decoder->packed, decoder->piece, size, start,
+        store_read_near(decoder->compressed, decoder->piece, size, start,
                         is_near ? decoder->near : store_scan_range(start, size), decoder->request);
     if (!decoder->failure)
         decoder->failure = check_piece(decoder, start, size);

@@ -18,7 +18,7 @@ enum decode_event {
 
 struct decoder {
     /* The caller's. `request` and `near` may change between calls. */
-    struct store *packed;
+    struct store *compressed;
     const struct seek_table *table; /* NULL when scanning, which fills `checksums` instead */
     struct buffer checksums;
     struct request *request;
@@ -63,7 +63,7 @@ enum { DECODER_MAGIC_BYTES = 10 };
 bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec *codec);
 
 /* Reads nothing yet. NULL if the point is unusable. */
-struct decoder *decoder_start(struct store *packed, enum seek_codec codec,
+struct decoder *decoder_start(struct store *compressed, enum seek_codec codec,
                               const struct seek_table *table, const struct seek_point *point);
 void decoder_free(struct decoder *decoder);
 
@@ -78,7 +78,7 @@ static inline void decoder_consume(struct decoder *decoder, size_t size)
     decoder->available -= size;
 }
 
-static inline uint64_t decoder_packed_position(const struct decoder *decoder)
+static inline uint64_t decoder_compressed_position(const struct decoder *decoder)
 {
     return decoder->loaded - decoder->available;
 }

@@ -103,9 +103,9 @@ static void gzip_mark(struct decoder *decoder, struct seek_point *point, struct 
     point->bits = gzip->last_byte >> (8 - point->bit_count);
     point->window_offset = windows->size;
     size_t room = ZSTD_compressBound(size);
-    size_t packed = ZSTD_compress(buffer_extend(windows, room), room, window, size, 1);
+    size_t compressed = ZSTD_compress(buffer_extend(windows, room), room, window, size, 1);
     /* On a failure, one byte that no reader will take for a window. */
-    point->window_size = ZSTD_isError(packed) ? 1 : (uint32_t)packed;
+    point->window_size = ZSTD_isError(compressed) ? 1 : (uint32_t)compressed;
     buffer_truncate(windows, point->window_offset + point->window_size);
 }
 

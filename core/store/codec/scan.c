@@ -14,11 +14,11 @@ enum {
     WINDOW_SPACING = 1 << 20, /* a point inside a gzip member costs up to 32 KiB */
     FRAME_SPACING = 64 << 10, /* one between frames, 32 bytes */
     WINDOW_BYTES_PER_DOUBLING = 128 << 20,
-    FREE_BYTES = 128 << 20, /* may be unpacked at any ratio */
+    FREE_BYTES = 128 << 20, /* may be decompressed at any ratio */
     DEFAULT_RATIO = 500,
 };
 
-#define LIMIT_UNPACKED_BYTES (UINT64_C(1) << 40)
+#define LIMIT_DECOMPRESSED_BYTES (UINT64_C(1) << 40)
 
 struct scan {
     struct decoder *decoder;
@@ -31,8 +31,8 @@ struct scan {
 static void add_point(struct scan *scan, bool needs_window)
 {
     struct decoder *decoder = scan->decoder;
-    struct seek_point point = {.unpacked = decoder->position,
-                               .packed = decoder_packed_position(decoder)};
+    struct seek_point point = {.decompressed = decoder->position,
+                               .compressed = decoder_compressed_position(decoder)};
     if (needs_window)
         decoder->codec->mark(decoder, &point, &scan->windows);
     buffer_append(&scan->points, &point, sizeof point);
@@ -57,16 +57,18 @@ static void note_event(struct scan *scan, enum decode_event event)
         add_point(scan, true);
 }
 
-static bool is_bomb(const struct scan *scan, struct packed_survey *survey)
+static bool is_bomb(const struct scan *scan, struct compressed_survey *survey)
 {
-    uint64_t unpacked = scan->decoder->position, packed = decoder_packed_position(scan->decoder);
-    if (unpacked >= LIMIT_UNPACKED_BYTES)
+    uint64_t decompressed = scan->decoder->position,
+             compressed = decoder_compressed_position(scan->decoder);
+    if (decompressed >= LIMIT_DECOMPRESSED_BYTES)
         snprintf(survey->damage, sizeof survey->damage, "it unpacks past the limit of 1 TiB");
-    else if (unpacked > FREE_BYTES && (unpacked - FREE_BYTES) / scan->max_ratio > packed)
+    else if (decompressed > FREE_BYTES &&
+             (decompressed - FREE_BYTES) / scan->max_ratio > compressed)
         snprintf(survey->damage, sizeof survey->damage,
                  "its first %s unpack to %s, past the limit of %u to 1; if that is meant, raise "
                  "SHARDFS_MAX_UNPACK_RATIO",
-                 text_of_size(packed).text, text_of_size(unpacked).text, scan->max_ratio);
+                 text_of_size(compressed).text, text_of_size(decompressed).text, scan->max_ratio);
     return survey->damage[0];
 }
 
@@ -75,21 +77,22 @@ static enum decode_event confirm_cut(struct scan *scan)
 {
     struct decoder *decoder = scan->decoder;
     uint8_t tail[8];
-    if (!decoder->codec->has_trailer || decoder->packed->size < sizeof tail)
+    if (!decoder->codec->has_trailer || decoder->compressed->size < sizeof tail)
         return DECODE_CUT;
-    decoder->failure = store_read(decoder->packed, tail, sizeof tail,
-                                  decoder->packed->size - sizeof tail, decoder->request);
+    decoder->failure = store_read(decoder->compressed, tail, sizeof tail,
+                                  decoder->compressed->size - sizeof tail, decoder->request);
     if (decoder->failure)
         return DECODE_FAILED;
     return decoder->codec->has_trailer(tail, decoder->position - scan->frame_start) ? DECODE_CORRUPT
                                                                                     : DECODE_CUT;
 }
 
-static void describe_end(struct scan *scan, enum decode_event event, struct packed_survey *survey)
+static void describe_end(struct scan *scan, enum decode_event event,
+                         struct compressed_survey *survey)
 {
     const struct decoder *decoder = scan->decoder;
     const char *name = decoder->codec->name;
-    uint64_t at = decoder_packed_position(decoder);
+    uint64_t at = decoder_compressed_position(decoder);
     /* A fault may lie anywhere since the last check that passed, however late it showed. */
     scan->header.size = event == DECODE_CORRUPT ? scan->frame_start : decoder->position;
     if (event == DECODE_CORRUPT)
@@ -98,13 +101,13 @@ static void describe_end(struct scan *scan, enum decode_event event, struct pack
                  scan->frame_start ? "only its earlier frames" : "none of it");
     else if (event == DECODE_CUT)
         snprintf(survey->damage, sizeof survey->damage,
-                 "cut at byte %" PRIu64 ", inside its %s data", decoder->packed->size, name);
+                 "cut at byte %" PRIu64 ", inside its %s data", decoder->compressed->size, name);
     else if (event == DECODE_TRAILING)
         snprintf(survey->damage, sizeof survey->damage,
                  "byte %" PRIu64 ": after the %s data come bytes that are not %s", at, name, name);
 }
 
-static int run(struct stores *stores, struct scan *scan, struct packed_survey *survey)
+static int run(struct stores *stores, struct scan *scan, struct compressed_survey *survey)
 {
     struct block_writer writer = {.cache = stores->blocks,
                                   .key = {scan->header.key[0], scan->header.key[1]},
@@ -118,7 +121,7 @@ static int run(struct stores *stores, struct scan *scan, struct packed_survey *s
         block_writer_add(&writer, out.bytes, out.size);
         note_event(scan, event);
     }
-    stores->bytes_unpacked += scan->decoder->position;
+    stores->bytes_decompressed += scan->decoder->position;
     block_writer_finish(&writer, true);
     free(out.bytes);
     if (event < DECODE_END)
@@ -137,26 +140,26 @@ static void write_table(struct scan *scan, struct buffer *table)
     buffer_append(table, scan->windows.data, scan->windows.size);
 }
 
-int packed_scan(struct stores *stores, struct store *packed, struct packed_survey *survey,
-                struct request *request)
+int compressed_scan(struct stores *stores, struct store *compressed,
+                    struct compressed_survey *survey, struct request *request)
 {
-    *survey = (struct packed_survey){0};
+    *survey = (struct compressed_survey){0};
     uint8_t magic[DECODER_MAGIC_BYTES] = {0};
     enum seek_codec codec;
-    int result = store_read(packed, magic, min_u64(sizeof magic, packed->size), 0, request);
+    int result = store_read(compressed, magic, min_u64(sizeof magic, compressed->size), 0, request);
     if (result || !decoder_recognize(magic, &codec))
         return result;
 
     /* Random, so that blocks under it can only have come from the bytes that this table checks. */
     struct cache_key key = block_key_random();
     struct scan scan = {
-        .decoder = decoder_start(packed, codec, NULL, &(struct seek_point){0}),
+        .decoder = decoder_start(compressed, codec, NULL, &(struct seek_point){0}),
         .header = {.version = SEEK_TABLE_VERSION, .codec = codec, .key = {key.high, key.low}},
         .max_ratio = setting_number("SHARDFS_MAX_UNPACK_RATIO", DEFAULT_RATIO, 1, UINT32_MAX),
     };
     if (!scan.decoder)
         return FAIL(&request->error, EIO, "%s: this system's libraries cannot unpack it",
-                    packed->name);
+                    compressed->name);
     scan.decoder->request = request;
     result = run(stores, &scan, survey);
     if (result == 0)

@@ -6,11 +6,11 @@ static bool points_are_sound(const struct seek_table *table, size_t window_bytes
     for (uint64_t i = 0; i < table->header->point_count; i++)
         if (!range_fits(points[i].window_offset, points[i].window_size, window_bytes) ||
             points[i].bit_count > 7 ||
-            points[i].packed > table->header->piece_count * SEEK_PIECE_BYTES ||
-            (i && (points[i].unpacked <= points[i - 1].unpacked ||
-                   points[i].packed < points[i - 1].packed)))
+            points[i].compressed > table->header->piece_count * SEEK_PIECE_BYTES ||
+            (i && (points[i].decompressed <= points[i - 1].decompressed ||
+                   points[i].compressed < points[i - 1].compressed)))
             return false;
-    return table->header->point_count && points[0].unpacked == 0;
+    return table->header->point_count && points[0].decompressed == 0;
 }
 
 bool seek_table_parse(struct seek_table *table, const void *bytes, size_t size)
@@ -37,7 +37,7 @@ const struct seek_point *seek_table_find(const struct seek_table *table, uint64_
     uint64_t low = 0, high = table->header->point_count;
     while (high - low > 1) {
         uint64_t middle = low + (high - low) / 2;
-        *(table->points[middle].unpacked <= offset ? &low : &high) = middle;
+        *(table->points[middle].decompressed <= offset ? &low : &high) = middle;
     }
     return &table->points[low];
 }

@@ -22,11 +22,11 @@ _Static_assert(sizeof(struct seek_header) == 48, "");
 
 /* In order; the first is at byte 0. */
 struct seek_point {
-    uint64_t unpacked, packed;
+    uint64_t decompressed, compressed;
     /* Within a gzip member: the 32 KiB before the point, as a zstd frame. Else both are 0. */
     uint64_t window_offset;
     uint32_t window_size;
-    uint8_t bit_count, bits; /* what is left of the byte before `packed` */
+    uint8_t bit_count, bits; /* what is left of the byte before `compressed` */
     uint16_t reserved;
 };
 _Static_assert(sizeof(struct seek_point) == 32, "");

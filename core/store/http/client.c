@@ -77,12 +77,12 @@ static int explain_status(struct http_exchange *exchange, bool is_s3, struct err
     if (status == 404 || status == 410)
         return FAIL(error, ENOENT, "not found (%s)", answer);
     if (status == 401 || status == 403) {
-        const char *mend = "check the URL and its credentials";
+        const char *fix = "check the URL and its credentials";
         if (is_s3 && exchange->route->aws.key_id)
-            mend = "check the AWS key, and that the object exists";
+            fix = "check the AWS key, and that the object exists";
         else if (is_s3)
-            mend = "no AWS key was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
-        return FAIL(error, EACCES, "access denied (%s); %s", answer, mend);
+            fix = "no AWS key was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
+        return FAIL(error, EACCES, "access denied (%s); %s", answer, fix);
     }
     if (status == 416)
         return FAIL(error, EIO, "changed while in use (%s); mount again to read the new content",

@@ -12,7 +12,7 @@
 
 enum { PLAIN_BYTES = (5 << 20) + 1234, MEBIBYTE = 1 << 20, LONGEST_READ = 200000 };
 
-static char directory[] = "/tmp/shardfs-packed-XXXXXX";
+static char directory[] = "/tmp/shardfs-compressed-XXXXXX";
 static char *plain;
 
 static const char *const SEEKABLE[] = {
@@ -22,12 +22,12 @@ static const char *const SEEKABLE[] = {
 };
 static const char *const UNSEEKABLE[] = {"zstd -q <plain", "xz -0 <plain", "bzip2 -1 <plain"};
 
-/* A program's view of the file "packed". Nothing is cached from the scan. */
+/* A program's view of the file "compressed". Nothing is cached from the scan. */
 struct subject {
     struct runtime *runtime;
     struct stores *stores;
     struct store *file, *content;
-    struct packed_survey survey;
+    struct compressed_survey survey;
     struct request request;
 };
 
@@ -42,9 +42,9 @@ static void shell(const char *command)
     assert_int_equal(system(command), 0);
 }
 
-static void pack(const char *command)
+static void compress_with(const char *command)
 {
-    char *line = xformat("(%s) >packed", command);
+    char *line = xformat("(%s) >compressed", command);
     shell(line);
     free(line);
 }
@@ -55,8 +55,9 @@ static int scan(struct subject *subject)
     request_init(&subject->request, true);
     struct stores *scanner = stores_create(subject->runtime);
     subject->stores = stores_create(subject->runtime);
-    assert_int_equal(store_open(subject->stores, "packed", &subject->file, &subject->request), 0);
-    int result = packed_scan(scanner, subject->file, &subject->survey, &subject->request);
+    assert_int_equal(store_open(subject->stores, "compressed", &subject->file, &subject->request),
+                     0);
+    int result = compressed_scan(scanner, subject->file, &subject->survey, &subject->request);
     stores_destroy(scanner);
     return result;
 }
@@ -64,9 +65,9 @@ static int scan(struct subject *subject)
 static void open_subject(struct subject *subject)
 {
     assert_int_equal(scan(subject), 0);
-    assert_int_equal(packed_store_open(subject->stores, subject->file, subject->survey.table.data,
-                                       subject->survey.table.size, &subject->content,
-                                       &subject->request.error),
+    assert_int_equal(compressed_store_open(subject->stores, subject->file,
+                                           subject->survey.table.data, subject->survey.table.size,
+                                           &subject->content, &subject->request.error),
                      0);
 }
 
@@ -89,9 +90,9 @@ static int compare(struct store *content, size_t size, uint64_t offset, struct r
     return result;
 }
 
-static uint64_t unpacked(const struct subject *subject)
+static uint64_t decompressed(const struct subject *subject)
 {
-    return stores_counters(subject->stores).bytes_unpacked;
+    return stores_counters(subject->stores).bytes_decompressed;
 }
 
 static int read_somewhere(void *content, size_t item, struct request *request)
@@ -101,11 +102,11 @@ static int read_somewhere(void *content, size_t item, struct request *request)
     return compare(content, size, offset, request);
 }
 
-static void for_each_packing(void (*check)(struct subject *), bool only_seekable)
+static void for_each_compressor(void (*check)(struct subject *), bool only_seekable)
 {
     for (size_t i = 0; i < COUNT_OF(SEEKABLE) + (only_seekable ? 0 : COUNT_OF(UNSEEKABLE)); i++) {
         struct subject subject;
-        pack(i < COUNT_OF(SEEKABLE) ? SEEKABLE[i] : UNSEEKABLE[i - COUNT_OF(SEEKABLE)]);
+        compress_with(i < COUNT_OF(SEEKABLE) ? SEEKABLE[i] : UNSEEKABLE[i - COUNT_OF(SEEKABLE)]);
         open_subject(&subject);
         assert_string_equal(subject.survey.damage, "");
         assert_int_equal(subject.content->size, PLAIN_BYTES);
@@ -123,7 +124,7 @@ static void check_random(struct subject *subject)
 static void random_reads_from_many_threads_are_right(void **state)
 {
     (void)state;
-    for_each_packing(check_random, false);
+    for_each_compressor(check_random, false);
 }
 
 static void check_in_order(struct subject *subject)
@@ -132,13 +133,13 @@ static void check_in_order(struct subject *subject)
         assert_int_equal(compare(subject->content, min_u64(50001, PLAIN_BYTES - offset), offset,
                                  &subject->request),
                          0);
-    assert_int_equal(unpacked(subject), PLAIN_BYTES);
+    assert_int_equal(decompressed(subject), PLAIN_BYTES);
 }
 
-static void a_reader_in_order_unpacks_each_byte_once(void **state)
+static void a_reader_in_order_decompresses_each_byte_once(void **state)
 {
     (void)state;
-    for_each_packing(check_in_order, false);
+    for_each_compressor(check_in_order, false);
 }
 
 static void check_seek(struct subject *subject)
@@ -147,20 +148,20 @@ static void check_seek(struct subject *subject)
     request_init(&hurried, false);
     assert_int_equal(compare(subject->content, 100, PLAIN_BYTES - 100, &hurried), -EWOULDBLOCK);
     assert_int_equal(compare(subject->content, 100, PLAIN_BYTES - 100, &subject->request), 0);
-    assert_in_range(unpacked(subject), 100, MEBIBYTE * 3 / 2);
+    assert_in_range(decompressed(subject), 100, MEBIBYTE * 3 / 2);
     assert_int_equal(compare(subject->content, 100, PLAIN_BYTES - 100, &hurried), 0);
 }
 
 static void a_read_at_the_end_does_not_start_from_the_top(void **state)
 {
     (void)state;
-    for_each_packing(check_seek, true);
+    for_each_compressor(check_seek, true);
 }
 
 static void expect_damage(const char *command, const char *words, uint64_t least, uint64_t most)
 {
     struct subject subject;
-    pack(command);
+    compress_with(command);
     open_subject(&subject);
     if (!strstr(subject.survey.damage, words) || !*words != !*subject.survey.damage)
         fail_msg("%s: \"%s\" is not \"%s\"", command, subject.survey.damage, words);
@@ -191,9 +192,9 @@ static void flip_bit(uint64_t from_end, unsigned bit)
 {
     struct buffer file = {0};
     struct error error;
-    assert_int_equal(file_read_all("packed", UINT32_MAX, &file, &error), 0);
+    assert_int_equal(file_read_all("compressed", UINT32_MAX, &file, &error), 0);
     file.data[file.size - 1 - from_end % (file.size - 16)] ^= (char)(1 << bit);
-    assert_int_equal(file_replace("packed", file.data, file.size, &error), 0);
+    assert_int_equal(file_replace("compressed", file.data, file.size, &error), 0);
     buffer_free(&file);
 }
 
@@ -206,7 +207,7 @@ static void a_flipped_bit_never_gives_wrong_bytes(void **state)
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
         char *command = xformat("head -c 90000 plain | split -b 30000 --filter='%s'", tools[i]);
         unsigned noticed = 0, trials = 400;
-        pack(command);
+        compress_with(command);
         for (unsigned trial = 0; trial < trials; trial++) {
             uint64_t place = trial % 2 ? next_random(&random) : next_random(&random) % 200;
             struct subject subject;
@@ -229,12 +230,13 @@ static void a_file_that_differs_from_its_table_is_refused(void **state)
     (void)state;
     struct subject subject;
     struct store *other, *content;
-    pack(SEEKABLE[0]);
+    compress_with(SEEKABLE[0]);
     open_subject(&subject);
     flip_bit(1000, 0);
-    assert_int_equal(store_open(subject.stores, "packed", &other, &subject.request), 0);
-    assert_int_equal(packed_store_open(subject.stores, other, subject.survey.table.data,
-                                       subject.survey.table.size, &content, &subject.request.error),
+    assert_int_equal(store_open(subject.stores, "compressed", &other, &subject.request), 0);
+    assert_int_equal(compressed_store_open(subject.stores, other, subject.survey.table.data,
+                                           subject.survey.table.size, &content,
+                                           &subject.request.error),
                      0);
     assert_int_equal(compare(content, 100, 0, &subject.request), 0);
     assert_int_equal(compare(content, 100, PLAIN_BYTES - 100, &subject.request), -EIO);
@@ -248,12 +250,12 @@ static void plain_files_and_bombs_get_no_table(void **state)
 {
     (void)state;
     struct subject subject;
-    pack("echo BZh is a fine name");
+    compress_with("echo BZh is a fine name");
     assert_int_equal(scan(&subject), 0);
     assert_int_equal(subject.survey.table.size, 0);
     close_subject(&subject);
 
-    pack("head -c 300000000 /dev/zero | zstd -q");
+    compress_with("head -c 300000000 /dev/zero | zstd -q");
     assert_int_equal(scan(&subject), -EFBIG);
     assert_non_null(strstr(subject.survey.damage, "SHARDFS_MAX_UNPACK_RATIO"));
     close_subject(&subject);
@@ -283,14 +285,14 @@ static int tear_down(void **state)
 {
     (void)state;
     free(plain);
-    return system("rm -f plain packed whole") || rmdir(directory);
+    return system("rm -f plain compressed whole") || rmdir(directory);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_reads_from_many_threads_are_right),
-        cmocka_unit_test(a_reader_in_order_unpacks_each_byte_once),
+        cmocka_unit_test(a_reader_in_order_decompresses_each_byte_once),
         cmocka_unit_test(a_read_at_the_end_does_not_start_from_the_top),
         cmocka_unit_test(what_comes_before_a_cut_is_served),
         cmocka_unit_test(a_flipped_bit_never_gives_wrong_bytes),
