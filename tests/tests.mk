@@ -33,10 +33,10 @@ test:
 python:
 	@tests/conda.sh $(PYENV) tests/python-packages.txt
 
-bench: python
+bench: python releases
 	@fs/package/packages.sh build curl
 	@$(MAKE) -s $(JOBS) $(PROGRAM) $(BENCH_TOOLS) $(TEST_TOOLS)
-	@$(PYENV)/bin/python tests/bench/run.py $(BUILD) $(ONLY)
+	@RELEASE=$(LATEST_RELEASE) $(PYENV)/bin/python tests/bench/run.py $(BUILD) $(ONLY)
 
 C_FILES = $(sort $(shell find core fs tests -name '*.[ch]'))
 SHELL_FILES = .ci/run $(shell find fs tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')

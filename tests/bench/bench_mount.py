@@ -1,4 +1,4 @@
-"""Mounting, walking and random reads, beside extracted files and the peers on PATH."""
+"""Mounting, walking and random reads, beside extracted files, the latest release and peers."""
 
 import contextlib
 import functools
@@ -40,14 +40,16 @@ def compare_first_sample(bench, photos):
             return time.perf_counter() - start
 
     mounts = {
-        "shardfs": functools.partial(peers.shardfs, bench, photos.manifest, photos.shards),
-        "shardfs, 1,088 shards": functools.partial(peers.shardfs, bench, many, photos.shards),
+        **peers.builds(bench, photos.manifest, photos.shards),
+        **peers.builds(bench, many, photos.shards, ", 1,088 shards"),
         **peers.on_path(bench, photos.shards),
     }
     contenders = {name: functools.partial(seconds, mount) for name, mount in mounts.items()}
     times = bench.compare("mount to the first sample's bytes, no index yet", contenders)
     ratio = times["ratarmount"] / times["shardfs"] if "ratarmount" in times else None
     bench.target("mount: first sample, times ratarmount", ratio, 30)
+    ratio = times["release"] / times["shardfs"] if "release" in times else None
+    bench.target("mount: first sample, speed over the release's", ratio, 1)
     growth = times["shardfs, 1,088 shards"] / times["shardfs"]
     bench.target("mount: first sample, 1,088 shards over 8", growth, at_most=2)
 
@@ -59,7 +61,7 @@ def compare_reads(bench, photos):
     size = sum((shards[n] / name).stat().st_size for n, name in images)
     mounts = {
         "extracted": lambda cache: contextlib.nullcontext(shards),
-        "shardfs": functools.partial(peers.shardfs, bench, photos.manifest, photos.shards),
+        **peers.builds(bench, photos.manifest, photos.shards),
         **peers.on_path(bench, photos.shards),
     }
     caches = {name: bench.fresh(f"indexes-{name}") for name in mounts}
@@ -91,10 +93,15 @@ def compare_reads(bench, photos):
     bench.target("reads: second pass, share of extracted", over("extracted", "second"), 0.7)
     slower = over("ratarmount", "walk")
     bench.target("walk with stat, times ratarmount", slower and 1 / slower, 8)
+    slower = over("release", "walk")
+    bench.target("walk with stat, speed over the release's", slower and 1 / slower, 1)
+    for figure in ("first", "second", "unbuffered"):
+        bench.target(f"reads: {figure} pass, speed over the release's", over("release", figure), 1)
     index_bytes = sum(path.stat().st_size for path in caches["shardfs"].rglob("*.index"))
     bench.target("index, bytes a member", index_bytes / (3 * len(images)), at_most=40)
 
-    cold = {name: functools.partial(passes, name, evict) for name in ("extracted", "shardfs")}
+    names = [name for name in mounts if name in ("extracted", "shardfs", "release")]
+    cold = {name: functools.partial(passes, name, evict) for name in names}
     bench.compare("the same from a cold disk", cold, "s; files a second")
 
 

@@ -60,6 +60,8 @@ class Bench:
     def __init__(self, build):
         self.build = Path(build).resolve()
         self.shardfs = self.build / "shardfs"
+        # The latest release, if the history had it.
+        self.release = Path(os.environ["RELEASE"]) if os.environ.get("RELEASE") else None
         self.tools = self.build / "tests/bench"
         self.data = Path(os.environ.get("BENCH_DATA", self.build / "bench-data"))
         self.scratch = self.build / "bench-scratch"
@@ -73,19 +75,20 @@ class Bench:
         path.mkdir(parents=True)
         return path
 
-    def run(self, *words, cache=None, **more):
-        """Runs shardfs, with the run's shared cache unless another is given."""
+    def run(self, *words, cache=None, program=None, **more):
+        """Runs this tree's shardfs with the run's shared cache, unless others are given."""
         cache = cache or self.scratch / "cache"
         environment = {**os.environ, "SHARDFS_CACHE_DIR": str(cache)}
         more.setdefault("preexec_fn", self.before_start)
         more.setdefault("check", True)
         more.setdefault("capture_output", True)
-        return subprocess.run([self.shardfs, *map(str, words)], env=environment, **more)
+        command = [program or self.shardfs, *map(str, words)]
+        return subprocess.run(command, env=environment, **more)
 
     @contextlib.contextmanager
-    def mount(self, *words, cache=None, name="mnt"):
+    def mount(self, *words, cache=None, name="mnt", program=None):
         point = self.fresh(name)
-        self.run("mount", *words, point, cache=cache)
+        self.run("mount", *words, point, cache=cache, program=program)
         try:
             yield point
         finally:

@@ -12,9 +12,19 @@ TUNED = "kernel_cache,entry_timeout=9999,attr_timeout=9999"
 
 
 @contextlib.contextmanager
-def shardfs(bench, dataset, shards, cache):
-    with bench.mount(dataset, cache=cache) as point:
+def shardfs(bench, dataset, shards, cache, program=None):
+    with bench.mount(dataset, cache=cache, program=program) as point:
         yield [point / f"by-shard/train/{n:04d}" for n in range(len(shards))]
+
+
+def builds(bench, dataset, shards, suffix=""):
+    """Like on_path, for this tree and the latest release."""
+    programs = {"shardfs": bench.shardfs, "release": bench.release}
+    return {
+        name + suffix: functools.partial(shardfs, bench, dataset, shards, program=program)
+        for name, program in programs.items()
+        if program
+    }
 
 
 @contextlib.contextmanager

@@ -2,6 +2,9 @@
 
 # Checkouts may share one RELEASES_DIR, so that each release is built once.
 RELEASES_DIR ?= $(abspath build/releases)
+LATEST_COMMIT = $(lastword $(file <tests/compat/releases.txt))
+# Its program, or nothing where the history lacks it.
+LATEST_RELEASE = $(realpath $(RELEASES_DIR)/$(LATEST_COMMIT)/build/shardfs)
 
 .PHONY: releases test-compat
 
