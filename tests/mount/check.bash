@@ -4,8 +4,8 @@
 # Samples k00 to k47, 12 to a shard, with the labels 0 to 2 in turn. The last shard is validation.
 SHARDS=(train-0 train-1 train-2 val-0)
 
-setup() {
-    common_setup
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
     local n stem pictures=()
     mkdir -p "${SHARDS[@]/#/src/}" data
     for n in {0..47}; do
@@ -22,6 +22,11 @@ setup() {
   "validation": {"filenames": ["val-0.tar"], "shard_lengths": [12], "num_samples": 12}}}
 JSON
     pack
+}
+
+setup() {
+    common_setup
+    cp -r "$BATS_FILE_TMPDIR"/{src,data} .
 }
 
 picture() {
@@ -66,9 +71,10 @@ finds() {
     expected=$(cat)
     status=0
     shardfs check data --json "$@" >found.json 2>found.log || status=$?
-    same "$(jq -r '.findings[] | "\(.kind) \(.file) \(.sample) \(.path)"' found.json)" "$expected"
+    same "$(jq -r '(.findings[] | "\(.kind) \(.file) \(.sample) \(.path)"),
+        (select(.errors + .warnings != (.findings | length)) | "wrong totals")' found.json)" "$expected"
     same "$status" "$expected_status"
-    same "$(jq '.errors + .warnings' found.json)" "$(jq '.findings | length' found.json)"
+    [ -n "$expected" ] || return 0
 
     for word in "$@"; do
         [[ $word == --deep || $word == --strict ]] || mount_options+=("$word")

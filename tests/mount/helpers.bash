@@ -90,8 +90,15 @@ unmount() {
     eventually has_ended "$daemon"
 }
 
+# counter DIR NAME: the first number of that name in the mount's status. jq is slow to start.
+counter() {
+    local pattern="\"$2\":[[:space:]]*([0-9]+)"
+    [[ $(shardfs status "$1" --json) =~ $pattern ]] || return
+    echo "${BASH_REMATCH[1]}"
+}
+
 daemon_of() {
-    shardfs status "$1" --json | jq .pid
+    counter "$1" pid
 }
 
 has_ended() {
@@ -162,11 +169,10 @@ make_tar() {
 
 # make_shard FILE FIRST COUNT: samples sNNNNN with the fields jpg ("image N") and cls (N mod 3).
 make_shard() {
-    local members=() n key
-    for ((n = $2; n < $2 + $3; n++)); do
-        printf -v key 's%05d' "$n"
-        members+=("$key.jpg=image $n" "$key.cls=$((n % 3))")
-    done
+    local members
+    mapfile -t members < <(awk -v first="$2" -v count="$3" 'BEGIN {
+        for (n = first; n < first + count; n++)
+            printf "s%05d.jpg=image %d\ns%05d.cls=%d\n", n, n, n, n % 3 }')
     make_tar "$1" "${members[@]}"
 }
 

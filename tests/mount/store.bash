@@ -16,7 +16,9 @@ make_photos() {
         }
     }'
     mkdir -p "$(dirname "$1")"
-    (cd "$files" && tar c --format=pax --mtime=@1700000000 -- *) >"$1"
+    # Fixed times make the same bytes in every run.
+    local times=atime:=1700000000.5,ctime:=1700000000.5
+    (cd "$files" && tar c --format=pax --mtime=@1700000000 --pax-option=$times -- *) >"$1"
     rm -r "$files"
 }
 
@@ -60,11 +62,6 @@ same_trees() {
         diff -r "$1/$view" "$2/$view"
     done
     same "$(find "$2/by-index" -type f | wc -l)" $((120 * 3 + 2200))
-}
-
-# counter DIR NAME: from the mount's status.
-counter() {
-    shardfs status "$1" --json | jq -e --arg name "$2" 'first(.. | objects | .[$name] | numbers)'
 }
 
 # overwrite FILE OFFSET TEXT: in place.
