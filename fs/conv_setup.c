@@ -42,14 +42,12 @@ int conv_setup_choice(const struct options *options, const char *option, const c
     const char *text = options_get(options, option);
     if (!text)
         return 0;
-    struct buffer all = {0};
+    SCOPED(buffer_free) struct buffer all = {0};
     for (*chosen = 0; names[*chosen] && strcasecmp(names[*chosen], text) != 0; ++*chosen)
         buffer_printf(&all, "%s%s", *chosen ? ", " : "", names[*chosen]);
-    int result = names[*chosen] ? 0
-                                : FAIL(error, EUSAGE, "--%s is \"%s\"; it must be one of %s",
-                                       option, text, all.data);
-    buffer_free(&all);
-    return result;
+    if (names[*chosen])
+        return 0;
+    return FAIL(error, EUSAGE, "--%s is \"%s\"; it must be one of %s", option, text, all.data);
 }
 
 struct numbers {
@@ -108,15 +106,14 @@ static int read_recipe(const struct options *options, struct recipe *recipe, dou
         {"std", 1e-4, 1000, INPUT_CHANNELS, recipe->std},
         {"bn-eps", 0, 1, 1, epsilon},
     };
-    int result = 0;
-    for (size_t i = 0; i < COUNT_OF(choices) && !result; i++)
-        result = conv_setup_choice(options, choices[i].option, choices[i].names, choices[i].value,
-                                   error);
-    for (size_t i = 0; i < COUNT_OF(numbers) && !result; i++)
-        result = read_numbers(options, &numbers[i], error);
-    if (result == 0 && fmax(recipe->mean[0], fmax(recipe->mean[1], recipe->mean[2])) > 1)
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        TRY(conv_setup_choice(options, choices[i].option, choices[i].names, choices[i].value,
+                              error));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        TRY(read_numbers(options, &numbers[i], error));
+    if (fmax(recipe->mean[0], fmax(recipe->mean[1], recipe->mean[2])) > 1)
         log_warning("--mean is over 1, but it applies to pixel/255: 123.675 is written 0.485");
-    return result;
+    return 0;
 }
 
 static int choose_shapes(const struct options *options, const struct recipe *recipe,
@@ -136,11 +133,9 @@ static int make_layers(const struct weights_source *source, const struct shape_l
                        struct request *request)
 {
     const struct kernels *kernels;
-    int result = kernels_choose(&kernels, &request->error);
-    if (result)
-        return result;
-    struct weights *each = xcalloc(shapes->count, sizeof *each);
-    result = weights_for_shapes(source, shapes, each, request);
+    TRY(kernels_choose(&kernels, &request->error));
+    SCOPED_FREE struct weights *each = xcalloc(shapes->count, sizeof *each);
+    int result = weights_for_shapes(source, shapes, each, request);
     layers->items = xcalloc(shapes->count, sizeof *layers->items);
     for (size_t i = 0; i < shapes->count; i++) {
         if (result == 0 && each[i].weight)
@@ -148,7 +143,6 @@ static int make_layers(const struct weights_source *source, const struct shape_l
                        kernels);
         weights_free(&each[i]);
     }
-    free(each);
     if (result)
         layers_free(layers);
     return result;
@@ -183,10 +177,8 @@ int workspace_add_conv(struct workspace *workspace, const struct options *option
                        struct request *request)
 {
     struct layer_list layers;
-    int result = conv_setup_layers(workspace, options, NULL, &layers, request);
-    if (result)
-        return result;
-    char *store = conv_setup_store(options);
+    TRY(conv_setup_layers(workspace, options, NULL, &layers, request));
+    SCOPED_FREE char *store = conv_setup_store(options);
     struct stat status;
     if (options_get(options, "activations") && (stat(store, &status) || !S_ISDIR(status.st_mode)))
         log_warning("%s is not a directory, so every file in conv/ is computed when it is read; "
@@ -194,6 +186,5 @@ int workspace_add_conv(struct workspace *workspace, const struct options *option
                     store);
     folder_add(tree_root(workspace->tree), "conv",
                conv_top(workspace->tree, workspace->runtime, &layers, store));
-    free(store);
     return 0;
 }

@@ -55,14 +55,18 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static int check_argument_count(const struct command *command, const struct strings *arguments,
-                                struct error *error)
+static int parse_and_run(const struct command *command, int count, char **words,
+                         struct request *request)
 {
-    if (arguments->count < command->min_arguments)
+    SCOPED(options_free) struct options options = {0};
+    struct error *error = &request->error;
+    TRY(options_parse(&options, command->groups, command->passes_fuse_options, count, words,
+                      error));
+    if (options.arguments.count < command->min_arguments)
         return FAIL(error, EUSAGE, "%s needs more arguments", command->name);
-    if (arguments->count > command->max_arguments)
+    if (options.arguments.count > command->max_arguments)
         return FAIL(error, EUSAGE, "too many arguments; if one is a pattern, put it in quotes");
-    return 0;
+    return command->run(&options, request);
 }
 
 static int run(const struct command *command, int count, char **words)
@@ -74,15 +78,8 @@ static int run(const struct command *command, int count, char **words)
         }
     }
     struct request request;
-    struct options options;
     request_init(&request, true);
-    int result = options_parse(&options, command->groups, command->passes_fuse_options, count,
-                               words, &request.error);
-    if (result == 0)
-        result = check_argument_count(command, &options.arguments, &request.error);
-    if (result == 0)
-        result = command->run(&options, &request);
-    options_free(&options);
+    int result = parse_and_run(command, count, words, &request);
     if (result >= 0)
         return result;
     log_error("%s", *request.error.text ? request.error.text : strerror(-result));

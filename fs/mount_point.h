@@ -1,4 +1,4 @@
-/* Whether a directory can be mounted on, or has been. Every refusal names the mend. */
+/* Whether a directory can be mounted on, or has been. Every refusal names the fix. */
 #pragma once
 
 #include "workspace.h"

@@ -43,35 +43,30 @@ static int set(struct parser *parser, const struct option_spec *spec, const char
 static int parse_key(struct parser *parser, const char *pair, bool for_fuse)
 {
     const char *equals = strchr(pair, '=');
-    char *name = xstrndup(pair, strcspn(pair, "=")), *value = equals ? xstrdup(equals + 1) : NULL;
+    SCOPED_FREE char *name = xstrndup(pair, strcspn(pair, "="));
+    SCOPED_FREE char *value = equals ? xstrdup(equals + 1) : NULL;
     replace_all(name, '_', '-');
     const struct option_spec *spec = find_spec(parser, name, 0);
-    int result = 0;
     if (spec && spec->is_list && value)
         replace_all(value, ':', ',');
     if (spec)
-        result = set(parser, spec, value);
-    else if (for_fuse)
-        strings_add(&parser->options->fuse, xstrdup(pair));
-    else
-        result = FAIL(parser->error, EUSAGE, "unknown key in -o: %s", pair);
-    free(name);
-    free(value);
-    return result;
+        return set(parser, spec, value);
+    if (!for_fuse)
+        return FAIL(parser->error, EUSAGE, "unknown key in -o: %s", pair);
+    strings_add(&parser->options->fuse, xstrdup(pair));
+    return 0;
 }
 
 /* A comma belongs to a value after a backslash, or within double quotes. */
 static int parse_keys(struct parser *parser, const char *text, bool for_fuse)
 {
-    struct buffer pair = {0};
+    SCOPED(buffer_free) struct buffer pair = {0};
     bool quoted = false;
-    int result = 0;
-    for (const char *at = text; result == 0; at++) {
-        if (*at == '\0' || (*at == ',' && !quoted)) {
-            result = pair.size ? parse_key(parser, pair.data, for_fuse) : 0;
+    for (const char *at = text; *at; at++) {
+        if (*at == ',' && !quoted) {
+            if (pair.size)
+                TRY(parse_key(parser, pair.data, for_fuse));
             buffer_truncate(&pair, 0);
-            if (*at == '\0')
-                break;
         } else if (*at == '"') {
             quoted = !quoted;
         } else {
@@ -79,8 +74,7 @@ static int parse_keys(struct parser *parser, const char *text, bool for_fuse)
             buffer_append(&pair, at, 1);
         }
     }
-    buffer_free(&pair);
-    return result;
+    return pair.size ? parse_key(parser, pair.data, for_fuse) : 0;
 }
 
 /* `next` is the following word, or NULL; `took_next` says whether that was the value. */
@@ -90,19 +84,15 @@ static int parse_option(struct parser *parser, const char *word, const char *nex
     bool is_long = word[1] == '-';
     const char *equals = strchr(word, '=');
     const char *value = is_long ? (equals ? equals + 1 : NULL) : (word[2] ? word + 2 : NULL);
-    char *name = is_long ? xstrndup(word + 2, strcspn(word + 2, "=")) : NULL;
+    SCOPED_FREE char *name = is_long ? xstrndup(word + 2, strcspn(word + 2, "=")) : NULL;
     const struct option_spec *spec = find_spec(parser, name, word[1]);
-    free(name);
     bool is_keys = !spec && word[1] == 'o';
     if (!spec && !is_keys)
         return FAIL(parser->error, EUSAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
     if (spec && !spec->value && !is_long && value) { /* -lR is -l -R */
-        char *rest = xformat("-%s", value);
-        int result = set(parser, spec, NULL);
-        if (result == 0)
-            result = parse_option(parser, rest, next, for_fuse, took_next);
-        free(rest);
-        return result;
+        SCOPED_FREE char *rest = xformat("-%s", value);
+        TRY(set(parser, spec, NULL));
+        return parse_option(parser, rest, next, for_fuse, took_next);
     }
     *took_next = !value && next && (is_keys || spec->value);
     if (*took_next)
@@ -118,20 +108,19 @@ int options_parse(struct options *options, const struct option_group *const *gro
 {
     struct parser parser = {options, groups, error};
     bool only_arguments = false;
-    int result = 0;
     *options = (struct options){0};
-    for (int i = 0; i < count && result == 0; i++) {
+    for (int i = 0; i < count; i++) {
         bool took_next = false;
         if (only_arguments || words[i][0] != '-' || words[i][1] == '\0')
             strings_add(&options->arguments, xstrdup(words[i]));
         else if (strcmp(words[i], "--") == 0)
             only_arguments = true;
         else
-            result = parse_option(&parser, words[i], i + 1 < count ? words[i + 1] : NULL, for_fuse,
-                                  &took_next);
+            TRY(parse_option(&parser, words[i], i + 1 < count ? words[i + 1] : NULL, for_fuse,
+                             &took_next));
         i += took_next;
     }
-    return result;
+    return 0;
 }
 
 void options_free(struct options *options)

@@ -50,11 +50,9 @@ static int open_dataset(struct workspace *workspace, const char *dataset,
 {
     struct class_settings settings = {options_get(options, "label"),
                                       options_get(options, "classes")};
-    int result = dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
-                              &workspace->dataset, request);
-    return result ? result
-                  : classes_create(workspace->dataset, &settings, &workspace->classes,
-                                   &request->error);
+    TRY(dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
+                     &workspace->dataset, request));
+    return classes_create(workspace->dataset, &settings, &workspace->classes, &request->error);
 }
 
 int workspace_open(struct workspace *workspace, const char *dataset, const struct options *options,
@@ -63,9 +61,7 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     *workspace = (struct workspace){0};
     if (!dataset && !options_has_any(options, &mix_options))
         return FAIL(&request->error, EUSAGE, "give a DATASET, or a mix with --resume or --source");
-    int result = workspace_runtime(options, &workspace->runtime, &request->error);
-    if (result)
-        return result;
+    TRY(workspace_runtime(options, &workspace->runtime, &request->error));
     const char *index_dir = options_get(options, "index-dir");
     workspace->index_dir = index_dir ? location_absolute(index_dir) : NULL;
     struct shard_pool_settings settings = {
@@ -75,20 +71,19 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     };
     workspace->shards = shard_pool_create(workspace->runtime, &settings);
     if (dataset)
-        result = open_dataset(workspace, dataset, options, request);
-    return result ? result : workspace_open_mix(workspace, options, request);
+        TRY(open_dataset(workspace, dataset, options, request));
+    return workspace_open_mix(workspace, options, request);
 }
 
 int workspace_build_tree(struct workspace *workspace, const struct options *options,
                          struct request *request)
 {
-    int result = 0;
     workspace->tree = tree_create(workspace->runtime, workspace->shards->skip_bad_shards);
     if (workspace->dataset)
-        result = dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request);
-    if (result == 0 && workspace->mix)
+        TRY(dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request));
+    if (workspace->mix)
         workspace_add_mixed(workspace);
-    return result ? result : workspace_add_conv(workspace, options, request);
+    return workspace_add_conv(workspace, options, request);
 }
 
 int workspace_open_path(struct workspace *workspace, const struct options *options,
@@ -96,12 +91,11 @@ int workspace_open_path(struct workspace *workspace, const struct options *optio
 {
     const struct strings *arguments = &options->arguments;
     const char *path = arguments->items[arguments->count - 1];
-    int result = workspace_open(workspace, arguments->count > 1 ? arguments->items[0] : NULL,
-                                options, false, request);
-    if (result == 0)
-        result = workspace_build_tree(workspace, options, request);
-    if (result == 0 && (result = tree_resolve(workspace->tree, path, entry, request)) == -EIO &&
-        !*request->error.text)
+    const char *dataset = arguments->count > 1 ? arguments->items[0] : NULL;
+    TRY(workspace_open(workspace, dataset, options, false, request));
+    TRY(workspace_build_tree(workspace, options, request));
+    int result = tree_resolve(workspace->tree, path, entry, request);
+    if (result == -EIO && !*request->error.text)
         error_format(&request->error, "%s: it marks a directory that lacks something", path);
     return result;
 }

@@ -37,6 +37,7 @@ int workspace_build_tree(struct workspace *workspace, const struct options *opti
 int workspace_open_path(struct workspace *workspace, const struct options *options,
                         struct entry *entry, struct request *request);
 void workspace_close(struct workspace *workspace);
+#define SCOPED_WORKSPACE SCOPED(workspace_close) struct workspace
 
 /* Every split in play, once: the dataset's, then the mix's sources. The caller frees the array. */
 struct split_list {
@@ -57,3 +58,8 @@ void workspace_add_mixed(struct workspace *workspace);
 /* Adds conv/ to the root, last, so that it can wrap what is there. */
 int workspace_add_conv(struct workspace *workspace, const struct options *options,
                        struct request *request);
+
+static inline void split_list_free(struct split_list *list)
+{
+    free(list->items);
+}

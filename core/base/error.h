@@ -39,3 +39,13 @@ static inline int error_negative(int code)
         if (tried)          \
             return tried;   \
     } while (0)
+
+/* Likewise, and a failure's message first gets a prefix, as from error_prefix(). */
+#define TRY_PREFIXED(call, error, ...)        \
+    do {                                      \
+        int tried = (call);                   \
+        if (tried) {                          \
+            error_prefix(error, __VA_ARGS__); \
+            return tried;                     \
+        }                                     \
+    } while (0)

@@ -50,13 +50,12 @@ void json_blame(const struct json_document *document, const cJSON *node, struct 
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
 
-    struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     if (node && find_path(document->root, node, &path))
         error_format(error, "%s: line %d%s%.200s: %s", document->name, node->valueint,
                      path.size ? ", " : "", path.size ? path.data : "", cause);
     else
         error_format(error, "%s: %s", document->name, cause);
-    buffer_free(&path);
 }
 
 static const char *type_name(int type)
@@ -92,16 +91,15 @@ static int unexpected(const struct json_document *document, const cJSON *node, c
 int json_expect(const struct json_document *document, const cJSON *node, int type,
                 struct error *error)
 {
-    return node && (node->type & 0xff) == type ? 0
-                                               : unexpected(document, node, type_name(type), error);
+    if (node && (node->type & 0xff) == type)
+        return 0;
+    return unexpected(document, node, type_name(type), error);
 }
 
 int json_require(const struct json_document *document, const cJSON *object, const char *key,
                  int type, const cJSON **member, struct error *error)
 {
-    int result = json_expect(document, object, cJSON_Object, error);
-    if (result)
-        return result;
+    TRY(json_expect(document, object, cJSON_Object, error));
     *member = json_get(object, key);
     if (!*member)
         return JSON_FAIL(document, object, error, "\"%s\" is missing", key);
@@ -142,20 +140,18 @@ static bool read_integer(const cJSON *node, uint128 *value)
 int json_to_u128(const struct json_document *document, const cJSON *node, uint128 *value,
                  struct error *error)
 {
-    return read_integer(node, value)
-               ? 0
-               : unexpected(document, node, "a whole number from 0, with all its digits", error);
+    if (read_integer(node, value))
+        return 0;
+    return unexpected(document, node, "a whole number from 0, with all its digits", error);
 }
 
 int json_to_u64(const struct json_document *document, const cJSON *node, uint64_t *value,
                 struct error *error)
 {
-    uint128 wide = 0;
-    int result = json_to_u128(document, node, &wide, error);
-    if (result == 0 && wide > UINT64_MAX)
-        result = unexpected(document, node, "a number below 2^64", error);
+    uint128 wide = *value = 0;
+    TRY(json_to_u128(document, node, &wide, error));
     *value = (uint64_t)wide;
-    return result;
+    return wide <= UINT64_MAX ? 0 : unexpected(document, node, "a number below 2^64", error);
 }
 
 int json_to_double(const struct json_document *document, const cJSON *node, double *value,

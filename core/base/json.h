@@ -14,7 +14,10 @@ struct json_document {
     char *name; /* for messages */
 };
 
-/* JSON as programs write it: from a shard, or nested in a string. */
+/*
+ * Parses JSON as programs write it: from a shard, or nested in a string. If `name` is "", a failure
+ * gives only the place and the cause.
+ */
 int json_parse(struct json_document *document, const char *name, const char *text, size_t size,
                struct error *error);
 

@@ -61,16 +61,16 @@ static bool holds_escaped_nul(struct token token)
 }
 
 /* Refuses what cJSON would misread, and hides Python's NaN and Infinity from it in `copy`. */
-static int screen(const char *name, const char *text, char *copy, bool saved, struct error *error)
+static int screen(const char *text, char *copy, bool saved, struct error *error)
 {
     struct scanner scanner = {text, 1};
     size_t count = 0;
     for (struct token token; (token = next_token(&scanner)).length;) {
         if (++count > LIMIT_JSON_VALUES)
-            return FAIL(error, EFBIG, "%s: more than the limit of %s JSON values", name,
+            return FAIL(error, EFBIG, "more than the limit of %s JSON values",
                         text_of_count(LIMIT_JSON_VALUES).text);
         if (saved && token.text[0] == '"' && holds_escaped_nul(token))
-            return FAIL(error, EINVAL, "%s: line %d: a string holds \\u0000", name, scanner.line);
+            return FAIL(error, EINVAL, "line %d: a string holds \\u0000", scanner.line);
         if (token_is(token, "NaN") || token_is(token, "Infinity") || token_is(token, "-Infinity")) {
             memset(copy + (token.text - text), ' ', token.length);
             copy[token.text - text] = '0';
@@ -92,14 +92,9 @@ static void annotate(cJSON *node, struct scanner *scanner)
     }
 }
 
-struct keyed_node {
-    const cJSON *node;
-};
-
 static int compare_keys(const void *left, const void *right)
 {
-    const cJSON *a = ((const struct keyed_node *)left)->node;
-    const cJSON *b = ((const struct keyed_node *)right)->node;
+    const cJSON *a = *(const cJSON *const *)left, *b = *(const cJSON *const *)right;
     int order = strcmp(a->string, b->string);
     return order ? order : a->valueint - b->valueint;
 }
@@ -109,14 +104,14 @@ static const cJSON *find_repeated_key(const cJSON *node)
     const cJSON *repeated = NULL;
     if (cJSON_IsObject(node)) {
         size_t count = 0;
-        struct keyed_node *members = xcalloc((size_t)cJSON_GetArraySize(node), sizeof *members);
+        SCOPED_FREE const cJSON **members =
+            xcalloc((size_t)cJSON_GetArraySize(node), sizeof(cJSON *));
         for (const cJSON *child = node->child; child; child = child->next)
-            members[count++].node = child;
-        qsort(members, count, sizeof *members, compare_keys);
+            members[count++] = child;
+        qsort(members, count, sizeof(cJSON *), compare_keys);
         for (size_t i = 1; i < count && !repeated; i++)
-            if (strcmp(members[i - 1].node->string, members[i].node->string) == 0)
-                repeated = members[i].node;
-        free(members);
+            if (strcmp(members[i - 1]->string, members[i]->string) == 0)
+                repeated = members[i];
     }
     for (const cJSON *child = node->child; child && !repeated; child = child->next)
         repeated = find_repeated_key(child);
@@ -136,7 +131,7 @@ static const char *trailing_comma(const char *text, size_t offset)
     return at > text && at[-1] == ',' ? at - 1 : NULL;
 }
 
-static int syntax_error(const char *name, const char *text, size_t offset, struct error *error)
+static int syntax_error(const char *text, size_t offset, struct error *error)
 {
     const char *comma = trailing_comma(text, strnlen(text, offset));
     if (comma)
@@ -147,58 +142,55 @@ static int syntax_error(const char *name, const char *text, size_t offset, struc
             line++, line_start = i + 1;
     const char *rest = text + strnlen(text, offset);
     if (!text[strspn(text, " \t\r\n")])
-        return FAIL(error, EINVAL, "%s: line 1: not JSON: it is empty", name);
+        return FAIL(error, EINVAL, "line 1: not JSON: it is empty");
     if (comma)
-        return FAIL(error, EINVAL, "%s: line %zu: not JSON: remove the comma after the last item",
-                    name, line);
+        return FAIL(error, EINVAL, "line %zu: not JSON: remove the comma after the last item",
+                    line);
     if (!rest[strspn(rest, " \t\r\n")])
-        return FAIL(error, EINVAL, "%s: line %zu: not JSON: it ends early; is it cut?", name, line);
-    return FAIL(error, EINVAL, "%s: line %zu, column %zu: not JSON near `%.*s`", name, line,
+        return FAIL(error, EINVAL, "line %zu: not JSON: it ends early; is it cut?", line);
+    return FAIL(error, EINVAL, "line %zu, column %zu: not JSON near `%.*s`", line,
                 offset - line_start + 1, (int)min_u64(strcspn(rest, "\n"), 24), rest);
 }
 
-/* `text` has its NUL at `size`, and no other. */
+static int build_tree(const char *text, size_t size, bool saved, cJSON **root, struct error *error)
+{
+    if (strlen(text) < size)
+        return FAIL(error, EINVAL, "not JSON: it holds a NUL byte");
+    SCOPED_FREE char *copy = xstrndup(text, size);
+    const char *end = copy;
+    TRY(screen(text, copy, saved, error));
+    *root = cJSON_ParseWithLengthOpts(copy, size + 1, &end, true);
+    return *root ? 0 : syntax_error(text, (size_t)(end - copy), error);
+}
+
+/* `text` ends with a NUL, which is at `size` unless the text is bad. */
 static int parse(struct json_document *document, const char *name, const char *text, size_t size,
                  bool saved, struct error *error)
 {
-    char *copy = xstrndup(text, size);
-    const char *end = copy;
-    int result = screen(name, text, copy, saved, error);
-    if (result == 0) {
-        document->root = cJSON_ParseWithLengthOpts(copy, size + 1, &end, true);
-        if (!document->root)
-            result = syntax_error(name, text, (size_t)(end - copy), error);
-    }
-    free(copy);
-    if (result)
-        return result;
-
+    TRY_PREFIXED(build_tree(text, size, saved, &document->root, error), error, "%s%s", name,
+                 *name ? ": " : "");
     document->name = xstrdup(name);
     /* cJSON skips a byte-order mark, so the scan must too. */
     struct scanner scanner = {text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 1};
     annotate(document->root, &scanner);
     const cJSON *repeated = saved ? find_repeated_key(document->root) : NULL;
-    if (repeated) {
-        result = JSON_FAIL(document, repeated, error, "this key is given twice; keep one");
-        json_free(document);
-    }
-    return result;
+    if (!repeated)
+        return 0;
+    json_blame(document, repeated, error, "this key is given twice; keep one");
+    json_free(document);
+    return -EINVAL;
 }
 
 int json_parse(struct json_document *document, const char *name, const char *text, size_t size,
                struct error *error)
 {
     *document = (struct json_document){0};
-    if (size && memchr(text, '\0', size))
-        return FAIL(error, EINVAL, "%s: not JSON: it holds a NUL byte", name);
-    char *terminated = xstrndup(size ? text : "", size);
-    int result = parse(document, name, terminated, size, false, error);
-    free(terminated);
-    return result;
+    SCOPED_FREE char *terminated = xstrndup(size ? text : "", size);
+    return parse(document, name, terminated, size, false, error);
 }
 
-/* The mends below write spaces over what they drop, so lines and columns stay true. */
-static void blank_gutters(char *text, struct buffer *mended)
+/* The fixes below write spaces over what they drop, so lines and columns stay true. */
+static void blank_gutters(char *text, struct buffer *fixes)
 {
     bool line_is_blank = true;
     for (char *at = text; *at;) {
@@ -209,12 +201,12 @@ static void blank_gutters(char *text, struct buffer *mended)
         }
         if (text_starts_with(at, "\xc2\xa0")) {
             at[0] = at[1] = ' ';
-            text_file_note_mend(mended, "no-break spaces");
+            text_file_note_fix(fixes, "no-break spaces");
         } else if (*at == '|') {
             size_t run = strspn(at, "| \t");
             if (line_is_blank || at[run] == '\n' || !at[run]) {
                 memset(at, ' ', run);
-                text_file_note_mend(mended, "the | gutters of a web page");
+                text_file_note_fix(fixes, "the | gutters of a web page");
             }
             at += run - 1;
         }
@@ -224,24 +216,24 @@ static void blank_gutters(char *text, struct buffer *mended)
 }
 
 /* A title has no JSON in it, so a file that lost its first lines is still refused. */
-static void blank_title(char *text, struct buffer *mended)
+static void blank_title(char *text, struct buffer *fixes)
 {
     char *line = text + strspn(text, " \t\n");
     size_t length = strcspn(line, "\n");
     const char *next = line + length + strspn(line + length, " \t\n");
     if (strcspn(line, "{}[]\"") >= length && (*next == '{' || *next == '[')) {
         memset(line, ' ', length);
-        text_file_note_mend(mended, "a title line");
+        text_file_note_fix(fixes, "a title line");
     }
 }
 
 /* The fence that opens a Markdown block passes for a title. */
-static void blank_closing_fence(char *text, struct buffer *mended)
+static void blank_closing_fence(char *text, struct buffer *fixes)
 {
     char *fence = strstr(text, "\n```");
     if (fence && !fence[1 + strspn(fence + 1, "` \t\n")]) {
         memset(fence + 1, ' ', strspn(fence + 1, "`"));
-        text_file_note_mend(mended, "a Markdown fence");
+        text_file_note_fix(fixes, "a Markdown fence");
     }
 }
 
@@ -249,27 +241,21 @@ int json_parse_saved(struct json_document *document, const char *name, struct bu
                      struct error *error)
 {
     *document = (struct json_document){0};
-    struct buffer mended = {0};
-    int result = text_file_normalize(text, name, &mended, error);
-    if (result == 0) {
-        blank_gutters(text->data, &mended);
-        blank_title(text->data, &mended);
-        blank_closing_fence(text->data, &mended);
-        result = parse(document, name, text->data, text->size, true, error);
-    }
-    if (result == 0 && mended.size)
-        log_warning("%s: not plain JSON (%s); read it all the same", name, mended.data);
-    buffer_free(&mended);
-    return result;
+    SCOPED(buffer_free) struct buffer fixes = {0};
+    TRY(text_file_normalize(text, name, &fixes, error));
+    blank_gutters(text->data, &fixes);
+    blank_title(text->data, &fixes);
+    blank_closing_fence(text->data, &fixes);
+    TRY(parse(document, name, text->data, text->size, true, error));
+    if (fixes.size)
+        log_warning("%s: not plain JSON (%s); read it all the same", name, fixes.data);
+    return 0;
 }
 
 int json_load(struct json_document *document, const char *path, struct error *error)
 {
     *document = (struct json_document){0};
-    struct buffer text = {0};
-    int result = file_read_all(path, LIMIT_TEXT_BYTES, &text, error);
-    if (result == 0)
-        result = json_parse_saved(document, path, &text, error);
-    buffer_free(&text);
-    return result;
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(file_read_all(path, LIMIT_TEXT_BYTES, &text, error));
+    return json_parse_saved(document, path, &text, error);
 }

@@ -19,7 +19,7 @@ static struct {
     int file;
     bool detached;
     bool holding;
-    size_t count;
+    size_t count, count_before_holding;
     uint64_t dropped;
     uint64_t hashes[KEPT_PROBLEMS];
     struct problem problems[KEPT_PROBLEMS];
@@ -44,7 +44,7 @@ static void emit(enum log_level level, const char *line)
 }
 
 /* Returns whether the problem is news. */
-static bool remember(enum log_level level, const char *line)
+static bool remember(const char *subject, enum log_level level, const char *line)
 {
     uint64_t hash = XXH3_64bits(line, strlen(line));
     for (size_t i = 0; i < state.count; i++) {
@@ -60,32 +60,34 @@ static bool remember(enum log_level level, const char *line)
         return false;
     }
     state.hashes[state.count] = hash;
-    state.problems[state.count++] = (struct problem){level, time(NULL), 1, text};
+    state.problems[state.count++] =
+        (struct problem){level, time(NULL), 1, text, subject ? strdup(subject) : NULL};
     return true;
 }
 
-PRINTF_LIKE(3, 0)
-static void report(enum log_level level, bool is_problem, const char *format, va_list arguments)
+PRINTF_LIKE(4, 0)
+static void report(const char *subject, enum log_level level, bool is_problem, const char *format,
+                   va_list arguments)
 {
     /* Escaping at most quadruples the text, so this never allocates: it reports lack of memory. */
     char raw[MESSAGE_BYTES], room[4 * MESSAGE_BYTES + 1];
     struct buffer line = {room, 0, sizeof room};
-    vsnprintf(raw, sizeof raw, format, arguments);
+    size_t used = subject ? min_u64(snprintf(raw, sizeof raw, "%s: ", subject), sizeof raw - 1) : 0;
+    vsnprintf(raw + used, sizeof raw - used, format, arguments);
     text_append_escaped(&line, raw, false);
 
-    pthread_mutex_lock(&state.lock);
-    if (!is_problem || (remember(level, room) && !state.holding))
+    LOCK_SCOPE(&state.lock);
+    if (!is_problem || (remember(subject, level, room) && !state.holding))
         emit(level, room);
-    pthread_mutex_unlock(&state.lock);
 }
 
-#define DEFINE_LOGGER(name, level, is_problem)        \
-    void name(const char *format, ...)                \
-    {                                                 \
-        va_list arguments;                            \
-        va_start(arguments, format);                  \
-        report(level, is_problem, format, arguments); \
-        va_end(arguments);                            \
+#define DEFINE_LOGGER(name, level, is_problem)              \
+    void name(const char *format, ...)                      \
+    {                                                       \
+        va_list arguments;                                  \
+        va_start(arguments, format);                        \
+        report(NULL, level, is_problem, format, arguments); \
+        va_end(arguments);                                  \
     }
 
 DEFINE_LOGGER(log_note, LOG_LEVEL_NOTE, false)
@@ -93,38 +95,53 @@ DEFINE_LOGGER(log_error, LOG_LEVEL_ERROR, false)
 DEFINE_LOGGER(log_warning, LOG_LEVEL_WARNING, true)
 DEFINE_LOGGER(log_fault, LOG_LEVEL_ERROR, true)
 
+void log_problem_of(const char *subject, enum log_level level, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(subject, level, true, format, arguments);
+    va_end(arguments);
+}
+
 int log_open_file(const char *path, struct error *error)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (file < 0)
         return FAIL_ERRNO(error, "%s: cannot open the log", path);
-    pthread_mutex_lock(&state.lock);
+    LOCK_SCOPE(&state.lock);
     state.file = file;
-    pthread_mutex_unlock(&state.lock);
     return 0;
 }
 
 void log_detach(void)
 {
     openlog("shardfs", LOG_PID, LOG_DAEMON);
-    pthread_mutex_lock(&state.lock);
+    LOCK_SCOPE(&state.lock);
     state.detached = true;
-    pthread_mutex_unlock(&state.lock);
 }
 
-void log_hold_problems(bool hold)
+void log_hold_problems(void)
 {
-    pthread_mutex_lock(&state.lock);
-    state.holding = hold;
-    pthread_mutex_unlock(&state.lock);
+    LOCK_SCOPE(&state.lock);
+    state.holding = true;
+    state.count_before_holding = state.count;
+}
+
+void log_release_problems(bool (*is_reported)(const char *subject, void *), void *context)
+{
+    LOCK_SCOPE(&state.lock);
+    state.holding = false;
+    for (size_t i = state.count_before_holding; i < state.count; i++) {
+        const struct problem *problem = &state.problems[i];
+        if (!problem->subject || !is_reported(problem->subject, context))
+            emit(LOG_LEVEL_WARNING, problem->text);
+    }
 }
 
 uint64_t log_each_problem(void (*visit)(const struct problem *, void *), void *context)
 {
-    pthread_mutex_lock(&state.lock);
+    LOCK_SCOPE(&state.lock);
     for (size_t i = 0; i < state.count; i++)
         visit(&state.problems[i], context);
-    uint64_t dropped = state.dropped;
-    pthread_mutex_unlock(&state.lock);
-    return dropped;
+    return state.dropped;
 }

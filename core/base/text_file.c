@@ -7,10 +7,10 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-void text_file_note_mend(struct buffer *mended, const char *what)
+void text_file_note_fix(struct buffer *fixes, const char *what)
 {
-    if (mended && !(mended->data && strstr(mended->data, what)))
-        buffer_printf(mended, "%s%s", mended->size ? ", " : "", what);
+    if (fixes && !(fixes->data && strstr(fixes->data, what)))
+        buffer_printf(fixes, "%s%s", fixes->size ? ", " : "", what);
 }
 
 /* Without a mark, a wide encoding shows in the zeros around a first ASCII character. */
@@ -51,20 +51,18 @@ static int convert(struct buffer *text, const char *encoding, const char *name, 
     return 0;
 }
 
-int text_file_normalize(struct buffer *text, const char *name, struct buffer *mended,
+int text_file_normalize(struct buffer *text, const char *name, struct buffer *fixes,
                         struct error *error)
 {
     buffer_extend(text, 0);
     const char *encoding = wide_encoding(text);
     if (encoding) {
-        int result = convert(text, encoding, name, error);
-        if (result)
-            return result;
-        text_file_note_mend(mended, encoding);
+        TRY(convert(text, encoding, name, error));
+        text_file_note_fix(fixes, encoding);
     }
     size_t from = 0, to = 0, line = 1;
     while (text_starts_with(text->data + from, "\xef\xbb\xbf")) {
-        text_file_note_mend(mended, "a byte-order mark");
+        text_file_note_fix(fixes, "a byte-order mark");
         from += 3;
     }
     bool had_returns = false;
@@ -83,24 +81,21 @@ int text_file_normalize(struct buffer *text, const char *name, struct buffer *me
         text->data[to++] = c;
     }
     if (had_returns)
-        text_file_note_mend(mended, "CR line ends");
+        text_file_note_fix(fixes, "CR line ends");
     buffer_truncate(text, to);
     return 0;
 }
 
 int text_file_read_lines(const char *path, struct strings *lines, struct error *error)
 {
-    struct buffer text = {0};
-    int result = file_read_all(path, LIMIT_TEXT_BYTES, &text, error);
-    if (result == 0)
-        result = text_file_normalize(&text, path, NULL, error);
-    for (char *rest = text.data; result == 0 && rest && *rest;) {
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(file_read_all(path, LIMIT_TEXT_BYTES, &text, error));
+    TRY(text_file_normalize(&text, path, NULL, error));
+    for (char *rest = text.data; rest && *rest;) {
         if (lines->count >= LIMIT_JSON_VALUES)
-            result = FAIL(error, EFBIG, "%s: more than the limit of %s lines", path,
-                          text_of_count(LIMIT_JSON_VALUES).text);
-        else
-            strings_add(lines, xstrdup(text_trim(strsep(&rest, "\n"))));
+            return FAIL(error, EFBIG, "%s: more than the limit of %s lines", path,
+                        text_of_count(LIMIT_JSON_VALUES).text);
+        strings_add(lines, xstrdup(text_trim(strsep(&rest, "\n"))));
     }
-    buffer_free(&text);
-    return result;
+    return 0;
 }

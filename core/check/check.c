@@ -1,6 +1,7 @@
 /* Sets a check up, and takes it through its steps. */
 #include <string.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "check/state.h"
 
@@ -107,14 +108,9 @@ int labelled_shard_open(const struct check *check, size_t shard, struct labelled
                         struct request *request)
 {
     const struct checked_shard *checked = &check->shards[shard];
-    int result = shard_open(checked->shard, &open->members, request);
-    if (result)
-        return result;
-    result = shard_open_labels(checked->shard, check->splits[checked->split].label_source,
-                               &open->labels, request);
-    if (result)
-        shard_close(&open->members);
-    return result;
+    TRY(shard_open(checked->shard, &open->members, request));
+    return shard_open_labels(checked->shard, check->splits[checked->split].label_source,
+                             &open->labels, request);
 }
 
 void labelled_shard_close(struct labelled_shard *open)
@@ -165,41 +161,38 @@ static void add_repeated_image(void *check, const struct fingerprint *repeat,
 
 static int take_steps(struct check *check, struct request *request)
 {
-    int result;
-    if ((result = check_headers(check, request)) ||
-        (result = fingerprints_find_repeats(&check->keys, add_repeated_key, check, request)))
-        return result;
+    TRY(check_headers(check, request));
+    TRY(fingerprints_find_repeats(&check->keys, add_repeated_key, check, request));
     check_classes(check);
-    if ((result = check_samples(check, request)) || (result = check_unlisted(check, request)) ||
-        (result = check_contents(check, request)) ||
-        (result = fingerprints_find_repeats(&check->images, add_repeated_image, check, request)))
-        return result;
-    return check_mix(check, request);
+    TRY(check_samples(check, request));
+    TRY(check_unlisted(check, request));
+    TRY(check_contents(check, request));
+    TRY(fingerprints_find_repeats(&check->images, add_repeated_image, check, request));
+    TRY(check_mix(check, request));
+    findings_sort(&check->findings);
+    return 0;
+}
+
+static bool is_checked_shard(const char *name, void *context)
+{
+    const struct check *check = context;
+    return name_map_find(&check->shards_by_name, 0, name, strlen(name));
 }
 
 int check_run(const struct check_settings *settings, struct check **check, struct request *request)
 {
     *check = create(settings);
+    /* A shard's problems become findings. Others, such as the cache's, are still logged. */
+    log_hold_problems();
     int result = take_steps(*check, request);
-    if (result) {
-        check_free(*check);
-        *check = NULL;
-        return result;
-    }
-    findings_sort(&(*check)->findings);
-    return 0;
+    log_release_problems(is_checked_shard, *check);
+    if (result)
+        check_free(STEAL(*check));
+    return result;
 }
 
 bool check_passed(const struct check *check)
 {
     return !findings_errors(&check->findings) &&
            !(check->settings.strict && findings_warnings(&check->findings));
-}
-
-bool check_covers_problem(const struct check *check, const char *text)
-{
-    for (const char *end = text; (end = strstr(end, ": ")); end++)
-        if (name_map_find(&check->shards_by_name, 0, text, (size_t)(end - text)))
-            return true;
-    return false;
 }

@@ -26,9 +26,6 @@ void check_free(struct check *check);
 
 bool check_passed(const struct check *check);
 
-/* Whether a logged problem is about one of the shards, so that a finding tells it already. */
-bool check_covers_problem(const struct check *check, const char *text);
-
 /* The reports. They open the indexes again, for the names in the findings. */
 void check_print_text(const struct check *check, FILE *out);
 void check_print_json(const struct check *check, FILE *out);

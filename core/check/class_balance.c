@@ -41,14 +41,13 @@ static void add_empty_numbers(struct check *check, uint32_t number, uint32_t fir
                               uint32_t folders)
 {
     const struct checked_split *split = &check->splits[number];
-    char *path = first < folders ? xformat("by-class/%s/%0*u", split->name,
-                                           text_padded_width(folders - 1, 4), first)
-                                 : NULL;
-    char *message = end - first == 1 ? xformat("no sample has the label %u", first)
-                                     : xformat("no sample has the labels %u to %u", first, end - 1);
+    SCOPED_FREE char *path = first < folders ? xformat("by-class/%s/%0*u", split->name,
+                                                       text_padded_width(folders - 1, 4), first)
+                                             : NULL;
+    SCOPED_FREE char *message = end - first == 1
+                                    ? xformat("no sample has the label %u", first)
+                                    : xformat("no sample has the labels %u to %u", first, end - 1);
     findings_add_path(&check->findings, FINDING_EMPTY_CLASS, number, path, message);
-    free(message);
-    free(path);
 }
 
 static void find_empty_numbers(struct check *check, uint32_t number, const struct tally *all)
@@ -78,14 +77,11 @@ static void find_empty_names(struct check *check, uint32_t number, const struct 
         const char *name = all->items[i].name;
         if (!*name || tally_count(&split->census.labels, 0, name))
             continue;
-        char *folder = label_directory_name(name);
-        char *path =
+        SCOPED_FREE char *folder = label_directory_name(name);
+        SCOPED_FREE char *path =
             has_class_folders(split) ? xformat("by-class/%s/%s", split->name, folder) : NULL;
-        free(folder);
-        char *message = xformat("no sample has the label %s", name);
+        SCOPED_FREE char *message = xformat("no sample has the label %s", name);
         findings_add_path(&check->findings, FINDING_EMPTY_CLASS, number, path, message);
-        free(message);
-        free(path);
     }
 }
 

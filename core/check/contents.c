@@ -74,9 +74,9 @@ static int examine_image(struct reading *reading, uint32_t sample, const struct 
         bool is_bad = result == -EIO && !is_animated_webp(bytes);
         REPORT(reading, is_bad ? FINDING_BAD_IMAGE : FINDING_UNCHECKED_MEMBER, "%s",
                reading->request->error.text);
+        return 0;
     }
-    if (result)
-        return is_fault(result) ? 0 : result;
+    TRY(result);
     if (found != named)
         report_wrong_content(reading, named, found);
     if (image.is_cmyk)
@@ -101,7 +101,8 @@ static void compare_labels(struct reading *reading, uint32_t sample,
     double number;
     struct error ignored;
     bool is_number = json_to_double(document, node, &number, &ignored) == 0;
-    char *own = label.text ? xstrdup(label.text) : xformat("%u", label.number), *end;
+    SCOPED_FREE char *own = label.text ? xstrdup(label.text) : xformat("%u", label.number);
+    char *end;
     double own_number = strtod(own, &end);
     bool own_is_number = !*end && isfinite(own_number);
     if (is_number ? own_is_number && own_number != number
@@ -112,24 +113,21 @@ static void compare_labels(struct reading *reading, uint32_t sample,
         findings_add(&reading->check->findings, FINDING_LABEL_MISMATCH, place,
                      "cls is %s, but the JSON's %s is %.255s", own, key, text);
     }
-    free(own);
 }
 
 static void examine_json(struct reading *reading, uint32_t sample, const char *field)
 {
     const struct buffer *bytes = &reading->bytes;
-    struct json_document document;
+    SCOPED(json_free) struct json_document document = {0};
     struct error error;
     int result = json_parse(&document, "", bytes->data, bytes->size, &error);
-    const char *cause = error.text + (result ? strlen(": ") : 0); /* after the empty name */
     if (result == 0)
         result = content_check_json(bytes->data, bytes->size, &error);
     if (result)
         REPORT(reading, result == -EFBIG ? FINDING_UNCHECKED_MEMBER : FINDING_BAD_JSON, "%s",
-               cause);
+               error.text);
     else if (strcasecmp(field, "json") == 0)
         compare_labels(reading, sample, &document);
-    json_free(&document);
 }
 
 static void examine_other(struct reading *reading, const struct content_type *named)
@@ -151,14 +149,15 @@ static int read_member(struct reading *reading, const struct shard_member *membe
     uint64_t size = member->size;
     buffer_truncate(&reading->bytes, 0);
     char *bytes = buffer_extend(&reading->bytes, kept + min_u64(size - kept, PIECE_BYTES));
-    int result = shard_read(member, bytes, kept, 0, reading->request);
-    for (uint64_t offset = kept; offset < size && result == 0; offset += PIECE_BYTES)
-        result = request_cancelled(reading->request)
-                     ? -EINTR
-                     : shard_read(member, bytes + kept, min_u64(size - offset, PIECE_BYTES), offset,
-                                  reading->request);
+    TRY(shard_read(member, bytes, kept, 0, reading->request));
+    for (uint64_t offset = kept; offset < size; offset += PIECE_BYTES) {
+        if (request_cancelled(reading->request))
+            return -EINTR;
+        TRY(shard_read(member, bytes + kept, min_u64(size - offset, PIECE_BYTES), offset,
+                       reading->request));
+    }
     buffer_truncate(&reading->bytes, kept);
-    return result;
+    return 0;
 }
 
 static int examine_member(struct reading *reading, uint32_t sample, uint32_t member)
@@ -172,21 +171,21 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     struct shard_member resolved;
     TRY(shard_resolve(&reading->open, member, &resolved, reading->request));
     uint64_t size = resolved.size;
-    int result = read_member(reading, &resolved,
-                             needs_all && size <= limit ? size : min_u64(size, PIECE_BYTES));
-    if (result || !named)
-        return result;
+    TRY(read_member(reading, &resolved,
+                    needs_all && size <= limit ? size : min_u64(size, PIECE_BYTES)));
+    if (!named)
+        return 0;
 
     if (needs_all && size > limit)
         REPORT(reading, FINDING_UNCHECKED_MEMBER, "its %s are past the limit of %s",
                text_of_size(size).text, text_of_size(limit).text);
     else if (class == CONTENT_IMAGE)
-        result = examine_image(reading, sample, named);
+        return examine_image(reading, sample, named);
     else if (class == CONTENT_JSON)
         examine_json(reading, sample, field);
     else
         examine_other(reading, named);
-    return result;
+    return 0;
 }
 
 /* The last batch also takes the members that are in no sample. */
@@ -194,16 +193,15 @@ static int examine_samples(struct reading *reading, uint32_t first, uint32_t end
 {
     const struct index *index = reading->open.index;
     uint32_t member = first < end ? index_sample_members(index, first).first : 0;
-    int result = 0;
-    for (uint32_t sample = first; sample < end && result == 0; sample++) {
+    for (uint32_t sample = first; sample < end; sample++) {
         struct member_range members = index_sample_members(index, sample);
         reading->has_image = false;
-        for (; member < members.first + members.count && result == 0; member++)
-            result = examine_member(reading, sample, member);
+        for (; member < members.first + members.count; member++)
+            TRY(examine_member(reading, sample, member));
     }
-    for (; end == index->sample_count && member < index->member_count && result == 0; member++)
-        result = examine_member(reading, NO_SAMPLE, member);
-    return result;
+    for (; end == index->sample_count && member < index->member_count; member++)
+        TRY(examine_member(reading, NO_SAMPLE, member));
+    return 0;
 }
 
 static uint32_t batch_size(const struct checked_shard *checked)
@@ -211,21 +209,11 @@ static uint32_t batch_size(const struct checked_shard *checked)
     return shard_has_rows(checked->shard) ? ROWS_IN_BATCH : SAMPLES_IN_BATCH;
 }
 
-static size_t shard_of_batch(const struct batches *batches, size_t batch)
-{
-    size_t low = 0, high = batches->check->shard_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(batches->starts[middle] <= batch ? &low : &high) = middle;
-    }
-    return low;
-}
-
 static int examine_batch(void *context, size_t batch, struct request *request)
 {
     const struct batches *batches = context;
     struct check *check = batches->check;
-    size_t shard = shard_of_batch(batches, batch);
+    size_t shard = SEARCH(i, check->shard_count, batches->starts[i] <= batch) - 1;
     const struct checked_shard *checked = &check->shards[shard];
     uint32_t first = (uint32_t)(batch - batches->starts[shard]) * batch_size(checked);
     uint32_t end = min_u64(first + batch_size(checked), checked->sample_count);
@@ -248,7 +236,7 @@ static int examine_batch(void *context, size_t batch, struct request *request)
 static void note_undecoded_fields(struct check *check, const struct checked_split *split)
 {
     enum { MOST_NAMED = 8 };
-    struct buffer names = {0};
+    SCOPED(buffer_free) struct buffer names = {0};
     size_t count = 0;
     for (size_t i = 0; i < split->census.fields.count; i++) {
         const char *field = split->census.fields.items[i].name;
@@ -262,7 +250,6 @@ static void note_undecoded_fields(struct check *check, const struct checked_spli
     if (count)
         strings_add(&check->not_checked, xformat("the content of %s in %s: read, but not decoded",
                                                  names.data, split->name));
-    buffer_free(&names);
 }
 
 int check_contents(struct check *check, struct request *request)

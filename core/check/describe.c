@@ -5,7 +5,7 @@
 static void name_member(struct place_names *names, struct shard *shard, uint32_t member)
 {
     struct request request;
-    struct open_shard open;
+    SCOPED_SHARD open = {0};
     request_init(&request, true);
     if (shard_open(shard, &open, &request))
         return; /* it has gone since; the shard's own name will have to do */
@@ -16,7 +16,6 @@ static void name_member(struct place_names *names, struct shard *shard, uint32_t
     names->sample = index_member_sample(open.index, member);
     if (names->sample != NO_SAMPLE)
         names->key = xstrdup(index_sample_key(open.index, names->sample, &room));
-    shard_close(&open);
 }
 
 struct place_names describe_place(const struct check *check, struct place place)
@@ -87,7 +86,7 @@ static void append_place(struct buffer *out, const struct place_names *names)
 
 char *describe_in_a_line(const struct check *check, const struct finding *finding)
 {
-    struct description description = describe_finding(check, finding);
+    SCOPED(description_free) struct description description = describe_finding(check, finding);
     struct buffer line = {0};
     append_place(&line, &description.place);
     buffer_printf(&line, "%s%s", line.size ? ": " : "", description.message);
@@ -95,7 +94,6 @@ char *describe_in_a_line(const struct check *check, const struct finding *findin
         buffer_append_text(&line, " as ");
         append_place(&line, &description.twin);
     }
-    description_free(&description);
     return buffer_take(&line);
 }
 

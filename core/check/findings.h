@@ -50,7 +50,7 @@ enum finding_kind {
 struct finding_kind_text {
     const char *name; /* in JSON */
     const char *title;
-    const char *mend;
+    const char *fix;
 };
 extern const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS];
 

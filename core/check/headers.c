@@ -151,7 +151,7 @@ static int survey_shard(void *context, size_t number, struct request *request)
 {
     struct check *check = context;
     struct checked_shard *checked = &check->shards[number];
-    struct labelled_shard open;
+    SCOPED(labelled_shard_close) struct labelled_shard open = {0};
     int result = labelled_shard_open(check, number, &open, request);
     progress_advance(&check->progress, 1);
     if (result)
@@ -164,12 +164,10 @@ static int survey_shard(void *context, size_t number, struct request *request)
     survey_samples(&survey, checked->shard);
     checked->sample_count = survey.index->sample_count;
     checked->order = class_order_of(&survey.census.labels, survey.runs);
-    labelled_shard_close(&open);
 
     fingerprints_absorb(&check->keys, &survey.keys);
-    pthread_mutex_lock(&check->lock);
+    LOCK_SCOPE(&check->lock);
     move_census(&check->splits[checked->split].census, &survey.census);
-    pthread_mutex_unlock(&check->lock);
     return 0;
 }
 
@@ -203,8 +201,9 @@ int check_headers(struct check *check, struct request *request)
     int result =
         threads_for_each(check->shard_count, thread_count(check), survey_shard, check, request);
     progress_finish(&check->progress);
+    TRY(result);
 
-    for (uint32_t i = 0; i < check->split_count && result == 0; i++) {
+    for (uint32_t i = 0; i < check->split_count; i++) {
         struct checked_split *split = &check->splits[i];
         tally_sort(&split->census.fields);
         tally_sort(&split->census.labels);
@@ -214,5 +213,5 @@ int check_headers(struct check *check, struct request *request)
                                 "not show",
                                 split->name));
     }
-    return result;
+    return 0;
 }

@@ -43,6 +43,13 @@ static void append_chart(struct chart *chart, const char *caption, struct buffer
     buffer_append_text(out, "</div></figure>\n");
 }
 
+static char *name_of_class(const struct check *check, const struct census *census, size_t at)
+{
+    if (!census->named)
+        return html_label(check, (uint32_t)at, "");
+    return html_label(check, census->labels.items[at].number, census->labels.items[at].name);
+}
+
 /* Numbered classes keep their places, so that one with no samples shows as a gap. */
 static void append_classes(const struct check *check, const struct census *census,
                            struct buffer *out)
@@ -54,17 +61,9 @@ static void append_classes(const struct check *check, const struct census *censu
     struct chart chart = {.count = divide_up(classes, in_a_bar)};
     for (size_t i = 0; i < chart.count; i++) {
         size_t first = i * in_a_bar, last = min_u64(first + in_a_bar, classes) - 1;
-        char *ends[2];
-        for (size_t end = 0; end < 2; end++) {
-            size_t at = end ? last : first;
-            ends[end] = by_number
-                            ? html_label(check, (uint32_t)at, "")
-                            : html_label(check, labels->items[at].number, labels->items[at].name);
-        }
-        chart.bars[i].name =
-            first == last ? xstrdup(ends[0]) : xformat("%s to %s", ends[0], ends[1]);
-        free(ends[0]);
-        free(ends[1]);
+        SCOPED_FREE char *from = name_of_class(check, census, first);
+        SCOPED_FREE char *to = name_of_class(check, census, last);
+        chart.bars[i].name = first == last ? xstrdup(from) : xformat("%s to %s", from, to);
     }
     uint64_t least = UINT64_MAX, most = 0;
     for (size_t i = 0; i < labels->count; i++) {
@@ -73,14 +72,13 @@ static void append_classes(const struct check *check, const struct census *censu
         least = min_u64(least, item->count);
         most = max_u64(most, item->count);
     }
-    struct buffer caption = {0};
+    SCOPED(buffer_free) struct buffer caption = {0};
     buffer_printf(&caption, "Samples by class: %s to %s each",
                   text_of_count(classes > labels->count ? 0 : least).text,
                   text_of_count(most).text);
     if (in_a_bar > 1)
         buffer_printf(&caption, "; %s classes to a bar", text_of_count(in_a_bar).text);
     append_chart(&chart, caption.data, out);
-    buffer_free(&caption);
 }
 
 static void append_sizes(const struct census *census, struct buffer *out)

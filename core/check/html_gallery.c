@@ -30,10 +30,9 @@ static bool append_thumbnail(const struct image *image, struct buffer *out)
     bool made = WebPPictureImportRGB(&picture, image->pixels, picture.width * 3) &&
                 WebPPictureRescale(&picture, width, height) && WebPEncode(&config, &picture);
     if (made) {
-        struct buffer quoted = {0};
+        SCOPED(buffer_free) struct buffer quoted = {0};
         json_add_base64(JSON_WRITER(&quoted, JSON_COMPACT), writer.mem, writer.size);
         buffer_printf(out, "<img alt=\"\" src=\"data:image/webp;base64,%s>", quoted.data + 1);
-        buffer_free(&quoted);
     }
     WebPPictureFree(&picture);
     WebPMemoryWriterClear(&writer);
@@ -43,16 +42,14 @@ static bool append_thumbnail(const struct image *image, struct buffer *out)
 static void append_picture(const struct open_shard *open, uint32_t member, struct buffer *out,
                            struct request *request)
 {
-    struct buffer bytes = {0};
-    struct image image = {0};
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    SCOPED(image_free) struct image image = {0};
     int result = shard_read_all(open, member, LIMIT_IMAGE_BYTES, &bytes, request);
     if (result == 0)
         result = image_decode(bytes.data, bytes.size, &image, request);
     if (result || !append_thumbnail(&image, out))
         html_wrap(out, "<div class=\"broken\">",
                   xstrdup(result ? request->error.text : "too large to show"), "</div>");
-    image_free(&image);
-    buffer_free(&bytes);
 }
 
 static bool read_field(const struct open_shard *open, uint32_t sample, const char *field,
@@ -67,8 +64,8 @@ static bool read_field(const struct open_shard *open, uint32_t sample, const cha
 static void append_caption(const struct open_shard *open, uint32_t sample, struct buffer *out,
                            struct request *request)
 {
-    struct buffer bytes = {0};
-    struct json_document document = {0};
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    SCOPED(json_free) struct json_document document = {0};
     const char *text = NULL;
     if (read_field(open, sample, "txt", &bytes, request))
         text = text_trim(bytes.data);
@@ -81,8 +78,6 @@ static void append_caption(const struct open_shard *open, uint32_t sample, struc
             length--;
         html_wrap(out, "<q>", xformat("%.*s%s", length, text, text[length] ? "..." : ""), "</q>");
     }
-    json_free(&document);
-    buffer_free(&bytes);
 }
 
 static uint32_t find_image(const struct index *index, uint32_t sample)
@@ -102,27 +97,25 @@ static void append_sample(const struct check *check, size_t shard, uint32_t samp
                           struct buffer *out)
 {
     struct request request;
-    struct labelled_shard open;
+    SCOPED(labelled_shard_close) struct labelled_shard open = {0};
     request_init(&request, true);
     if (labelled_shard_open(check, shard, &open, &request))
         return;
     uint32_t member = find_image(open.members.index, sample);
-    if (member != NO_MEMBER) {
-        struct place_names names = describe_place(check, place_in_shard(check, shard, member));
-        struct label label = index_sample_label(open.labels.index, sample);
-        html_wrap(out, "<figure title=\"", xstrdup(names.path ? names.path : names.location),
-                  "\">");
-        append_picture(&open.members, member, out, &request);
-        buffer_append_text(out, "<figcaption>");
-        if (label.kind != LABEL_NONE)
-            html_wrap(out, "<b>", html_label(check, label.number, label.text ? label.text : ""),
-                      "</b>");
-        append_caption(&open.members, sample, out, &request);
-        html_wrap(out, "<small>", xstrdup(names.member ? names.member : ""),
-                  "</small></figcaption></figure>\n");
-        place_names_free(&names);
-    }
-    labelled_shard_close(&open);
+    if (member == NO_MEMBER)
+        return;
+    SCOPED(place_names_free)
+    struct place_names names = describe_place(check, place_in_shard(check, shard, member));
+    struct label label = index_sample_label(open.labels.index, sample);
+    html_wrap(out, "<figure title=\"", xstrdup(names.path ? names.path : names.location), "\">");
+    append_picture(&open.members, member, out, &request);
+    buffer_append_text(out, "<figcaption>");
+    if (label.kind != LABEL_NONE)
+        html_wrap(out, "<b>", html_label(check, label.number, label.text ? label.text : ""),
+                  "</b>");
+    append_caption(&open.members, sample, out, &request);
+    html_wrap(out, "<small>", xstrdup(names.member ? names.member : ""),
+              "</small></figcaption></figure>\n");
 }
 
 void html_append_gallery(const struct check *check, const struct checked_split *split, size_t most,

@@ -41,32 +41,34 @@ static int measure_source(struct check *check, size_t source, struct request *re
     return result;
 }
 
-static int measure_stream(struct check *check, struct request *request)
+static int count_draws(struct mix *mix, struct mix_figures *figures, struct request *request)
 {
-    struct mix *mix = check->settings.mix;
-    struct mix_figures *figures = &check->mix;
-    uint64_t positions, *counts = xcalloc(mix_source_count(mix), sizeof *counts);
+    uint64_t positions;
     int result = mix_first_exhausted(mix, &figures->first_exhausted, &positions, request);
     if (result == 0)
         figures->exhausted_after = positions;
-    if (result == 0 || result == -ENOENT)
-        result = mix_length(mix, &positions, request);
-    if (result == 0)
-        result = mix_counts(mix, positions, counts, request);
-    if (result == 0)
-        figures->length = positions;
-    for (size_t i = 0; i < mix_source_count(mix) && result == 0; i++)
+    else if (result != -ENOENT)
+        return result;
+    SCOPED_FREE uint64_t *counts = xcalloc(mix_source_count(mix), sizeof *counts);
+    TRY(mix_length(mix, &positions, request));
+    TRY(mix_counts(mix, positions, counts, request));
+    figures->length = positions;
+    for (size_t i = 0; i < mix_source_count(mix); i++)
         figures->sources[i].drawn = counts[i];
-    free(counts);
+    return 0;
+}
 
+static int measure_stream(struct check *check, struct request *request)
+{
+    const struct mix_plan *plan = mix_plan(check->settings.mix);
+    struct place nowhere = place_of_split(NOWHERE);
+    int result = count_draws(check->settings.mix, &check->mix, request);
     if (is_fault(result))
-        findings_add(&check->findings, FINDING_BAD_MIX, place_of_split(NOWHERE), "%s",
-                     request->error.text);
-    else if (result == 0 && positions == 0)
-        findings_add(&check->findings, FINDING_BAD_MIX, place_of_split(NOWHERE),
-                     "the stream has no samples left under %s%s",
-                     plan_stop_name(mix_plan(mix)->stop),
-                     mix_plan(mix)->length == 0 ? " and its length" : "");
+        findings_add(&check->findings, FINDING_BAD_MIX, nowhere, "%s", request->error.text);
+    else if (check->mix.length == 0)
+        findings_add(&check->findings, FINDING_BAD_MIX, nowhere,
+                     "the stream has no samples left under %s%s", plan_stop_name(plan->stop),
+                     plan->length == 0 ? " and its length" : "");
     return is_fault(result) ? 0 : result;
 }
 

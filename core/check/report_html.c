@@ -43,7 +43,7 @@ static const char HEAD[] =
 
 void html_append_text(struct buffer *out, const char *text)
 {
-    struct buffer line = {0};
+    SCOPED(buffer_free) struct buffer line = {0};
     text_append_escaped(&line, text, false);
     for (size_t i = 0; i < line.size; i++) {
         if (strchr("&<>\"'", line.data[i]))
@@ -51,7 +51,6 @@ void html_append_text(struct buffer *out, const char *text)
         else
             buffer_append(out, &line.data[i], 1);
     }
-    buffer_free(&line);
 }
 
 void html_wrap(struct buffer *out, const char *open, char *text, const char *close)
@@ -83,7 +82,7 @@ static void append_kind(const struct check *check, enum finding_kind kind, struc
     if (list->count > SHOWN_OF_A_KIND)
         buffer_printf(out, "<li>... and %s more; --json lists all</li>\n",
                       text_of_count(list->count - SHOWN_OF_A_KIND).text);
-    buffer_printf(out, "</ul><p>%s</p></details>\n", FINDING_TEXTS[kind].mend);
+    buffer_printf(out, "</ul><p>%s</p></details>\n", FINDING_TEXTS[kind].fix);
 }
 
 static void append_mix(const struct check *check, struct buffer *out)

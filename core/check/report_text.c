@@ -8,11 +8,10 @@ enum { SHOWN_OF_A_KIND = 5, WIDEST_ALIGNED_NAME = 24 };
 /* Names from the data must not move the cursor or forge a line. Frees `text`. */
 static void print_line(FILE *out, const char *indent, char *text)
 {
-    struct buffer line = {0};
+    SCOPED(buffer_free) struct buffer line = {0};
     buffer_append_text(&line, indent);
     text_append_escaped(&line, text, false);
     fprintf(out, "%s\n", line.data);
-    buffer_free(&line);
     free(text);
 }
 
@@ -22,9 +21,8 @@ static void print_splits(const struct check *check, FILE *out)
     for (uint32_t i = 0; i < check->split_count; i++)
         width = max_u64(width, min_u64(strlen(check->splits[i].name), WIDEST_ALIGNED_NAME));
     for (uint32_t i = 0; i < check->split_count; i++) {
-        char *figures = describe_split(&check->splits[i]);
+        SCOPED_FREE char *figures = describe_split(&check->splits[i]);
         print_line(out, "", xformat("%-*s  %s", (int)width, check->splits[i].name, figures));
-        free(figures);
     }
 }
 
@@ -56,7 +54,7 @@ static void print_kind(const struct check *check, enum finding_kind kind, FILE *
     if (list->count > SHOWN_OF_A_KIND)
         fprintf(out, "  ... and %s more; --json lists all\n",
                 text_of_count(list->count - SHOWN_OF_A_KIND).text);
-    fprintf(out, "  %s\n", FINDING_TEXTS[kind].mend);
+    fprintf(out, "  %s\n", FINDING_TEXTS[kind].fix);
 }
 
 void check_print_text(const struct check *check, FILE *out)

@@ -19,14 +19,13 @@ static void find_missing_fields(struct check *check, struct place place, const s
                                 uint32_t sample)
 {
     const struct strings *common = &check->splits[place.split].common_fields;
-    struct buffer lacked = {0};
+    SCOPED(buffer_free) struct buffer lacked = {0};
     for (size_t i = 0; i < common->count; i++)
         if (index_sample_field(index, sample, common->items[i]) == NO_MEMBER)
             buffer_printf(&lacked, "%s%s", lacked.size ? ", " : "", common->items[i]);
     if (lacked.size)
         findings_add(&check->findings, FINDING_MISSING_FIELD, place, "its sample has no %s",
                      lacked.data);
-    buffer_free(&lacked);
 }
 
 static void judge_label(struct check *check, struct place place, const struct labelled_shard *open,
@@ -71,7 +70,7 @@ static int revisit_shard(void *context, size_t number, struct request *request)
     if (checked->is_repeat || checked->is_unreadable ||
         (!for_labels && !split->common_fields.count))
         return 0;
-    struct labelled_shard open;
+    SCOPED(labelled_shard_close) struct labelled_shard open = {0};
     int result = labelled_shard_open(check, number, &open, request);
     if (result)
         return check_note_unreadable(check, number, result, request);
@@ -85,7 +84,6 @@ static int revisit_shard(void *context, size_t number, struct request *request)
         if (for_labels)
             judge_label(check, place, &open, sample);
     }
-    labelled_shard_close(&open);
     return 0;
 }
 

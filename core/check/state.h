@@ -87,7 +87,7 @@ struct labelled_shard {
     struct open_shard members, labels;
 };
 
-/* Close it only if this succeeds. */
+/* Start with `open` zeroed, and close it whatever the result. */
 int labelled_shard_open(const struct check *check, size_t shard, struct labelled_shard *open,
                         struct request *request);
 void labelled_shard_close(struct labelled_shard *open);

@@ -38,11 +38,9 @@ static char *layer_directory(const char *store, const struct layer *layer)
 
 static char *result_path(const struct activation_key *key)
 {
-    char *directory = layer_directory(key->store, key->layer);
-    char *path = xformat("%s/%02" PRIx64 "/%016" PRIx64 "%016" PRIx64 ".npy", directory,
-                         key->image.high >> 56, key->image.high, key->image.low);
-    free(directory);
-    return path;
+    SCOPED_FREE char *directory = layer_directory(key->store, key->layer);
+    return xformat("%s/%02" PRIx64 "/%016" PRIx64 "%016" PRIx64 ".npy", directory,
+                   key->image.high >> 56, key->image.high, key->image.low);
 }
 
 static struct trailer trailer_of(const struct activation_key *key, const void *file)
@@ -70,18 +68,16 @@ static int read_checked(const struct activation_key *key, int descriptor, const 
 
 int activations_read(const struct activation_key *key, void *file, struct error *error)
 {
-    char *path = result_path(key);
-    int result, descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor >= 0) {
-        result = read_checked(key, descriptor, path, file, error);
-        close(descriptor);
-    } else {
+    SCOPED_FREE char *path = result_path(key);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
         /* A store that we may not enter, as under another user's home, holds nothing for us. */
         bool absent = errno == ENOENT || errno == ENOTDIR ||
                       (errno == EACCES && access(key->store, X_OK) != 0);
-        result = absent ? -ENOENT : FAIL_ERRNO(error, "%s: cannot open", path);
+        return absent ? -ENOENT : FAIL_ERRNO(error, "%s: cannot open", path);
     }
-    free(path);
+    int result = read_checked(key, descriptor, path, file, error);
+    close(descriptor);
     return result;
 }
 
@@ -90,36 +86,28 @@ int activations_write(const struct activation_key *key, void *file, struct error
     struct trailer trailer = trailer_of(key, file);
     size_t size = activations_size(key->layer);
     memcpy((char *)file + size - sizeof trailer, &trailer, sizeof trailer);
-    char *path = result_path(key);
-    int result = file_replace(path, file, size, error);
-    free(path);
-    return result;
+    SCOPED_FREE char *path = result_path(key);
+    return file_replace(path, file, size, error);
 }
 
 bool activations_has(const struct activation_key *key)
 {
-    char *path = result_path(key);
+    SCOPED_FREE char *path = result_path(key);
     struct stat status;
-    bool has = stat(path, &status) == 0 && (size_t)status.st_size == activations_size(key->layer);
-    free(path);
-    return has;
+    return stat(path, &status) == 0 && (size_t)status.st_size == activations_size(key->layer);
 }
 
 int activations_describe(const char *store, const struct layer *layer, struct error *error)
 {
-    char *directory = layer_directory(store, layer);
-    int result = 0;
-    for (size_t i = 0; i < LAYER_FILES && !result; i++) {
-        struct buffer content = {0};
-        char *path = path_join(directory, layer_files[i].name);
+    SCOPED_FREE char *directory = layer_directory(store, layer);
+    for (size_t i = 0; i < LAYER_FILES; i++) {
+        SCOPED(buffer_free) struct buffer content = {0};
+        SCOPED_FREE char *path = path_join(directory, layer_files[i].name);
         layer_files[i].append(layer, &content);
         if (access(path, F_OK) != 0)
-            result = file_replace(path, content.data, content.size, error);
-        free(path);
-        buffer_free(&content);
+            TRY(file_replace(path, content.data, content.size, error));
     }
-    free(directory);
-    return result;
+    return 0;
 }
 
 static uint64_t survey_directory(const char *path)
@@ -142,13 +130,11 @@ static uint64_t survey_directory(const char *path)
 
 uint64_t activations_survey(const char *store, const struct layer *layer)
 {
-    char *directory = layer_directory(store, layer);
+    SCOPED_FREE char *directory = layer_directory(store, layer);
     uint64_t count = 0;
     for (unsigned part = 0; part < FAN_OUT; part++) {
-        char *path = xformat("%s/%02x", directory, part);
+        SCOPED_FREE char *path = xformat("%s/%02x", directory, part);
         count += survey_directory(path);
-        free(path);
     }
-    free(directory);
     return count;
 }

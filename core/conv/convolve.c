@@ -59,7 +59,7 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
     struct levels levels;
     levels_init(&levels, recipe);
     size_t width = crop->width;
-    float *planes = xcalloc(2 * INPUT_CHANNELS * width, sizeof *planes);
+    SCOPED_FREE float *planes = xcalloc(2 * INPUT_CHANNELS * width, sizeof *planes);
     struct writer writer = {kernels,
                             recipe,
                             INPUT_CHANNELS,
@@ -71,7 +71,6 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
         kernels->normalize(&levels, crop->pixels + y * crop->pitch, 1, width, planes, width);
         write_row(&writer, y, planes, width);
     }
-    free(planes);
 }
 
 /* The input of a band, as [row][remainder][colour][pitch]. */
@@ -201,12 +200,12 @@ static void run_bands(const struct staging *staging, const struct crop *crop,
     bool direct = writer->recipe->dtype == DTYPE_FLOAT32 && writer->recipe->layout == LAYOUT_CHW &&
                   width == writer->width;
     band->channel_pitch = (direct ? writer->height : staging->band_rows) * width;
-    float *spare = NULL;
+    SCOPED_FREE float *spare = NULL;
     if (!direct) {
         spare = xcalloc(band->channels * (band->channel_pitch + width), sizeof *spare);
         writer->interleaved = spare + band->channels * band->channel_pitch;
     }
-    struct conv_spot *spots =
+    SCOPED_FREE struct conv_spot *spots =
         xcalloc(staging->band_rows * divide_up(width, lanes) + BLOCK_SPOTS, sizeof *spots);
     band->spots = spots;
     for (size_t y = 0; y < writer->height; y += staging->band_rows) {
@@ -219,8 +218,6 @@ static void run_bands(const struct staging *staging, const struct crop *crop,
         for (size_t row = 0; !direct && row < rows; row++)
             write_row(writer, y + row, spare + row * width, band->channel_pitch);
     }
-    free(spots);
-    free(spare);
 }
 
 void convolve_crop(const struct kernels *kernels, const struct recipe *recipe,
@@ -229,9 +226,10 @@ void convolve_crop(const struct kernels *kernels, const struct recipe *recipe,
 {
     struct staging staging = {.kernels = kernels, .shape = shape};
     staging_init(&staging, recipe);
-    uint32_t *offsets = tap_offsets(&staging);
-    float *grouped_weights = group_channels(weights, shape->channels, shape_taps(shape));
-    float *grouped_bias = group_channels(bias, shape->channels, 1);
+    SCOPED_FREE uint32_t *offsets = tap_offsets(&staging);
+    SCOPED_FREE float *grouped_weights =
+        group_channels(weights, shape->channels, shape_taps(shape));
+    SCOPED_FREE float *grouped_bias = group_channels(bias, shape->channels, 1);
     struct conv_band band = {
         .input = staging.rows,
         .offsets = offsets,
@@ -245,8 +243,5 @@ void convolve_crop(const struct kernels *kernels, const struct recipe *recipe,
         kernels, recipe, shape->channels, staging.down.outputs, staging.across.outputs,
         tensor,  NULL};
     run_bands(&staging, crop, &band, &writer);
-    free(grouped_bias);
-    free(grouped_weights);
-    free(offsets);
     free(staging.block);
 }

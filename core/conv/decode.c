@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum image_format image_sniff(const void *bytes, size_t size)
+static enum image_format image_sniff(const void *bytes, size_t size)
 {
     const char *start = bytes;
     if (size >= 3 && memcmp(start, "\xff\xd8\xff", 3) == 0)
@@ -17,21 +17,15 @@ enum image_format image_sniff(const void *bytes, size_t size)
     return IMAGE_UNKNOWN;
 }
 
-const char *image_format_name(enum image_format format)
-{
-    static const char *const names[] = {"unknown", "JPEG", "PNG", "WebP"};
-    return names[format];
-}
-
 int image_allocate(struct image *image, uint32_t width, uint32_t height, struct error *error)
 {
+    static const char *const names[] = {"unknown", "JPEG", "PNG", "WebP"};
     uint64_t pixels = (uint64_t)width * height;
     image->width = width;
     image->height = height;
     if (pixels > LIMIT_IMAGE_PIXELS)
         return FAIL(error, EFBIG, "the %s image is %ux%u, over the limit of %s pixels",
-                    image_format_name(image->format), width, height,
-                    text_of_count(LIMIT_IMAGE_PIXELS).text);
+                    names[image->format], width, height, text_of_count(LIMIT_IMAGE_PIXELS).text);
     /* Not xmalloc: one huge image must not end the program. */
     image->pixels = malloc(pixels * 3 + IMAGE_SLACK);
     if (!image->pixels)
@@ -46,9 +40,7 @@ static int decode_webp(const void *bytes, size_t size, struct image *image, stru
         return FAIL(error, EIO, "the WebP image's header is truncated or corrupt");
     if (features.has_animation)
         return FAIL(error, EIO, "the WebP image is an animation; only still ones are decoded");
-    int result = image_allocate(image, features.width, features.height, error);
-    if (result)
-        return result;
+    TRY(image_allocate(image, features.width, features.height, error));
     int stride = features.width * 3;
     if (!WebPDecodeRGBInto(bytes, size, image->pixels, (size_t)stride * image->height, stride))
         return FAIL(error, EIO, "the WebP image is truncated or corrupt");

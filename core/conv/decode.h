@@ -24,12 +24,6 @@ struct image {
     uint8_t *pixels; /* rows of 3 * width bytes, then IMAGE_SLACK */
 };
 
-/* Needs the first 12 bytes. */
-enum image_format image_sniff(const void *bytes, size_t size);
-
-/* "JPEG", "PNG", "WebP" or "unknown". */
-const char *image_format_name(enum image_format format);
-
 /*
  * Fails with -EIO for a bad image, -EFBIG past a limit, -ENOMEM, or -EINTR. A failure leaves no
  * pixels, and the other fields as far as they were learnt.
@@ -45,9 +39,10 @@ struct column_choice {
     struct span (*choose)(const void *context, uint32_t width, uint32_t height);
     const void *context;
 };
-/* Fails as a whole decode does, but sooner, and what pixels it leaves mean nothing. */
-int image_verify(const void *bytes, size_t size, struct image *image, struct request *request);
 int image_decode_columns(const void *bytes, size_t size, const struct column_choice *columns,
                          struct image *image, struct request *request);
+
+/* Fails as a whole decode does, but sooner, and what pixels it leaves mean nothing. */
+int image_verify(const void *bytes, size_t size, struct image *image, struct request *request);
 
 void image_free(struct image *image);

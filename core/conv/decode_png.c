@@ -83,7 +83,7 @@ static int decode(struct decoder *decoder, struct image *image)
         return decoder->result;
     png_set_error_fn(decoder->png, decoder, on_error, ignore_warning);
     png_set_read_fn(decoder->png, decoder, on_read);
-    /* Text and colour profiles change no pixel, and may unpack to any size. */
+    /* Text and colour profiles change no pixel, and may decompress to any size. */
     png_set_keep_unknown_chunks(decoder->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(decoder->png, decoder->info);
     int result =

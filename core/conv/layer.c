@@ -34,20 +34,19 @@ static void append_bias(const struct layer *layer, struct buffer *out)
 
 static void hash_weights(struct layer *layer)
 {
-    struct buffer files = {0};
+    SCOPED(buffer_free) struct buffer files = {0};
     append_weight(layer, &files);
     append_bias(layer, &files);
     XXH128_hash_t hash = XXH3_128bits(files.data, files.size);
     snprintf(layer->weights_hash, sizeof layer->weights_hash, "%016" PRIx64 "%016" PRIx64,
              hash.high64, hash.low64);
-    buffer_free(&files);
 }
 
 /* Stored activations are found by this, so its text is part of their format. */
 static uint64_t key_of(const struct layer *layer)
 {
     const struct recipe *recipe = &layer->recipe;
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "%d %s %s %u %s %s %s %s %s", RECIPE_VERSION, layer->name.text,
                   layer->weights_hash, recipe_short_side(recipe, &layer->shape),
                   interpolation_names[recipe->interpolation], padding_names[recipe->padding],
@@ -56,7 +55,6 @@ static uint64_t key_of(const struct layer *layer)
     for (int c = 0; c < INPUT_CHANNELS; c++)
         buffer_printf(&text, " %.9g %.9g", (float)recipe->mean[c], (float)recipe->std[c]);
     uint64_t key = XXH3_64bits(text.data, text.size);
-    buffer_free(&text);
     return key;
 }
 
@@ -71,11 +69,6 @@ void layer_init(struct layer *layer, const struct conv_shape *shape, const struc
                     recipe_axis(recipe, shape, shape->width).outputs);
     hash_weights(layer);
     layer->key = key_of(layer);
-}
-
-void layer_free(struct layer *layer)
-{
-    weights_free(&layer->weights);
 }
 
 static void add_integers(struct json_writer *json, const char *key, const uint32_t *values,
@@ -191,7 +184,7 @@ int layers_decode(const struct layer *layers, size_t count, const void *bytes, s
 void layers_free(struct layer_list *layers)
 {
     for (size_t i = 0; i < layers->count; i++)
-        layer_free(&layers->items[i]);
+        weights_free(&layers->items[i].weights);
     free(layers->items);
     *layers = (struct layer_list){0};
 }

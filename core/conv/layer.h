@@ -23,7 +23,6 @@ struct layer {
 /* Takes the weights. */
 void layer_init(struct layer *layer, const struct conv_shape *shape, const struct recipe *recipe,
                 struct weights *weights, const struct kernels *kernels);
-void layer_free(struct layer *layer);
 
 /* The files that describe a layer: recipe.json, weight.npy and bias.npy. */
 struct layer_file {

@@ -4,10 +4,8 @@ int member_image_open(struct member_image *image, struct shard *shard, uint32_t 
                       struct request *request)
 {
     *image = (struct member_image){.member = member};
-    int result = shard_open(shard, &image->open, request);
-    if (result)
-        return result;
-    result = shard_read_all(&image->open, member, LIMIT_IMAGE_BYTES, &image->bytes, request);
+    TRY(shard_open(shard, &image->open, request));
+    int result = shard_read_all(&image->open, member, LIMIT_IMAGE_BYTES, &image->bytes, request);
     if (result)
         member_image_close(image);
     return result;
@@ -25,10 +23,9 @@ int member_image_decode(const struct member_image *image, const struct layer *la
     int result =
         layers_decode(layers, count, image->bytes.data, image->bytes.size, decoded, request);
     if (is_fault(result)) {
-        struct buffer path = {0};
+        SCOPED(buffer_free) struct buffer path = {0};
         index_member_path(image->open.index, image->member, &path);
         error_prefix(&request->error, "%s: %s: ", shard_name(image->open.shard), path.data);
-        buffer_free(&path);
     }
     return result;
 }

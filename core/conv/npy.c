@@ -25,7 +25,7 @@ uint64_t npy_file_size(const struct npy_form *form)
 
 void npy_write_header(const struct npy_form *form, char header[NPY_HEADER_BYTES])
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     buffer_append(&text, MAGIC, MAGIC_BYTES);
     buffer_append(&text, (const char[]){1, 0, NPY_HEADER_BYTES - PREAMBLE_BYTES, 0}, 4);
     buffer_printf(&text, "{'descr': '<f%zu', 'fortran_order': False, 'shape': (",
@@ -36,7 +36,6 @@ void npy_write_header(const struct npy_form *form, char header[NPY_HEADER_BYTES]
     memset(header, ' ', NPY_HEADER_BYTES - 1);
     memcpy(header, text.data, text.size);
     header[NPY_HEADER_BYTES - 1] = '\n';
-    buffer_free(&text);
 }
 
 void npy_append(struct buffer *out, const struct npy_form *form, const void *values)
@@ -97,11 +96,8 @@ int npy_parse(const void *bytes, size_t size, struct npy_form *form, float **val
     memcpy(&header_size, start + 8, length_bytes);
     if (!range_fits(preamble, header_size, size))
         return FAIL(error, EINVAL, "it is cut short within its header");
-    char *header = xstrndup(start + preamble, header_size);
-    int result = parse_form(header, form, error);
-    free(header);
-    if (result)
-        return result;
+    SCOPED_FREE char *header = xstrndup(start + preamble, header_size);
+    TRY(parse_form(header, form, error));
 
     size_t count = npy_count(form), offset = preamble + header_size;
     if (!range_fits(offset, count * dtype_size(form->dtype), size))

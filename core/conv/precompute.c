@@ -39,16 +39,13 @@ struct run {
 static int count_images(void *context, size_t item, struct request *request)
 {
     struct run *run = context;
-    struct open_shard open;
-    int result = shard_open(run->stretches[item].shard, &open, request);
-    if (result)
-        return result;
+    SCOPED_SHARD open = {0};
+    TRY(shard_open(run->stretches[item].shard, &open, request));
     uint64_t images = 0;
     for (uint32_t sample = 0; sample < open.index->sample_count; sample++)
         images += index_sample_image(open.index, sample) != NO_MEMBER;
     run->images += images;
     run->damaged_shards += index_damage(open.index) != NULL;
-    shard_close(&open);
     progress_advance(&run->progress, 1);
     return 0;
 }
@@ -74,31 +71,19 @@ static int number_samples(struct run *run, struct request *request)
     return result;
 }
 
-static const struct stretch *stretch_of(const struct run *run, uint64_t sample)
-{
-    size_t low = 0, high = run->stretch_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(run->stretches[middle].first <= sample ? &low : &high) = middle;
-    }
-    return &run->stretches[low];
-}
-
 static int visit_sample(void *context, size_t sample, struct request *request)
 {
     struct run *run = context;
-    const struct stretch *stretch = stretch_of(run, sample);
-    struct open_shard open;
-    int result = shard_open(stretch->shard, &open, request);
-    if (result)
-        return result;
+    const struct stretch *stretch =
+        &run->stretches[SEARCH(i, run->stretch_count, run->stretches[i].first <= sample) - 1];
+    SCOPED_SHARD open = {0};
+    TRY(shard_open(stretch->shard, &open, request));
     uint32_t member = index_sample_image(open.index, sample - stretch->first);
-    shard_close(&open);
     if (member == NO_MEMBER)
         return 0;
 
     struct member_image image;
-    result = member_image_open(&image, stretch->shard, member, request);
+    int result = member_image_open(&image, stretch->shard, member, request);
     if (result == 0) {
         result = run->visit(run, &image, request);
         member_image_close(&image);
@@ -149,21 +134,19 @@ static int add_missing(struct run *run, const struct member_image *image, struct
 static int free_room(struct run *run, uint64_t *bytes, struct error *error)
 {
     struct statvfs disk;
-    char *path = xstrdup(run->job->store);
+    SCOPED_FREE char *path = xstrdup(run->job->store);
     int status;
     while ((status = statvfs(path, &disk)) != 0 && errno == ENOENT && strlen(path) > 1) {
         char *parent = path_directory(path);
         free(path);
         path = parent;
     }
-    int result = status ? FAIL_ERRNO(error, "%s: cannot hold activations", run->job->store) : 0;
-    free(path);
-    if (result == 0) {
-        run->block_size = max_u64(disk.f_frsize, 1);
-        /* Some network filesystems report no size at all. */
-        *bytes = disk.f_blocks ? disk.f_bavail * run->block_size : UINT64_MAX;
-    }
-    return result;
+    if (status)
+        return FAIL_ERRNO(error, "%s: cannot hold activations", run->job->store);
+    run->block_size = max_u64(disk.f_frsize, 1);
+    /* Some network filesystems report no size at all. */
+    *bytes = disk.f_blocks ? disk.f_bavail * run->block_size : UINT64_MAX;
+    return 0;
 }
 
 /*
@@ -174,9 +157,7 @@ static int check_room(struct run *run, struct request *request)
 {
     const struct precompute_job *job = run->job;
     uint64_t room, least = 0, most = 0;
-    int result = free_room(run, &room, &request->error);
-    if (result)
-        return result;
+    TRY(free_room(run, &room, &request->error));
     for (size_t i = 0; i < job->layers->count; i++) {
         const struct layer *layer = &job->layers->items[i];
         uint64_t stored = min_u64(activations_survey(job->store, layer), run->images);
@@ -184,27 +165,22 @@ static int check_room(struct run *run, struct request *request)
         least += (run->images - stored) * room_for(run, layer);
     }
     if (least <= room && room < most) {
-        if ((result = visit_images(run, "Comparing", add_missing, request)))
-            return result;
+        TRY(visit_images(run, "Comparing", add_missing, request));
         least = most = run->missing_bytes;
     }
-    char *need = xformat(
+    const char *bound = least > room ? "at least " : "at most ";
+    SCOPED_FREE char *need = xformat(
         "%s image%s in %zu shape%s need%s %s%s in %s, which has %s free",
         text_of_count(run->images).text, text_plural(run->images), job->layers->count,
-        text_plural(job->layers->count), run->images == 1 ? "s" : "",
-        least == most  ? ""
-        : least > room ? "at least "
-                       : "at most ",
+        text_plural(job->layers->count), run->images == 1 ? "s" : "", least == most ? "" : bound,
         text_of_size(least > room ? least : most).text, job->store, text_of_size(room).text);
     if (least > room)
-        result = FAIL(&request->error, ENOSPC,
-                      "%s; choose fewer shapes or splits, --dtype float16, or another "
-                      "--activations directory",
-                      need);
-    else
-        log_note("%s", need);
-    free(need);
-    return result;
+        return FAIL(&request->error, ENOSPC,
+                    "%s; choose fewer shapes or splits, --dtype float16, or another "
+                    "--activations directory",
+                    need);
+    log_note("%s", need);
+    return 0;
 }
 
 static bool is_stored(const struct run *run, const struct activation_key *key, void *file)
@@ -284,14 +260,12 @@ static int wait_for_disk(const char *store, struct error *error)
 static int store_all(struct run *run, struct request *request)
 {
     const struct precompute_job *job = run->job;
-    int result = 0;
-    for (size_t i = 0; i < job->layers->count && !result; i++) {
+    for (size_t i = 0; i < job->layers->count; i++) {
         const struct layer *layer = &job->layers->items[i];
         run->largest_result = max_u64(run->largest_result, activations_size(layer));
-        result = activations_describe(job->store, layer, &request->error);
+        TRY(activations_describe(job->store, layer, &request->error));
     }
-    if (result == 0)
-        result = visit_images(run, "Computing", store_image, request);
+    int result = visit_images(run, "Computing", store_image, request);
     if (result == 0 && run->written)
         result = wait_for_disk(job->store, &request->error);
     if (is_fault(result) && run->written)

@@ -56,9 +56,7 @@ static int check_numbers(const uint64_t numbers[NUMBERS], struct error *error)
 static int shape_of(const uint64_t numbers[NUMBERS], const struct recipe *recipe,
                     struct conv_shape *shape, struct error *error)
 {
-    int result = check_numbers(numbers, error);
-    if (result)
-        return result;
+    TRY(check_numbers(numbers, error));
     *shape = (struct conv_shape){numbers[HEIGHT], numbers[WIDTH],  numbers[KERNEL],
                                  numbers[COUT],   numbers[STRIDE], numbers[PAD]};
     uint64_t bytes = dtype_size(recipe->dtype) * shape->channels *
@@ -81,11 +79,7 @@ static int add_shape(const char *name, const struct recipe *recipe, struct shape
         return FAIL(error, ENOTSUP, "%s takes no image: only a first layer has 3 input channels",
                     name);
     struct conv_shape shape;
-    int result = shape_of(numbers, recipe, &shape, error);
-    if (result) {
-        error_prefix(error, "%s: ", name);
-        return result;
-    }
+    TRY_PREFIXED(shape_of(numbers, recipe, &shape, error), error, "%s: ", name);
     for (size_t i = 0; i < shapes->count; i++) {
         if (memcmp(&shapes->items[i], &shape, sizeof shape) == 0)
             return 0;
@@ -99,11 +93,9 @@ static int add_shape(const char *name, const struct recipe *recipe, struct shape
 static int add_listed(const struct json_document *document, const cJSON *node,
                       const struct recipe *recipe, struct shape_list *shapes, struct error *error)
 {
-    int result = json_expect(document, node, cJSON_String, error);
-    if (result)
-        return result;
+    TRY(json_expect(document, node, cJSON_String, error));
     struct error cause;
-    result = add_shape(text_trim(node->valuestring), recipe, shapes, &cause);
+    int result = add_shape(text_trim(node->valuestring), recipe, shapes, &cause);
     if (result != -ENOTSUP)
         return result ? JSON_FAIL(document, node, error, "%s", cause.text) : 0;
     log_warning("%s: %s, so it is skipped", document->name, cause.text);
@@ -114,26 +106,22 @@ static int read_list(const struct json_document *document, const struct recipe *
                      struct shape_list *shapes, struct error *error)
 {
     const cJSON *list = document->root;
-    int result = cJSON_IsArray(list)
-                     ? 0
-                     : json_require(document, list, "dataset_files", cJSON_Array, &list, error);
-    for (const cJSON *node = result ? NULL : list->child; node && !result; node = node->next)
-        result = add_listed(document, node, recipe, shapes, error);
-    if (result == 0 && shapes->count == 0)
+    if (!cJSON_IsArray(list))
+        TRY(json_require(document, list, "dataset_files", cJSON_Array, &list, error));
+    for (const cJSON *node = list->child; node; node = node->next)
+        TRY(add_listed(document, node, recipe, shapes, error));
+    if (shapes->count == 0)
         return JSON_FAIL(document, list, error, "it lists no shape with 3 input channels");
-    return result;
+    return 0;
 }
 
 int shapes_load(const char *path, const struct recipe *recipe, struct shape_list *shapes,
                 struct error *error)
 {
     *shapes = (struct shape_list){xcalloc(LIMIT_SHAPES, sizeof *shapes->items), 0};
-    struct json_document document;
-    int result = json_load(&document, path, error);
-    if (result == 0)
-        result = read_list(&document, recipe, shapes, error);
-    json_free(&document);
-    return result;
+    SCOPED(json_free) struct json_document document = {0};
+    TRY(json_load(&document, path, error));
+    return read_list(&document, recipe, shapes, error);
 }
 
 int shapes_of_names(const struct strings *names, const struct recipe *recipe,

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "conv/recipe.h"
 
-#define LIMIT_WEIGHTS_FILE_BYTES (UINT64_C(1) << 30) /* also of a .tgz, unpacked */
+#define LIMIT_WEIGHTS_FILE_BYTES (UINT64_C(1) << 30) /* also of a .tgz, decompressed */
 /* With the bounds on the recipe, this keeps every sum finite. */
 #define LIMIT_WEIGHT 1e12
 

@@ -41,45 +41,41 @@ static int read_integers(const struct file *file, const cJSON *tensor, const cha
                          uint64_t *values, int count, struct error *error)
 {
     const cJSON *list;
-    int result = json_require(&file->header, tensor, key, cJSON_Array, &list, error);
-    if (result == 0 && cJSON_GetArraySize(list) != count)
+    TRY(json_require(&file->header, tensor, key, cJSON_Array, &list, error));
+    if (cJSON_GetArraySize(list) != count)
         return FAIL(error, EINVAL, "the %s of %s has %d numbers, not %d", key, tensor->string,
                     cJSON_GetArraySize(list), count);
-    for (int i = 0; i < count && !result; i++)
-        result = json_to_u64(&file->header, cJSON_GetArrayItem(list, i), &values[i], error);
-    return result;
+    for (int i = 0; i < count; i++)
+        TRY(json_to_u64(&file->header, cJSON_GetArrayItem(list, i), &values[i], error));
+    return 0;
 }
 
 static int read_offsets(const struct file *file, const cJSON *tensor, uint64_t offsets[2],
                         struct error *error)
 {
-    int result = read_integers(file, tensor, "data_offsets", offsets, 2, error);
-    if (result == 0 && (offsets[0] > offsets[1] || offsets[1] > file->data_size))
+    TRY(read_integers(file, tensor, "data_offsets", offsets, 2, error));
+    if (offsets[0] > offsets[1] || offsets[1] > file->data_size)
         return FAIL(error, EINVAL,
                     "it is cut short: %s lies at bytes %" PRIu64 " to %" PRIu64
                     " of the data, which has %" PRIu64,
                     tensor->string, offsets[0], offsets[1], file->data_size);
-    return result;
+    return 0;
 }
 
 /* All tensors, not only ours: a cut file is a failed download, and should be noticed. */
 static int check_whole(const struct file *file, struct error *error)
 {
-    int result = 0;
-    for (const cJSON *node = file->header.root->child; node && !result; node = node->next) {
-        uint64_t offsets[2];
+    uint64_t offsets[2];
+    for (const cJSON *node = file->header.root->child; node; node = node->next)
         if (strcmp(node->string, "__metadata__") != 0)
-            result = read_offsets(file, node, offsets, error);
-    }
-    return result;
+            TRY(read_offsets(file, node, offsets, error));
+    return 0;
 }
 
 static const cJSON *find(const struct file *file, const char *prefix, const char *name)
 {
-    char *key = xformat("%s%s", prefix, name);
-    const cJSON *node = json_get(file->header.root, key);
-    free(key);
-    return node;
+    SCOPED_FREE char *key = xformat("%s%s", prefix, name);
+    return json_get(file->header.root, key);
 }
 
 static int open_tensor(const struct file *file, const char *prefix, const char *name, int rank,
@@ -89,10 +85,9 @@ static int open_tensor(const struct file *file, const char *prefix, const char *
     if (!node)
         return FAIL(error, EINVAL, "the tensor %s%s is missing", prefix, name);
     uint64_t offsets[2];
-    int result = json_require(&file->header, node, "dtype", cJSON_String, &type, error);
-    if (result || (result = read_integers(file, node, "shape", tensor->sides, rank, error)) ||
-        (result = read_offsets(file, node, offsets, error)))
-        return result;
+    TRY(json_require(&file->header, node, "dtype", cJSON_String, &type, error));
+    TRY(read_integers(file, node, "shape", tensor->sides, rank, error));
+    TRY(read_offsets(file, node, offsets, error));
     for (tensor->type = 0; strcmp(TYPE_NAMES[tensor->type], type->valuestring) != 0;) {
         if (++tensor->type == TYPES)
             return FAIL(error, EINVAL, "%s has the type %s, not F32, F16, BF16 or F64",
@@ -112,11 +107,11 @@ static int open_tensor(const struct file *file, const char *prefix, const char *
 static int open_vector(const struct file *file, const char *prefix, const char *name,
                        uint32_t channels, struct tensor *tensor, struct error *error)
 {
-    int result = open_tensor(file, prefix, name, 1, tensor, error);
-    if (result == 0 && tensor->sides[0] != channels)
+    TRY(open_tensor(file, prefix, name, 1, tensor, error));
+    if (tensor->sides[0] != channels)
         return FAIL(error, EINVAL, "%s%s has %" PRIu64 " values for %u channels", prefix, name,
                     tensor->sides[0], channels);
-    return result;
+    return 0;
 }
 
 static double value_at(const struct tensor *tensor, size_t i)
@@ -159,17 +154,14 @@ static int read_form(const struct file *file, const struct form *form, double ep
 {
     static const char *const norm_names[] = {"weight", "bias", "running_mean", "running_var"};
     struct tensor weight, bias, norm[NORM_TENSORS];
-    int result = open_tensor(file, form->convolution, "weight", 4, &weight, error);
-    if (result == 0)
-        result = weights_allocate(weights, weight.sides[0], weight.sides[1], weight.sides[2],
-                                  weight.sides[3], error);
+    TRY(open_tensor(file, form->convolution, "weight", 4, &weight, error));
+    TRY(weights_allocate(weights, weight.sides[0], weight.sides[1], weight.sides[2],
+                         weight.sides[3], error));
     bool has_bias = !form->norm || find(file, form->convolution, "bias");
-    if (result == 0 && has_bias)
-        result = open_vector(file, form->convolution, "bias", weights->channels, &bias, error);
-    for (int i = 0; form->norm && i < NORM_TENSORS && !result; i++)
-        result = open_vector(file, form->norm, norm_names[i], weights->channels, &norm[i], error);
-    if (result)
-        return result;
+    if (has_bias)
+        TRY(open_vector(file, form->convolution, "bias", weights->channels, &bias, error));
+    for (int i = 0; form->norm && i < NORM_TENSORS; i++)
+        TRY(open_vector(file, form->norm, norm_names[i], weights->channels, &norm[i], error));
     weights->form = form->name;
     if (form->norm)
         weights->epsilon = epsilon < 0 ? form->epsilon : epsilon;
@@ -180,17 +172,13 @@ static int read_form(const struct file *file, const struct form *form, double ep
 static int read_first_layer(const struct file *file, double epsilon, struct weights *weights,
                             struct error *error)
 {
-    struct buffer tried = {0};
+    SCOPED(buffer_free) struct buffer names = {0};
     for (const struct form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++) {
-        if (find(file, form->convolution, "weight")) {
-            buffer_free(&tried);
+        if (find(file, form->convolution, "weight"))
             return read_form(file, form, epsilon, weights, error);
-        }
-        buffer_printf(&tried, "%s%sweight", tried.size ? ", " : "", form->convolution);
+        buffer_printf(&names, "%s%sweight", names.size ? ", " : "", form->convolution);
     }
-    error_format(error, "no first layer: it has none of the tensors %s", tried.data);
-    buffer_free(&tried);
-    return -EINVAL;
+    return FAIL(error, EINVAL, "no first layer: it has none of the tensors %s", names.data);
 }
 
 int weights_parse_safetensors(const uint8_t *bytes, size_t size, double epsilon,
@@ -202,14 +190,11 @@ int weights_parse_safetensors(const uint8_t *bytes, size_t size, double epsilon,
         return FAIL(error, EINVAL, "it is cut short within its header of %" PRIu64 " bytes",
                     length);
     const uint8_t *header = bytes + sizeof length;
-    struct file file = {.data = header + length, .data_size = size - sizeof length - length};
-    int result = json_parse(&file.header, "its header", (const char *)header, length, error);
-    if (result == 0)
-        result = check_whole(&file, error);
-    if (result == 0)
-        result = read_first_layer(&file, epsilon, weights, error);
-    json_free(&file.header);
-    return result;
+    SCOPED(json_free) struct json_document document = {0};
+    TRY(json_parse(&document, "its header", (const char *)header, length, error));
+    struct file file = {document, header + length, size - sizeof length - length};
+    TRY(check_whole(&file, error));
+    return read_first_layer(&file, epsilon, weights, error);
 }
 
 static void describe_tensor(struct json_writer *json, const char *name, const struct npy_form *form,

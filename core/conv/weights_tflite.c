@@ -184,22 +184,19 @@ static int read_convolution(struct model *model, uint64_t step, struct weights *
     struct vector inputs = vector_of(model, step, OPERATOR_INPUTS, 4);
     uint64_t filter = stored_tensor(model, word_in(model, inputs, 1));
     struct vector shape = vector_of(model, filter, TENSOR_SHAPE, 4);
-    int result = weights_allocate(weights, word_in(model, shape, 0), word_in(model, shape, 3),
-                                  word_in(model, shape, 1), word_in(model, shape, 2), error);
-    if (result)
-        return result;
+    TRY(weights_allocate(weights, word_in(model, shape, 0), word_in(model, shape, 3),
+                         word_in(model, shape, 1), word_in(model, shape, 2), error));
 
     size_t area = (size_t)weights->kernel * weights->kernel, taps = area * INPUT_CHANNELS;
-    float *ohwi = xcalloc(weights->channels * taps, sizeof *ohwi);
-    result = read_values(model, filter, weights->channels, taps, ohwi, error);
+    SCOPED_FREE float *ohwi = xcalloc(weights->channels * taps, sizeof *ohwi);
+    TRY(read_values(model, filter, weights->channels, taps, ohwi, error));
     for (size_t i = 0; i < weights->channels * taps; i++) {
         size_t tap = i % taps;
         weights->weight[i] = ohwi[i - tap + tap % area * INPUT_CHANNELS + tap / area];
     }
-    free(ohwi);
     uint32_t bias = inputs.count > 2 ? word_in(model, inputs, 2) : UINT32_MAX;
-    if (result || bias == UINT32_MAX)
-        return result;
+    if (bias == UINT32_MAX)
+        return 0;
     return read_values(model, stored_tensor(model, bias), weights->channels, 1, weights->bias,
                        error);
 }

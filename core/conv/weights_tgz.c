@@ -13,7 +13,7 @@ enum { CHUNK_BYTES = 1 << 18, GZIP_WINDOW_BITS = 15 + 16 };
 /* With zlib, because libarchive does not check gzip's CRC. */
 static int gunzip(const uint8_t *bytes, size_t size, struct buffer *out, struct error *error)
 {
-    z_stream stream = {.next_in = bytes, .avail_in = size};
+    SCOPED(inflateEnd) z_stream stream = {.next_in = bytes, .avail_in = size};
     int status = inflateInit2(&stream, GZIP_WINDOW_BITS);
     while (status == Z_OK && out->size <= LIMIT_WEIGHTS_FILE_BYTES) {
         stream.next_out = buffer_extend(out, CHUNK_BYTES);
@@ -23,17 +23,15 @@ static int gunzip(const uint8_t *bytes, size_t size, struct buffer *out, struct 
         if (status == Z_STREAM_END && stream.avail_in && *stream.next_in == 0x1f)
             status = inflateReset(&stream);
     }
-    int result = 0;
     if (status == Z_OK)
-        result = FAIL(error, EFBIG, "it unpacks to over %s",
-                      text_of_size(LIMIT_WEIGHTS_FILE_BYTES).text);
-    else if (status == Z_BUF_ERROR)
-        result = FAIL(error, EINVAL, "its gzip data is cut short");
-    else if (status != Z_STREAM_END)
-        result = FAIL(error, EINVAL, "its gzip data is corrupt: %s",
-                      stream.msg ? stream.msg : zError(status));
-    inflateEnd(&stream);
-    return result;
+        return FAIL(error, EFBIG, "it unpacks to over %s",
+                    text_of_size(LIMIT_WEIGHTS_FILE_BYTES).text);
+    if (status == Z_BUF_ERROR)
+        return FAIL(error, EINVAL, "its gzip data is cut short");
+    if (status != Z_STREAM_END)
+        return FAIL(error, EINVAL, "its gzip data is corrupt: %s",
+                    stream.msg ? stream.msg : zError(status));
+    return 0;
 }
 
 static bool is_model(struct archive_entry *entry)
@@ -82,13 +80,9 @@ static int untar_model(const struct buffer *tar, struct buffer *model, struct er
 int weights_parse_tgz(const uint8_t *bytes, size_t size, struct weights *weights,
                       struct error *error)
 {
-    struct buffer tar = {0}, model = {0};
-    int result = gunzip(bytes, size, &tar, error);
-    if (result == 0)
-        result = untar_model(&tar, &model, error);
-    if (result == 0)
-        result = weights_parse_tflite((const uint8_t *)model.data, model.size, weights, error);
-    buffer_free(&tar);
-    buffer_free(&model);
-    return result;
+    SCOPED(buffer_free) struct buffer tar = {0};
+    SCOPED(buffer_free) struct buffer model = {0};
+    TRY(gunzip(bytes, size, &tar, error));
+    TRY(untar_model(&tar, &model, error));
+    return weights_parse_tflite((const uint8_t *)model.data, model.size, weights, error);
 }

@@ -21,7 +21,8 @@ static const char *name_of(struct label label)
     return label.kind == LABEL_NUMBER ? "" : label.text;
 }
 
-bool label_set_add(struct label_set *set, struct label label)
+/* Returns whether the label is new. */
+static bool label_set_add(struct label_set *set, struct label label)
 {
     bool added;
     uint32_t *position = name_map_add(&set->positions, scope_of(label), name_of(label),
@@ -52,25 +53,21 @@ static int survey_shard(void *context, size_t position, struct request *request)
 {
     struct survey *survey = context;
     struct shard *shard = survey->split->shards[position];
-    struct open_shard open;
+    SCOPED_SHARD open = {0};
     if (!shard_may_have_images(shard))
         return 0;
-    int result = shard_open_labels(shard, survey->label_source, &open, request);
-    if (result)
-        return result;
-    pthread_mutex_lock(&survey->lock);
+    TRY(shard_open_labels(shard, survey->label_source, &open, request));
+    LOCK_SCOPE(&survey->lock);
     for (uint32_t sample = 0; sample < split_samples_served(shard); sample++) {
         struct label label = index_sample_label(open.index, sample);
         if (label.kind == LABEL_NUMBER || label.kind == LABEL_NAME)
             label_set_add(survey->set, label);
     }
     if (survey->set->labels.count > LIMIT_CLASSES)
-        result = FAIL(&request->error, EIO,
-                      "%s: the labels in %s are past the limit of %s classes; check --label",
-                      shard_name(shard), survey->label_source, text_of_count(LIMIT_CLASSES).text);
-    pthread_mutex_unlock(&survey->lock);
-    shard_close(&open);
-    return result;
+        return FAIL(&request->error, EIO,
+                    "%s: the labels in %s are past the limit of %s classes; check --label",
+                    shard_name(shard), survey->label_source, text_of_count(LIMIT_CLASSES).text);
+    return 0;
 }
 
 int label_set_add_split(struct label_set *set, struct split *split, const char *label_source,
@@ -83,14 +80,14 @@ int label_set_add_split(struct label_set *set, struct split *split, const char *
 int label_set_load(struct label_set *set, struct strings *names, const char *path,
                    struct error *error)
 {
-    int result = text_file_read_lines(path, names, error);
+    TRY(text_file_read_lines(path, names, error));
     while (names->count && !*names->items[names->count - 1])
         free(names->items[--names->count]);
-    if (result == 0 && (names->count == 0 || names->count > LIMIT_CLASSES))
-        result = FAIL(error, EINVAL, "%s: it names %s classes, and must name from 1 to %s", path,
-                      text_of_count(names->count).text, text_of_count(LIMIT_CLASSES).text);
+    if (names->count == 0 || names->count > LIMIT_CLASSES)
+        return FAIL(error, EINVAL, "%s: it names %s classes, and must name from 1 to %s", path,
+                    text_of_count(names->count).text, text_of_count(LIMIT_CLASSES).text);
     size_t kept = 0, count = names->count;
-    for (size_t line = 0; line < count && result == 0; line++) {
+    for (size_t line = 0; line < count; line++) {
         char *name = names->items[line];
         uint64_t number;
         struct label label = {.kind = LABEL_NAME, .text = name};
@@ -103,9 +100,9 @@ int label_set_load(struct label_set *set, struct strings *names, const char *pat
         names->items[kept] = name;
         kept += *name != '\0';
     }
-    while (result == 0 && names->count > kept)
+    while (names->count > kept)
         free(names->items[--names->count]);
-    return result;
+    return 0;
 }
 
 void label_set_free(struct label_set *set)

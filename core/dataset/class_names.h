@@ -12,9 +12,6 @@ struct label_set {
     bool has_names;
 };
 
-/* Returns false if the label was there already. */
-bool label_set_add(struct label_set *set, struct label label);
-
 /* The label's position in `labels`, or NULL. */
 const uint32_t *label_set_find(const struct label_set *set, struct label label);
 

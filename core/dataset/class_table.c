@@ -58,16 +58,12 @@ void class_file_stem(const struct class_table *table, const struct class_file *f
 static struct class_file *seek(const struct class_table *table, size_t class_id, uint64_t hash,
                                uint64_t number)
 {
-    size_t low = table->starts[class_id], end = table->starts[class_id + 1], high = end;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct class_file *file = &table->files[middle];
-        if (file->name_hash < hash || (file->name_hash == hash && number_of(table, file) < number))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < end && table->files[low].name_hash == hash ? &table->files[low] : NULL;
+    struct class_file *files = table->files + table->starts[class_id];
+    size_t count = table->starts[class_id + 1] - table->starts[class_id];
+    size_t found = SEARCH(i, count,
+                          files[i].name_hash < hash ||
+                              (files[i].name_hash == hash && number_of(table, &files[i]) < number));
+    return found < count && files[found].name_hash == hash ? &files[found] : NULL;
 }
 
 /* Whether `stem` reads as a name, "~" and a number. */
@@ -138,9 +134,8 @@ static int place_sample(struct build *build, uint32_t position, const struct ind
         return 0;
     }
     uint32_t class_id = label.number;
-    int result = build->class_of ? build->class_of(build->context, label, &class_id, error) : 0;
-    if (result)
-        return result;
+    if (build->class_of)
+        TRY(build->class_of(build->context, label, &class_id, error));
     struct key_room room;
     const char *name = last_component(index, sample, &room);
     size_t length = strlen(name);
@@ -162,24 +157,18 @@ static int place_shard(void *context, size_t position, struct request *request)
     struct build *build = context;
     struct shard *shard = build->table->split->shards[position];
     size_t count = build->firsts[position + 1] - build->firsts[position];
-    struct open_shard open, labels;
     if (count == 0)
         return 0;
-    int result = shard_open(shard, &open, request);
-    if (result)
-        return result;
-    result = shard_open_labels(shard, build->label_source, &labels, request);
-    if (result == 0) {
-        for (uint32_t sample = 0; sample < count && result == 0; sample++) {
-            result = place_sample(build, position, open.index, sample,
-                                  index_sample_label(labels.index, sample), &request->error);
-            if (result)
-                error_prefix(&request->error, "%s: sample %u: ", shard_name(shard), sample);
-        }
-        shard_close(&labels);
+    SCOPED_SHARD open = {0};
+    SCOPED_SHARD labels = {0};
+    TRY(shard_open(shard, &open, request));
+    TRY(shard_open_labels(shard, build->label_source, &labels, request));
+    for (uint32_t sample = 0; sample < count; sample++) {
+        struct label label = index_sample_label(labels.index, sample);
+        TRY_PREFIXED(place_sample(build, position, open.index, sample, label, &request->error),
+                     &request->error, "%s: sample %u: ", shard_name(shard), sample);
     }
-    shard_close(&open);
-    return result;
+    return 0;
 }
 
 static void group_by_class(struct build *build, size_t samples)
@@ -259,10 +248,21 @@ static void warn_of_omissions(const struct build *build)
                     split, text_of_count(empty).text, text_plural(empty), first_empty, split);
 }
 
+static void build_free(struct build *build)
+{
+    for (size_t i = 0; i < build->table->split->shard_count; i++)
+        free(build->parts[i].lookalikes);
+    free(build->parts);
+    free(build->firsts);
+    free(build->classes);
+    free(build->files);
+}
+
 int class_table_fill(struct class_table *table, const char *label_source, class_of_fn *class_of,
                      void *context, struct request *request)
 {
     size_t shards = table->split->shard_count;
+    SCOPED(build_free)
     struct build build = {
         .table = table, .label_source = label_source, .class_of = class_of, .context = context};
     build.parts = xcalloc(shards, sizeof *build.parts);
@@ -276,26 +276,17 @@ int class_table_fill(struct class_table *table, const char *label_source, class_
     build.classes = xcalloc(samples, sizeof *build.classes);
     build.files = xcalloc(samples, sizeof *build.files);
 
-    int result = threads_for_each(shards, core_count(), place_shard, &build, request);
-    if (result == 0) {
-        group_by_class(&build, samples);
-        result = threads_for_each(table->names.count, core_count(), sort_class, table, request);
-    }
-    if (result == 0) {
-        number_lookalikes(&build);
-        warn_of_omissions(&build);
-    }
-    for (size_t i = 0; i < shards; i++)
-        free(build.parts[i].lookalikes);
-    free(build.parts);
-    free(build.firsts);
-    free(build.classes);
-    free(build.files);
-    return result;
+    TRY(threads_for_each(shards, core_count(), place_shard, &build, request));
+    group_by_class(&build, samples);
+    TRY(threads_for_each(table->names.count, core_count(), sort_class, table, request));
+    number_lookalikes(&build);
+    warn_of_omissions(&build);
+    return 0;
 }
 
-void class_table_free(struct class_table *table)
+void class_table_free(void *pointer)
 {
+    struct class_table *table = pointer;
     strings_free(&table->names);
     free(table->starts);
     free(table->files);

@@ -27,7 +27,7 @@ typedef int class_of_fn(void *context, struct label label, uint32_t *class_id, s
  */
 int class_table_fill(struct class_table *table, const char *label_source, class_of_fn *class_of,
                      void *context, struct request *request);
-void class_table_free(struct class_table *table);
+void class_table_free(void *table);
 
 /* The file's name up to its last dot; `index` is its shard's. */
 void class_file_stem(const struct class_table *table, const struct class_file *file,

@@ -19,11 +19,6 @@ struct classes {
     struct cache *every_label; /* one label_set, for all splits */
 };
 
-static void free_table(void *table)
-{
-    class_table_free(table);
-}
-
 static void free_set(void *set)
 {
     label_set_free(set);
@@ -55,7 +50,7 @@ int classes_create(struct dataset *dataset, const struct class_settings *setting
     struct classes *made = xcalloc(1, sizeof *made);
     made->dataset = dataset;
     made->label = label ? xstrdup(label) : NULL;
-    made->tables = cache_create("class tables", dataset->split_count, SIZE_MAX, free_table);
+    made->tables = cache_create("class tables", dataset->split_count, SIZE_MAX, class_table_free);
     made->every_label = cache_create("labels", 1, SIZE_MAX, free_set);
     int result = settings->classes ? read_declared(made, settings->classes, error) : 0;
     if (result)
@@ -98,9 +93,8 @@ const struct strings *classes_declared_names(const struct classes *classes)
 static int survey(struct classes *classes, struct split *split, struct label_set *set,
                   struct request *request)
 {
-    int result = split_require_whole(split, request);
-    return result ? result
-                  : label_set_add_split(set, split, classes_label_source(classes, split), request);
+    TRY(split_require_whole(split, request));
+    return label_set_add_split(set, split, classes_label_source(classes, split), request);
 }
 
 /* Labels that are numbers */
@@ -166,57 +160,50 @@ static int fill_by_name(struct classes *classes, const struct label_set *set,
         if (!*set->labels.items[i])
             return FAIL(&request->error, EIO, "%s: \"%s\" stands twice; remove one",
                         classes->declared_in, labels->items[i]);
-    struct named *order = xcalloc(labels->count, sizeof *order);
+    SCOPED_FREE struct named *order = xcalloc(labels->count, sizeof *order);
     for (uint32_t i = 0; i < labels->count; i++)
         order[i] = (struct named){label_directory_name(labels->items[i]), i};
     qsort(order, labels->count, sizeof *order, compare_named);
 
-    struct naming naming = {classes, set, xcalloc(labels->count, sizeof *naming.class_ids)};
+    SCOPED_FREE uint32_t *class_ids = xcalloc(labels->count, sizeof *class_ids);
     bool reordered = false;
     for (uint32_t i = 0; i < labels->count; i++) {
         strings_add(&table->names, order[i].directory);
-        naming.class_ids[order[i].position] = i;
+        class_ids[order[i].position] = i;
         reordered |= order[i].position != i;
     }
     if (reordered && classes->declared_in)
         log_warning("%s: loaders number classes by sorted name, not in this file's order",
                     classes->declared_in);
-    int result = class_table_fill(table, classes_label_source(classes, table->split), find_name,
-                                  &naming, request);
-    free(naming.class_ids);
-    free(order);
-    return result;
+    return class_table_fill(table, classes_label_source(classes, table->split), find_name,
+                            &(struct naming){classes, set, class_ids}, request);
 }
 
 static int add_split_labels(struct classes *classes, struct split *split, struct label_set *all,
                             struct request *request)
 {
-    struct label_set own = {0};
-    int result = survey(classes, split, &own, request);
-    if (result == 0 && own.labels.count && !own.has_names)
+    SCOPED(label_set_free) struct label_set own = {0};
+    TRY(survey(classes, split, &own, request));
+    if (own.labels.count && !own.has_names)
         log_fault("by-class/%s: its labels are all numbers while another split has names, so "
                   "their classes are numbered apart; list all labels in --classes FILE",
                   split->name);
-    label_set_free(&own);
-    return result ? result : survey(classes, split, all, request);
+    return survey(classes, split, all, request);
 }
 
 static int load_every_label(void *context, struct cache_item *item, struct request *request)
 {
     struct classes *classes = context;
-    struct label_set *all = xcalloc(1, sizeof *all);
-    int result = 0;
-    for (size_t i = 0; i < classes->dataset->split_count && result == 0; i++)
-        result = add_split_labels(classes, &classes->dataset->splits[i], all, request);
-    if (result == 0 && classes->declared_count && classes->declared_count != all->labels.count)
-        result = FAIL(&request->error, EIO,
-                      "--classes is %zu, but the labels are %zu names; give a file of names",
-                      classes->declared_count, all->labels.count);
-    if (result)
-        free_set(all);
-    else
-        item->value = all;
-    return result;
+    SCOPED(label_set_free) struct label_set all = {0};
+    for (size_t i = 0; i < classes->dataset->split_count; i++)
+        TRY(add_split_labels(classes, &classes->dataset->splits[i], &all, request));
+    if (classes->declared_count && classes->declared_count != all.labels.count)
+        return FAIL(&request->error, EIO,
+                    "--classes is %zu, but the labels are %zu names; give a file of names",
+                    classes->declared_count, all.labels.count);
+    item->value = memcpy(xmalloc(sizeof all), &all, sizeof all);
+    all = (struct label_set){0};
+    return 0;
 }
 
 /* A list such as 7, 8, cat names the labels also for a split that has no cat. */
@@ -238,11 +225,9 @@ static int fill(struct classes *classes, const struct label_set *own, struct cla
     if (classes->declared_in)
         return fill_by_name(classes, &classes->declared, table, request);
     struct cache_item *all;
-    int result = cache_get(classes->every_label, (struct cache_key){0}, load_every_label, classes,
-                           &all, request);
-    if (result)
-        return result;
-    result = fill_by_name(classes, all->value, table, request);
+    TRY(cache_get(classes->every_label, (struct cache_key){0}, load_every_label, classes, &all,
+                  request));
+    int result = fill_by_name(classes, all->value, table, request);
     cache_release(all);
     return result;
 }
@@ -255,13 +240,11 @@ struct table_load {
 static int load_table(void *context, struct cache_item *item, struct request *request)
 {
     const struct table_load *load = context;
+    SCOPED(label_set_free) struct label_set own = {0};
+    TRY(survey(load->classes, load->split, &own, request));
     struct class_table *table = xcalloc(1, sizeof *table);
-    struct label_set own = {0};
     table->split = load->split;
-    int result = survey(load->classes, load->split, &own, request);
-    if (result == 0)
-        result = fill(load->classes, &own, table, request);
-    label_set_free(&own);
+    int result = fill(load->classes, &own, table, request);
     if (result)
         class_table_free(table);
     else
@@ -275,9 +258,7 @@ int classes_table(struct classes *classes, struct split *split, const struct cla
     struct table_load load = {classes, split};
     struct cache_key key = {(uint64_t)(split - classes->dataset->splits), 0};
     struct cache_item *item;
-    int result = cache_get(classes->tables, key, load_table, &load, &item, request);
-    if (result)
-        return result;
+    TRY(cache_get(classes->tables, key, load_table, &load, &item, request));
     *table = item->value;
     cache_release(item);
     return 0;

@@ -186,15 +186,16 @@ static void summarize(struct shard *shard, const struct index *index)
     shard->known = true;
 
     if (damage)
-        log_fault("%s: %s; restore the shard and mount again", shard->name, damage);
+        log_problem_of(shard->name, LOG_LEVEL_ERROR, "%s; restore the shard and mount again",
+                       damage);
     else if (shard->promised != COUNT_UNKNOWN && count != shard->promised)
-        (count < shard->promised ? log_fault : log_warning)(
-            "%s: it has %u sample%s, but the manifest promises %" PRIu64 "; %s", shard->name, count,
-            text_plural(count), shard->promised,
-            count < shard->promised ? "those that it lacks give EIO"
-                                    : "the rest show only in by-shard");
+        log_problem_of(shard->name, count < shard->promised ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
+                       "it has %u sample%s, but the manifest promises %" PRIu64 "; %s", count,
+                       text_plural(count), shard->promised,
+                       count < shard->promised ? "those that it lacks give EIO"
+                                               : "the rest show only in by-shard");
     if (index_warning(index))
-        log_warning("%s: %s", shard->name, index_warning(index));
+        log_problem_of(shard->name, LOG_LEVEL_WARNING, "%s", index_warning(index));
 }
 
 /* From the cache, or else as published. May give NULL. */

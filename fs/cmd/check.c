@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "check/check.h"
 #include "command.h"
@@ -33,52 +32,18 @@ static int try_report(const char *path, struct error *error)
     return file_check_replaceable(path, error);
 }
 
-static int write_report(const struct check *check, const char *path, struct error *error)
+static int report(const struct check *check, const struct options *options, struct error *error)
 {
-    struct buffer page = {0};
-    check_append_html(check, &page);
-    int result = file_replace(path, page.data, page.size, error);
-    buffer_free(&page);
-    return result;
-}
-
-struct held_problems {
-    const struct check *check;
-    size_t printed; /* before they were held */
-    struct strings untold;
-};
-
-static void count_printed(const struct problem *problem, void *context)
-{
-    (void)problem;
-    ((struct held_problems *)context)->printed++;
-}
-
-static void keep_if_untold(const struct problem *problem, void *context)
-{
-    struct held_problems *held = context;
-    if (held->printed)
-        held->printed--;
-    else if (!check_covers_problem(held->check, problem->text))
-        strings_add(&held->untold, xstrdup(problem->text));
-}
-
-/* Damage would be logged and then reported again. Other problems, the cache's say, still show. */
-static int run_quietly(const struct check_settings *settings, struct check **check,
-                       struct request *request)
-{
-    struct held_problems held = {0};
-    log_each_problem(count_printed, &held);
-    log_hold_problems(true);
-    int result = check_run(settings, check, request);
-    log_hold_problems(false);
-    held.check = *check;
-    if (result == 0)
-        log_each_problem(keep_if_untold, &held);
-    for (size_t i = 0; i < held.untold.count; i++)
-        log_note("warning: %s", held.untold.items[i]);
-    strings_free(&held.untold);
-    return result;
+    (options_get(options, "json") ? check_print_json : check_print_text)(check, stdout);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return FAIL_ERRNO(error, "cannot write the findings");
+    const char *path = options_get(options, "report");
+    if (path) {
+        SCOPED(buffer_free) struct buffer page = {0};
+        check_append_html(check, &page);
+        TRY(file_replace(path, page.data, page.size, error));
+    }
+    return check_passed(check) ? 0 : EXIT_FAILURE;
 }
 
 static int check_workspace(const struct workspace *workspace, const char *mix_fault,
@@ -96,16 +61,8 @@ static int check_workspace(const struct workspace *workspace, const char *mix_fa
         .strict = options_get(options, "strict"),
     };
     struct check *check;
-    int result = run_quietly(&settings, &check, request);
-    if (result)
-        return result;
-    (options_get(options, "json") ? check_print_json : check_print_text)(check, stdout);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        result = FAIL_ERRNO(&request->error, "cannot write the findings");
-    else if (options_get(options, "report"))
-        result = write_report(check, options_get(options, "report"), &request->error);
-    if (result == 0 && !check_passed(check))
-        result = 1;
+    TRY(check_run(&settings, &check, request));
+    int result = report(check, options, &request->error);
     check_free(check);
     return result;
 }
@@ -113,21 +70,18 @@ static int check_workspace(const struct workspace *workspace, const char *mix_fa
 static int run(const struct options *options, struct request *request)
 {
     const char *dataset = options->arguments.count ? options->arguments.items[0] : NULL;
-    const char *report = options_get(options, "report");
-    int result = report ? try_report(report, &request->error) : 0;
-    if (result)
-        return result;
+    if (options_get(options, "report"))
+        TRY(try_report(options_get(options, "report"), &request->error));
 
-    struct workspace workspace;
-    result = workspace_open(&workspace, dataset, options, false, request);
+    SCOPED_WORKSPACE workspace = {0};
+    int result = workspace_open(&workspace, dataset, options, false, request);
+    if (result == 0)
+        return check_workspace(&workspace, NULL, options, request);
     struct error fault = request->error;
     bool only_mix_failed = is_fault(result) && result != -EUSAGE && workspace.shards &&
                            (!dataset || workspace.classes) &&
                            options_has_any(options, &mix_options);
-    if (result == 0 || only_mix_failed)
-        result = check_workspace(&workspace, result ? fault.text : NULL, options, request);
-    workspace_close(&workspace);
-    return result;
+    return only_mix_failed ? check_workspace(&workspace, fault.text, options, request) : result;
 }
 
 const struct command check_command = {

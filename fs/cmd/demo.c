@@ -14,16 +14,13 @@ static const struct option_group demo_options = {"Demo", SPECS};
 static int run(const struct options *options, struct request *request)
 {
     const char *directory = options->arguments.items[0], *resume = options_get(options, "resume");
-    int result = demo_check_directory(directory, resume, &request->error);
-    if (result == 0)
-        result = demo_write_dataset(directory, request);
-    if (result == 0)
-        result = demo_write_mix(directory, resume, request);
-    if (result == 0)
-        printf("Wrote a demo dataset and a mix. To mount them:\n"
-               "  mkdir -p mnt && shardfs mount %s mnt --resume %s%s --sources %s/sources.txt\n",
-               directory, resume ? resume : directory, resume ? "" : "/resume.json", directory);
-    return result;
+    TRY(demo_check_directory(directory, resume, &request->error));
+    TRY(demo_write_dataset(directory, request));
+    TRY(demo_write_mix(directory, resume, request));
+    printf("Wrote a demo dataset and a mix. To mount them:\n"
+           "  mkdir -p mnt && shardfs mount %s mnt --resume %s%s --sources %s/sources.txt\n",
+           directory, resume ? resume : directory, resume ? "" : "/resume.json", directory);
+    return 0;
 }
 
 const struct command demo_command = {

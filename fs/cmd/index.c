@@ -43,7 +43,7 @@ static int index_shard(void *context, size_t position, struct request *request)
 
 static int index_all(const struct workspace *workspace, struct request *request)
 {
-    struct split_list splits = workspace_splits(workspace);
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
     struct indexing indexing = {.workspace = workspace};
     uint64_t shards = 0;
     for (size_t i = 0; i < splits.count; i++)
@@ -56,7 +56,6 @@ static int index_all(const struct workspace *workspace, struct request *request)
                                   index_shard, &indexing, request);
     }
     progress_finish(&indexing.progress);
-    free(splits.items);
     printf("%s shard%s, %s sample%s: %s indexed now, %s already indexed\n",
            text_of_count(shards).text, text_plural(shards), text_of_count(indexing.samples).text,
            text_plural(indexing.samples), text_of_count(workspace->shards->indexes_built).text,
@@ -70,13 +69,10 @@ static int index_all(const struct workspace *workspace, struct request *request)
 
 static int run(const struct options *options, struct request *request)
 {
-    struct workspace workspace;
+    SCOPED_WORKSPACE workspace = {0};
     const char *dataset = options->arguments.count ? options->arguments.items[0] : NULL;
-    int result = workspace_open(&workspace, dataset, options, true, request);
-    if (result == 0)
-        result = index_all(&workspace, request);
-    workspace_close(&workspace);
-    return result;
+    TRY(workspace_open(&workspace, dataset, options, true, request));
+    return index_all(&workspace, request);
 }
 
 const struct command index_command = {

@@ -19,7 +19,7 @@ static const struct option_group ls_options = {"Listing", SPECS};
 
 struct printer {
     bool is_long, recursive, uses_nul;
-    struct buffer path; /* from PATH to the directory being listed */
+    struct buffer *path; /* from PATH to the directory being listed */
     uint64_t incomplete;
 };
 
@@ -57,33 +57,31 @@ static void print_entry(struct printer *printer, const char *path, struct entry 
         printf("? %12s ", "?");
     else if (printer->is_long)
         printf("%c %12" PRIu64 " ", entry.is_directory ? 'd' : '-', entry.size);
-    struct buffer shown = {0};
+    SCOPED(buffer_free) struct buffer shown = {0};
     if (!printer->uses_nul && (strpbrk(path, "\n\r") || isatty(STDOUT_FILENO)))
         text_append_escaped(&shown, path, true);
     printf("%s%c", shown.data ? shown.data : path, printer->uses_nul ? '\0' : '\n');
-    buffer_free(&shown);
 }
 
 static int print_directory(struct printer *printer, struct node directory, struct request *request)
 {
-    struct batch *batch = xcalloc(1, sizeof *batch);
+    SCOPED_FREE struct batch *batch = xcalloc(1, sizeof *batch);
     batch->listing = (struct listing){gather, printer->is_long};
-    size_t above = printer->path.size;
+    size_t above = printer->path->size;
     int result;
     do {
         strings_free(&batch->names);
         result = tree_list(directory, batch->next, &batch->listing, request);
         for (size_t i = 0; i < batch->names.count && result == 0; i++) {
-            buffer_append_text(&printer->path, batch->names.items[i]);
-            print_entry(printer, printer->path.data, batch->entries[i], request);
-            buffer_append_text(&printer->path, "/");
+            buffer_append_text(printer->path, batch->names.items[i]);
+            print_entry(printer, printer->path->data, batch->entries[i], request);
+            buffer_append_text(printer->path, "/");
             if (printer->recursive && batch->entries[i].is_directory)
                 result = print_directory(printer, batch->entries[i].node, request);
-            buffer_truncate(&printer->path, above);
+            buffer_truncate(printer->path, above);
         }
     } while (result == 0 && batch->names.count);
     strings_free(&batch->names);
-    free(batch);
     if (result && above) {
         log_fault("%s", request->error.text);
         printer->incomplete++;
@@ -94,22 +92,22 @@ static int print_directory(struct printer *printer, struct node directory, struc
 
 static int run(const struct options *options, struct request *request)
 {
-    struct workspace workspace;
+    SCOPED_WORKSPACE workspace = {0};
     struct entry entry;
-    struct printer printer = {.is_long = options_get(options, "long"),
+    SCOPED(buffer_free) struct buffer below = {0};
+    struct printer printer = {.path = &below,
+                              .is_long = options_get(options, "long"),
                               .recursive = options_get(options, "recursive"),
                               .uses_nul = options_get(options, "null")};
     const char *path = options->arguments.items[options->arguments.count - 1];
-    int result = workspace_open_path(&workspace, options, &entry, request);
-    if (result == 0 && entry.is_directory)
-        result = print_directory(&printer, entry.node, request);
-    else if (result == 0)
+    TRY(workspace_open_path(&workspace, options, &entry, request));
+    if (entry.is_directory)
+        TRY(print_directory(&printer, entry.node, request));
+    else
         print_entry(&printer, path, entry, request);
-    if (result == 0 && printer.incomplete)
-        result = FAIL(&request->error, EIO, "%s: the listing is incomplete", path);
-    buffer_free(&printer.path);
-    workspace_close(&workspace);
-    return result;
+    if (printer.incomplete)
+        return FAIL(&request->error, EIO, "%s: the listing is incomplete", path);
+    return 0;
 }
 
 const struct command ls_command = {

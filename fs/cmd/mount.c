@@ -34,48 +34,37 @@ static int serve(const struct options *options, const char *point, struct daemon
                  struct request *request)
 {
     const char *dataset = dataset_argument(&options->arguments);
-    struct workspace workspace;
-    int result = workspace_open(&workspace, dataset, options, false, request);
-    if (result == 0)
-        result = workspace_build_tree(&workspace, options, request);
-    if (result == 0)
-        result = mount_point_check_apart(point, &workspace, &request->error);
-    if (result == 0)
-        result = mount_point_check_free(point, &request->error);
-    if (result == 0 && !options_get(options, "weights"))
+    SCOPED_WORKSPACE workspace = {0};
+    TRY(workspace_open(&workspace, dataset, options, false, request));
+    TRY(workspace_build_tree(&workspace, options, request));
+    TRY(mount_point_check_apart(point, &workspace, &request->error));
+    TRY(mount_point_check_free(point, &request->error));
+    if (!options_get(options, "weights"))
         log_note(CONV_NOT_PRETRAINED);
 
     /* As given, so that mount(8) knows a line of fstab to be mounted. */
-    char *shown = dataset ? location_for_display(dataset) : NULL;
+    SCOPED_FREE char *shown = dataset ? location_for_display(dataset) : NULL;
     struct server server = {.workspace = &workspace,
                             .dataset = shown,
                             .mount_point = point,
                             .ready = on_ready,
                             .ready_context = daemon};
-    if (result == 0)
-        result = server_run(&server, &options->fuse, &request->error);
-    workspace_close(&workspace);
-    free(shown);
-    return result;
+    return server_run(&server, &options->fuse, &request->error);
 }
 
 static int run(const struct options *options, struct request *request)
 {
     const char *log = options_get(options, "log");
-    bool in_front = options_get(options, "foreground");
-    struct daemon daemon = {0};
-    char *point = NULL;
-    int result = mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,
-                                     &request->error);
-    if (result == 0 && log)
-        result = log_open_file(log, &request->error);
-    if (result == 0 && !in_front)
-        result = daemon_start(&daemon, &request->error);
-    if (result == 0)
-        result = serve(options, point, in_front ? NULL : &daemon, request);
-    daemon_free(&daemon);
-    free(point);
-    return result;
+    SCOPED_FREE char *point = NULL;
+    TRY(mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,
+                            &request->error));
+    if (log)
+        TRY(log_open_file(log, &request->error));
+    if (options_get(options, "foreground"))
+        return serve(options, point, NULL, request);
+    SCOPED(daemon_free) struct daemon daemon = {0};
+    TRY(daemon_start(&daemon, &request->error));
+    return serve(options, point, &daemon, request);
 }
 
 const struct command mount_command = {

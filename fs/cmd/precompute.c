@@ -36,22 +36,22 @@ static bool has_string(const struct strings *list, const char *text)
 static int choose_layers(const struct workspace *workspace, const struct options *options,
                          struct layer_list *layers, struct request *request)
 {
-    struct strings names = {0};
+    SCOPED(strings_free) struct strings names = {0};
     options_get_all(options, "shape", &names);
     bool wants_all = has_string(&names, "all");
-    int result = conv_setup_layers(workspace, options, wants_all ? NULL : &names, layers, request);
-    if (result == 0 && !options_get(options, "weights"))
+    TRY(conv_setup_layers(workspace, options, wants_all ? NULL : &names, layers, request));
+    if (!options_get(options, "weights"))
         log_note(CONV_NOT_PRETRAINED);
-    strings_free(&names);
-    return result;
+    return 0;
 }
 
-static int choose_splits(const struct workspace *workspace, const struct options *options,
-                         struct split_list *splits, struct error *error)
+/* Leaves in `splits` those that were asked for. */
+static int choose_splits(const struct options *options, struct split_list *splits,
+                         struct error *error)
 {
-    *splits = workspace_splits(workspace);
-    struct strings wanted = {0}, present = {0};
-    struct buffer listed = {0};
+    SCOPED(strings_free) struct strings wanted = {0};
+    SCOPED(strings_free) struct strings present = {0};
+    SCOPED(buffer_free) struct buffer listed = {0};
     options_get_all(options, "split", &wanted);
     size_t kept = 0;
     for (size_t i = 0; i < splits->count; i++) {
@@ -62,16 +62,11 @@ static int choose_splits(const struct workspace *workspace, const struct options
             splits->items[kept++] = splits->items[i];
     }
     splits->count = kept;
-    int result = 0;
-    for (size_t i = 0; i < wanted.count && !result; i++) {
+    for (size_t i = 0; i < wanted.count; i++)
         if (!has_string(&present, wanted.items[i]))
-            result = FAIL(error, EUSAGE, "there is no split \"%s\"; the dataset has %s",
-                          wanted.items[i], listed.data);
-    }
-    buffer_free(&listed);
-    strings_free(&present);
-    strings_free(&wanted);
-    return result;
+            return FAIL(error, EUSAGE, "there is no split \"%s\"; the dataset has %s",
+                        wanted.items[i], listed.data);
+    return 0;
 }
 
 static int report(const struct precompute_job *job, const struct precompute_totals *totals,
@@ -99,11 +94,10 @@ static int report(const struct precompute_job *job, const struct precompute_tota
 static int precompute(const struct workspace *workspace, const struct options *options,
                       const char *store, struct request *request)
 {
-    struct split_list splits;
-    struct layer_list layers = {0};
-    int result = choose_splits(workspace, options, &splits, &request->error);
-    if (result == 0)
-        result = choose_layers(workspace, options, &layers, request);
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
+    SCOPED(layers_free) struct layer_list layers = {0};
+    TRY(choose_splits(options, &splits, &request->error));
+    TRY(choose_layers(workspace, options, &layers, request));
     struct precompute_job job = {
         .layers = &layers,
         .store = store,
@@ -113,13 +107,8 @@ static int precompute(const struct workspace *workspace, const struct options *o
         .dry_run = options_get(options, "dry-run") != NULL,
     };
     struct precompute_totals totals;
-    if (result == 0)
-        result = precompute_run(&job, &totals, request);
-    if (result == 0)
-        result = report(&job, &totals, workspace->shards->skip_bad_shards, &request->error);
-    layers_free(&layers);
-    free(splits.items);
-    return result;
+    TRY(precompute_run(&job, &totals, request));
+    return report(&job, &totals, workspace->shards->skip_bad_shards, &request->error);
 }
 
 static int run(const struct options *options, struct request *request)
@@ -127,16 +116,12 @@ static int run(const struct options *options, struct request *request)
     if (!options_get(options, "shape"))
         return FAIL(&request->error, EUSAGE,
                     "say what to store: --shape shape-3-224-224-3-32-2-0, or --shape all");
-    char *store = conv_setup_store(options);
+    SCOPED_FREE char *store = conv_setup_store(options);
     if (!store)
         return FAIL(&request->error, EUSAGE, "there is no home directory; give --activations DIR");
-    struct workspace workspace;
-    int result = workspace_open(&workspace, options->arguments.items[0], options, false, request);
-    if (result == 0)
-        result = precompute(&workspace, options, store, request);
-    workspace_close(&workspace);
-    free(store);
-    return result;
+    SCOPED_WORKSPACE workspace = {0};
+    TRY(workspace_open(&workspace, options->arguments.items[0], options, false, request));
+    return precompute(&workspace, options, store, request);
 }
 
 const struct command precompute_command = {

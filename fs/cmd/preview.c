@@ -23,19 +23,15 @@ static int draw(const struct buffer *file, const enum layout *layout, struct buf
                 struct error *error)
 {
     struct npy_form form;
-    float *values = NULL;
+    SCOPED_FREE float *values = NULL;
     struct preview_tensor tensor;
-    struct buffer constant = {0};
-    int result = npy_parse(file->data, file->size, &form, &values, error);
-    if (result == 0)
-        result = preview_tensor_of(&form, values, layout, &tensor, error);
-    if (result == 0)
-        result = preview_draw(&tensor, png, &constant, error);
-    if (result == 0 && constant.size)
+    SCOPED(buffer_free) struct buffer constant = {0};
+    TRY(npy_parse(file->data, file->size, &form, &values, error));
+    TRY(preview_tensor_of(&form, values, layout, &tensor, error));
+    TRY(preview_draw(&tensor, png, &constant, error));
+    if (constant.size)
         log_note("constant channels, drawn hatched: %s", constant.data);
-    buffer_free(&constant);
-    free(values);
-    return result;
+    return 0;
 }
 
 /* A pipe, a device or a link is written through, where a rename would replace it. */
@@ -63,18 +59,13 @@ static int run(const struct options *options, struct request *request)
     if (text_ends_with_nocase(output, ".npy"))
         return FAIL(error, EUSAGE, "%s: -o names the PNG to write, not a tensor", output);
     enum layout layout;
-    int result = conv_setup_choice(options, "layout", layout_names, &layout, error);
-    struct buffer file = {0}, png = {0};
-    if (result == 0)
-        result = file_read_all(input, 2 * LIMIT_TENSOR_BYTES, &file, error);
-    if (result == 0 &&
-        (result = draw(&file, options_get(options, "layout") ? &layout : NULL, &png, error)))
-        error_prefix(error, "%s: ", input);
-    if (result == 0)
-        result = write_png(output, &png, error);
-    buffer_free(&png);
-    buffer_free(&file);
-    return result;
+    TRY(conv_setup_choice(options, "layout", layout_names, &layout, error));
+    SCOPED(buffer_free) struct buffer file = {0};
+    SCOPED(buffer_free) struct buffer png = {0};
+    TRY(file_read_all(input, 2 * LIMIT_TENSOR_BYTES, &file, error));
+    TRY_PREFIXED(draw(&file, options_get(options, "layout") ? &layout : NULL, &png, error), error,
+                 "%s: ", input);
+    return write_png(output, &png, error);
 }
 
 const struct command preview_command = {

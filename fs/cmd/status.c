@@ -106,23 +106,19 @@ static void print_report(const cJSON *root)
 
 static int run(const struct options *options, struct request *request)
 {
-    char *point = NULL;
-    struct buffer text = {0};
-    struct json_document report = {0};
-    int result = mount_point_resolve(options->arguments.items[0], &point, &request->error);
-    if (result == 0)
-        result = mount_point_check_ours(point, &request->error);
-    if (result == 0)
-        result = fetch(point, &text, &request->error);
-    if (result == 0 && options_get(options, "json"))
+    SCOPED_FREE char *point = NULL;
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(mount_point_resolve(options->arguments.items[0], &point, &request->error));
+    TRY(mount_point_check_ours(point, &request->error));
+    TRY(fetch(point, &text, &request->error));
+    if (options_get(options, "json")) {
         fwrite(text.data, 1, text.size, stdout);
-    else if (result == 0 &&
-             (result = json_parse(&report, point, text.data, text.size, &request->error)) == 0)
-        print_report(report.root);
-    json_free(&report);
-    buffer_free(&text);
-    free(point);
-    return result;
+        return 0;
+    }
+    SCOPED(json_free) struct json_document report = {0};
+    TRY(json_parse(&report, point, text.data, text.size, &request->error));
+    print_report(report.root);
+    return 0;
 }
 
 const struct command status_command = {

@@ -41,14 +41,10 @@ static int unmount(char *point, bool lazy, struct error *error)
 
 static int run(const struct options *options, struct request *request)
 {
-    char *point = NULL;
-    int result = mount_point_resolve(options->arguments.items[0], &point, &request->error);
-    if (result == 0)
-        result = mount_point_check_ours(point, &request->error);
-    if (result == 0)
-        result = unmount(point, options_get(options, "lazy"), &request->error);
-    free(point);
-    return result;
+    SCOPED_FREE char *point = NULL;
+    TRY(mount_point_resolve(options->arguments.items[0], &point, &request->error));
+    TRY(mount_point_check_ours(point, &request->error));
+    return unmount(point, options_get(options, "lazy"), &request->error);
 }
 
 const struct command umount_command = {

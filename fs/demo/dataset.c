@@ -20,9 +20,8 @@ static const struct demo_split {
 int demo_write_file(const char *directory, const char *name, struct buffer *content,
                     struct error *error)
 {
-    char *path = path_join(directory, name);
+    SCOPED_FREE char *path = path_join(directory, name);
     int result = file_replace(path, content->data, content->size, error);
-    free(path);
     buffer_free(content);
     return result;
 }
@@ -39,7 +38,7 @@ static la_ssize_t append_to_buffer(struct archive *tar, void *buffer, const void
 static bool add_member(struct archive *tar, const char *split, unsigned number, const char *field,
                        struct buffer *content)
 {
-    char *name = xformat("%s_%04u.%s", split, number, field);
+    SCOPED_FREE char *name = xformat("%s_%04u.%s", split, number, field);
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
@@ -49,7 +48,6 @@ static bool add_member(struct archive *tar, const char *split, unsigned number, 
                  archive_write_data(tar, content->data, content->size) == (la_ssize_t)content->size;
     archive_entry_free(entry);
     buffer_free(content);
-    free(name);
     return added;
 }
 
@@ -113,17 +111,15 @@ int demo_check_directory(const char *directory, const char *resume, struct error
     static const char *const taken[] = {"_info.json",  "info.json", "classes.txt",
                                         "sources.txt", "sources",   "demo-train-0000.tar",
                                         "resume.json"};
-    int result = 0;
     if (holds_a_demo(directory))
         return 0;
-    for (size_t i = 0; i < COUNT_OF(taken) - (resume != NULL) && result == 0; i++) {
-        char *path = path_join(directory, taken[i]);
+    for (size_t i = 0; i < COUNT_OF(taken) - (resume != NULL); i++) {
+        SCOPED_FREE char *path = path_join(directory, taken[i]);
         if (access(path, F_OK) == 0)
-            result =
-                FAIL(error, EEXIST, "%s: it is in the demo's way; give an empty directory", path);
-        free(path);
+            return FAIL(error, EEXIST, "%s: it is in the demo's way; give an empty directory",
+                        path);
     }
-    return result;
+    return 0;
 }
 
 int demo_write_dataset(const char *directory, struct request *request)

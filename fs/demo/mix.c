@@ -59,13 +59,10 @@ static uint64_t fill_shard(const struct made_up *source, uint64_t shard, struct 
 /* The shards before the cursor are all alike, so they can be one file. */
 static bool link_to_first(const struct made_up *source, const char *name)
 {
-    char *first_name = file_name_of(0), *first = path_join(source->directory, first_name);
-    char *path = path_join(source->directory, name);
-    bool linked = link(first, path) == 0;
-    free(path);
-    free(first);
-    free(first_name);
-    return linked;
+    SCOPED_FREE char *first_name = file_name_of(0);
+    SCOPED_FREE char *first = path_join(source->directory, first_name);
+    SCOPED_FREE char *path = path_join(source->directory, name);
+    return link(first, path) == 0;
 }
 
 static int write_source(const struct made_up *source, struct error *error)
@@ -153,42 +150,28 @@ static int write_sources(const char *directory, const struct mix_plan *plan, str
 static int fit_resume_file(const char *directory, const char *resume, struct buffer *copy,
                            struct buffer *list, struct error *error)
 {
-    int result = file_read_all(resume, LIMIT_TEXT_BYTES, copy, error);
-    if (result)
-        return result;
-    struct buffer text = {0};
-    struct json_document document = {0};
-    struct mix_plan plan;
+    TRY(file_read_all(resume, LIMIT_TEXT_BYTES, copy, error));
+    SCOPED(buffer_free) struct buffer text = {0};
+    SCOPED(json_free) struct json_document document = {0};
+    SCOPED(plan_free) struct mix_plan plan;
     plan_init(&plan);
     buffer_append(&text, copy->data, copy->size);
-    result = json_parse_saved(&document, resume, &text, error);
-    if (result == 0)
-        result = resume_read(&document, &plan, error);
-    if (result == 0)
-        result = check_it_fits(&plan, resume, error);
-    if (result == 0)
-        result = write_sources(directory, &plan, list, error);
-    plan_free(&plan);
-    json_free(&document);
-    buffer_free(&text);
-    return result;
+    TRY(json_parse_saved(&document, resume, &text, error));
+    TRY(resume_read(&document, &plan, error));
+    TRY(check_it_fits(&plan, resume, error));
+    return write_sources(directory, &plan, list, error);
 }
 
 int demo_write_mix(const char *directory, const char *resume, struct request *request)
 {
-    struct buffer state = {0}, list = {0};
-    int result = 0;
+    SCOPED(buffer_free) struct buffer state = {0};
+    SCOPED(buffer_free) struct buffer list = {0};
     if (resume) {
-        result = fit_resume_file(directory, resume, &state, &list, &request->error);
+        TRY(fit_resume_file(directory, resume, &state, &list, &request->error));
     } else {
         buffer_append_text(&state, DEMO_RESUME);
         buffer_append_text(&list, "_info.json#train\n_info.json#validation\n");
     }
-    if (result == 0)
-        result = demo_write_file(directory, "resume.json", &state, &request->error);
-    if (result == 0)
-        result = demo_write_file(directory, "sources.txt", &list, &request->error);
-    buffer_free(&state);
-    buffer_free(&list);
-    return result;
+    TRY(demo_write_file(directory, "resume.json", &state, &request->error));
+    return demo_write_file(directory, "sources.txt", &list, &request->error);
 }

@@ -95,10 +95,7 @@ static int run_read(const struct call *call, char *room, struct answer *answer,
     const void *content;
     size_t size;
     struct cache_item *item;
-    int result =
-        call->node.view->ops->lend(call->node, &content, &size, &item, call->offset, request);
-    if (result)
-        return result;
+    TRY(call->node.view->ops->lend(call->node, &content, &size, &item, call->offset, request));
     uint64_t start = min_u64(call->offset, size);
     answer->lent = item;
     answer->bytes = (const char *)content + start;

@@ -67,8 +67,9 @@ static int parse_keys(struct fuse_args *arguments, struct own_keys *keys)
 static struct fuse_args make_arguments(const struct server *server, const struct strings *given)
 {
     struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
-    char *keys = NULL;
-    char *name = xformat("fsname=%.200s", server->dataset ? server->dataset : "shardfs");
+    SCOPED_FREE char *keys = NULL;
+    SCOPED_FREE char *name =
+        xformat("fsname=%.200s", server->dataset ? server->dataset : "shardfs");
     fuse_opt_add_opt_escaped(&keys, name);
     for (size_t i = 0; i < given->count; i++)
         if (!is_ignored(given->items[i]))
@@ -78,8 +79,6 @@ static struct fuse_args make_arguments(const struct server *server, const struct
     fuse_opt_add_arg(&arguments, "shardfs");
     fuse_opt_add_arg(&arguments, "-o");
     fuse_opt_add_arg(&arguments, keys);
-    free(keys);
-    free(name);
     return arguments;
 }
 

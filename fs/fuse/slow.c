@@ -1,20 +1,22 @@
 #include "fuse/slow.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
-/* They start as needed, and mostly wait for a disk or a server. */
-enum { WORKERS = 256, WATCHERS = 256, POLL_MICROSECONDS = 50000 };
+/* Workers start as needed, and mostly wait for a disk or a server. */
+enum { WORKERS = 256 };
 
-static const double LISTING_SECONDS = 1.0;
+static const double POLL_SECONDS = 0.05, LISTING_SECONDS = 1.0;
 
 struct job {
     struct call call;
     LIST_ENTRY(job) link; /* until it is answered */
     pid_t caller;
+    double next_look; /* when the watcher next looks at the caller's signals */
     atomic_int owners;
     atomic_bool claimed; /* somebody answers it, so whoever still works on it may stop */
     char name[];
@@ -23,7 +25,9 @@ struct job {
 struct slow_calls {
     pthread_mutex_t lock;
     LIST_HEAD(, job) unanswered;
-    struct pool *workers, *watchers, *expirer;
+    struct pool *workers;
+    /* Each is one thread. They are apart because the kernel may make an expiry wait. */
+    struct pool *watcher, *expirer;
     atomic_bool closing;
 };
 
@@ -32,7 +36,7 @@ struct slow_calls *slow_create(void)
     struct slow_calls *slow = xcalloc(1, sizeof *slow);
     pthread_mutex_init(&slow->lock, NULL);
     slow->workers = pool_create(WORKERS);
-    slow->watchers = pool_create(WATCHERS);
+    slow->watcher = pool_create(1);
     slow->expirer = pool_create(1);
     return slow;
 }
@@ -49,9 +53,8 @@ static bool claim(struct job *job)
 static void mark_answered(struct job *job)
 {
     struct slow_calls *slow = job->call.server->slow;
-    pthread_mutex_lock(&slow->lock);
+    LOCK_SCOPE(&slow->lock);
     LIST_REMOVE(job, link);
-    pthread_mutex_unlock(&slow->lock);
 }
 
 static void release(struct job *job)
@@ -67,7 +70,7 @@ static void work(void *argument)
     struct answer answer = {0};
     request_init(&request, true);
     request.cancelled = &job->claimed;
-    char *room = xmalloc(job->call.size);
+    SCOPED_FREE char *room = xmalloc(job->call.size);
     int result = job->claimed ? -EINTR : call_run(&job->call, room, &answer, &request);
     if (claim(job)) {
         call_reply(&job->call, result, &answer, &request);
@@ -76,7 +79,6 @@ static void work(void *argument)
         mark_answered(job);
     }
     answer_release(&answer);
-    free(room);
     release(job);
 }
 
@@ -101,16 +103,33 @@ static bool is_asked_to_stop(pid_t thread)
     return pending & stopping;
 }
 
-/* The kernel interrupts a request only once, so a later signal has to be looked for. */
+/* Returns false, and sooner, if the mount is closing. */
+static bool sleep_until(const struct slow_calls *slow, double time)
+{
+    for (double left; !slow->closing && (left = time - clock_seconds()) > 0;)
+        usleep((useconds_t)(fmin(left, POLL_SECONDS) * 1e6));
+    return !slow->closing;
+}
+
+/*
+ * The kernel interrupts a request only once, so a later signal has to be looked for. A job whose
+ * caller still waits goes to the back of the watcher's queue, so one thread watches them all.
+ */
 static void watch(void *argument)
 {
     struct job *job = argument;
-    while (!job->claimed && !is_asked_to_stop(job->caller))
-        usleep(POLL_MICROSECONDS);
-    if (claim(job)) {
-        job->call.server->counters.interrupted++;
-        fuse_reply_err(job->call.kernel, EINTR);
-        mark_answered(job);
+    struct slow_calls *slow = job->call.server->slow;
+    if (!job->claimed && sleep_until(slow, job->next_look)) {
+        if (!is_asked_to_stop(job->caller)) {
+            job->next_look = clock_seconds() + POLL_SECONDS;
+            pool_submit(slow->watcher, watch, job);
+            return;
+        }
+        if (claim(job)) {
+            job->call.server->counters.interrupted++;
+            fuse_reply_err(job->call.kernel, EINTR);
+            mark_answered(job);
+        }
     }
     release(job);
 }
@@ -120,7 +139,7 @@ static void on_interrupt(fuse_req_t kernel, void *argument)
     (void)kernel;
     struct job *job = argument;
     job->owners++;
-    pool_submit(job->call.server->slow->watchers, watch, job);
+    pool_submit(job->call.server->slow->watcher, watch, job);
 }
 
 void slow_submit(struct slow_calls *slow, const struct call *call)
@@ -149,13 +168,9 @@ struct expiry {
 /* The kernel caches a listing only after it has the answer, so this cannot be done at once. */
 static void expire(void *argument)
 {
-    struct expiry *expiry = argument;
-    const struct slow_calls *slow = expiry->server->slow;
-    while (!slow->closing && clock_seconds() < expiry->due)
-        usleep(POLL_MICROSECONDS);
-    if (!slow->closing)
+    SCOPED_FREE struct expiry *expiry = argument;
+    if (sleep_until(expiry->server->slow, expiry->due))
         fuse_lowlevel_notify_inval_inode(expiry->server->session, expiry->inode, 0, 0);
-    free(expiry);
 }
 
 void slow_expire_listing(struct slow_calls *slow, const struct call *call)
@@ -168,24 +183,26 @@ void slow_expire_listing(struct slow_calls *slow, const struct call *call)
     pool_submit(slow->expirer, expire, expiry);
 }
 
+/* Returns NULL if there is none. The caller releases the job. */
+static struct job *hold_unanswered(struct slow_calls *slow)
+{
+    LOCK_SCOPE(&slow->lock);
+    struct job *job = LIST_FIRST(&slow->unanswered);
+    if (job)
+        job->owners++;
+    return job;
+}
+
 void slow_abandon(struct slow_calls *slow)
 {
     slow->closing = true;
-    for (bool done = false; !done;) {
-        pthread_mutex_lock(&slow->lock);
-        struct job *job = LIST_FIRST(&slow->unanswered);
-        if (job)
-            job->owners++;
-        pthread_mutex_unlock(&slow->lock);
-        done = !job;
-        if (job && claim(job)) {
+    for (struct job *job; (job = hold_unanswered(slow)); release(job)) {
+        if (claim(job)) {
             fuse_reply_err(job->call.kernel, ENOTCONN);
             mark_answered(job);
         }
-        if (job)
-            release(job);
     }
-    pool_destroy(slow->watchers);
+    pool_destroy(slow->watcher);
     pool_destroy(slow->expirer);
 }
 

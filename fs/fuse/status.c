@@ -37,7 +37,7 @@ static struct shard_counts count_shards(const struct split *split)
 
 static void add_shards(struct json_writer *json, const struct workspace *workspace)
 {
-    struct split_list splits = workspace_splits(workspace);
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
     /* Each split is counted once, so that the totals agree with the list while indexing goes on. */
     SCOPED_FREE struct shard_counts *counts = xcalloc(splits.count, sizeof *counts);
     uint64_t total = 0, indexed = 0, damaged = 0;
@@ -69,7 +69,6 @@ static void add_shards(struct json_writer *json, const struct workspace *workspa
         json_close_object(json);
     }
     json_close_list(json);
-    free(splits.items);
 }
 
 static void add_counters(struct json_writer *json, const struct server_counters *counters)

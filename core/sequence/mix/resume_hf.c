@@ -53,11 +53,9 @@ static int unwrap(const struct reading *reading, const cJSON **node, uint64_t *s
 {
     const cJSON *wrapper = *node, *previous = json_get(wrapper, "previous_state");
     uint64_t cropped = 0;
-    int result = reading_u64(reading, wrapper, "num_chunks_since_previous_state", since);
-    if (result == 0 && json_get(wrapper, "cropped_chunk_length"))
-        result = reading_u64(reading, wrapper, "cropped_chunk_length", &cropped);
-    if (result)
-        return result;
+    TRY(reading_u64(reading, wrapper, "num_chunks_since_previous_state", since));
+    if (json_get(wrapper, "cropped_chunk_length"))
+        TRY(reading_u64(reading, wrapper, "cropped_chunk_length", &cropped));
     if (cropped)
         return READING_FAIL(reading, wrapper,
                             "cannot continue a state that was saved in the middle of a batch "
@@ -73,38 +71,32 @@ int resume_hf_read_cursor(const struct reading *reading, const cJSON *node,
 {
     if (cJSON_IsNull(node))
         return 0;
-    int result = is_rebatched(node) ? unwrap(reading, &node, &source->cursor.ahead) : 0;
-    if (result == 0)
-        result = json_expect(reading->document, node, cJSON_Object, reading->error);
-    if (result)
-        return result;
+    if (is_rebatched(node))
+        TRY(unwrap(reading, &node, &source->cursor.ahead));
+    TRY(json_expect(reading->document, node, cJSON_Object, reading->error));
     if (!json_get(node, "shard_idx") && !json_get(node, "shard_example_idx"))
         return refuse(reading, node);
     const cJSON *type = json_get(node, "type");
     if (cJSON_IsString(type))
         source->cursor_type = xstrdup(type->valuestring);
-    result = reading_u64(reading, node, "shard_idx", &source->cursor.shard);
-    return result ? result
-                  : reading_u64(reading, node, "shard_example_idx", &source->cursor.example);
+    TRY(reading_u64(reading, node, "shard_idx", &source->cursor.shard));
+    return reading_u64(reading, node, "shard_example_idx", &source->cursor.example);
 }
 
 static int read_generator(const struct reading *reading, const cJSON *state,
                           struct generator *generator)
 {
     const cJSON *saved, *name, *numbers, *offset;
-    int result = reading_require(reading, state, "bit_generator_state", cJSON_Object, &saved);
-    if (result == 0)
-        result = reading_require(reading, saved, "bit_generator", cJSON_String, &name);
-    if (result == 0 && strcmp(name->valuestring, "PCG64") != 0)
-        result = READING_FAIL(reading, name,
-                              "cannot continue the generator %.40s; seed interleave_datasets() "
-                              "with a number, which gives PCG64",
-                              name->valuestring);
-    if (result == 0)
-        result = reading_require(reading, saved, "state", cJSON_Object, &numbers);
-    if (result == 0)
-        result = reading_require(reading, state, "bit_generator_index_offset", 0, &offset);
-    return result ? result : reading_pcg64(reading, numbers, offset, generator);
+    TRY(reading_require(reading, state, "bit_generator_state", cJSON_Object, &saved));
+    TRY(reading_require(reading, saved, "bit_generator", cJSON_String, &name));
+    if (strcmp(name->valuestring, "PCG64") != 0)
+        return READING_FAIL(reading, name,
+                            "cannot continue the generator %.40s; seed interleave_datasets() "
+                            "with a number, which gives PCG64",
+                            name->valuestring);
+    TRY(reading_require(reading, saved, "state", cJSON_Object, &numbers));
+    TRY(reading_require(reading, state, "bit_generator_index_offset", 0, &offset));
+    return reading_pcg64(reading, numbers, offset, generator);
 }
 
 static int read_interleaving(const struct reading *reading, const cJSON *state,
@@ -113,23 +105,19 @@ static int read_interleaving(const struct reading *reading, const cJSON *state,
     if (!json_get(state, "bit_generator_state"))
         return refuse(reading, state);
     const cJSON *cursors, *flags;
-    int result = read_generator(reading, state, &plan->generator);
-    if (result == 0)
-        result = reading_sources(reading, state, "previous_states", plan, &cursors);
-    if (result == 0)
-        result = reading_per_source(reading, state, "is_exhausted", plan, &flags);
-    if (result)
-        return result;
+    TRY(read_generator(reading, state, &plan->generator));
+    TRY(reading_sources(reading, state, "previous_states", plan, &cursors));
+    TRY(reading_per_source(reading, state, "is_exhausted", plan, &flags));
     plan->has_generator = true;
     const cJSON *cursor = cursors->child, *flag = flags->child;
-    for (size_t i = 0; cursor && result == 0; i++, cursor = cursor->next, flag = flag->next) {
-        result = reading_flag(reading, flag, &plan->sources[i].exhausted);
-        if (result == 0)
-            result = resume_hf_read_cursor(reading, cursor, &plan->sources[i]);
-        if (result)
-            error_prefix(reading->error, "source %zu: ", i);
+    for (size_t i = 0; cursor; i++, cursor = cursor->next, flag = flag->next) {
+        struct plan_source *source = &plan->sources[i];
+        TRY_PREFIXED(reading_flag(reading, flag, &source->exhausted), reading->error,
+                     "source %zu: ", i);
+        TRY_PREFIXED(resume_hf_read_cursor(reading, cursor, source), reading->error,
+                     "source %zu: ", i);
     }
-    return result;
+    return 0;
 }
 
 /* The samples that the sources of an interleaving have given since each last started. */
@@ -182,9 +170,7 @@ int resume_hf_read(const struct reading *reading, struct mix_plan *plan)
     const cJSON *state = reading->document->root;
     if (json_get(state, "epoch")) {
         uint64_t epoch = 0;
-        int result = reading_u64(reading, state, "epoch", &epoch);
-        if (result)
-            return result;
+        TRY(reading_u64(reading, state, "epoch", &epoch));
         if (epoch)
             return READING_FAIL(reading, json_get(state, "epoch"),
                                 "cannot continue an epoch after 0, for which set_epoch() shuffles "
@@ -192,11 +178,11 @@ int resume_hf_read(const struct reading *reading, struct mix_plan *plan)
         if (json_get(state, "examples_iterable"))
             state = json_get(state, "examples_iterable");
     }
-    const cJSON *wrapper = is_rebatched(state) ? state : NULL;
-    int result = wrapper ? unwrap(reading, &state, &plan->replay) : 0;
-    if (result == 0)
-        result = read_interleaving(reading, state, plan);
-    if (result == 0 && plan->replay)
+    const cJSON *wrapper = state;
+    if (is_rebatched(wrapper))
+        TRY(unwrap(reading, &state, &plan->replay));
+    TRY(read_interleaving(reading, state, plan));
+    if (plan->replay)
         prefer_live_state(reading, wrapper, plan);
-    return result;
+    return 0;
 }

@@ -10,8 +10,8 @@ int reading_u64(const struct reading *reading, const cJSON *object, const char *
                 uint64_t *value)
 {
     const cJSON *member;
-    int result = reading_require(reading, object, key, 0, &member);
-    return result ? result : json_to_u64(reading->document, member, value, reading->error);
+    TRY(reading_require(reading, object, key, 0, &member));
+    return json_to_u64(reading->document, member, value, reading->error);
 }
 
 int reading_flag(const struct reading *reading, const cJSON *node, bool *value)
@@ -23,9 +23,7 @@ int reading_flag(const struct reading *reading, const cJSON *node, bool *value)
 int reading_sources(const struct reading *reading, const cJSON *object, const char *key,
                     struct mix_plan *plan, const cJSON **list)
 {
-    int result = reading_require(reading, object, key, cJSON_Array, list);
-    if (result)
-        return result;
+    TRY(reading_require(reading, object, key, cJSON_Array, list));
     int count = cJSON_GetArraySize(*list);
     if (count < 1 || count > MIX_MAX_SOURCES)
         return READING_FAIL(reading, *list, "it lists %d sources, and a mix takes from 1 to %d",
@@ -37,21 +35,21 @@ int reading_sources(const struct reading *reading, const cJSON *object, const ch
 int reading_per_source(const struct reading *reading, const cJSON *object, const char *key,
                        const struct mix_plan *plan, const cJSON **list)
 {
-    int result = reading_require(reading, object, key, cJSON_Array, list);
-    if (result == 0 && (size_t)cJSON_GetArraySize(*list) != plan->source_count)
+    TRY(reading_require(reading, object, key, cJSON_Array, list));
+    if ((size_t)cJSON_GetArraySize(*list) != plan->source_count)
         return READING_FAIL(reading, *list,
                             "it lists %d, but the file has cursors for %zu sources; give one for "
                             "each source",
                             cJSON_GetArraySize(*list), plan->source_count);
-    return result;
+    return 0;
 }
 
 static int read_u128(const struct reading *reading, const cJSON *object, const char *key,
                      uint128 *value)
 {
     const cJSON *member;
-    int result = reading_require(reading, object, key, 0, &member);
-    return result ? result : json_to_u128(reading->document, member, value, reading->error);
+    TRY(reading_require(reading, object, key, 0, &member));
+    return json_to_u128(reading->document, member, value, reading->error);
 }
 
 int reading_pcg64(const struct reading *reading, const cJSON *numbers, const cJSON *offset,
@@ -59,13 +57,9 @@ int reading_pcg64(const struct reading *reading, const cJSON *numbers, const cJS
 {
     struct generator start = {.kind = GENERATOR_PCG64};
     uint64_t draws = 0;
-    int result = read_u128(reading, numbers, "state", &start.state);
-    if (result == 0)
-        result = read_u128(reading, numbers, "inc", &start.increment);
-    if (result == 0)
-        result = json_to_u64(reading->document, offset, &draws, reading->error);
-    if (result)
-        return result;
+    TRY(read_u128(reading, numbers, "state", &start.state));
+    TRY(read_u128(reading, numbers, "inc", &start.increment));
+    TRY(json_to_u64(reading->document, offset, &draws, reading->error));
     if (!(start.increment & 1))
         return READING_FAIL(reading, json_get(numbers, "inc"),
                             "PCG64's increment is always odd, so some program has rounded this "
