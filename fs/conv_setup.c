@@ -154,16 +154,12 @@ int conv_setup_layers(const struct workspace *workspace, const struct options *o
 {
     *layers = (struct layer_list){0};
     struct recipe recipe;
-    struct shape_list shapes = {0};
+    SCOPED(shapes_free) struct shape_list shapes = {0};
     struct weights_source source = {.location = options_get(options, "weights"),
                                     .stores = workspace->shards->stores};
-    int result = read_recipe(options, &recipe, &source.epsilon, &request->error);
-    if (result == 0)
-        result = choose_shapes(options, &recipe, only, &shapes, &request->error);
-    if (result == 0)
-        result = make_layers(&source, &shapes, &recipe, layers, request);
-    free(shapes.items);
-    return result;
+    TRY(read_recipe(options, &recipe, &source.epsilon, &request->error));
+    TRY(choose_shapes(options, &recipe, only, &shapes, &request->error));
+    return make_layers(&source, &shapes, &recipe, layers, request);
 }
 
 char *conv_setup_store(const struct options *options)

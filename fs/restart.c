@@ -24,18 +24,15 @@ void restart_if_duckdb_needs_it(char **words)
         restore_environment(earlier);
         return;
     }
-    char *runtime = library && *library ? duckdb_runtime_needed(library) : NULL;
-    char *program = runtime ? realpath("/proc/self/exe", NULL) : NULL;
-    if (program) {
-        const char *given = getenv("LD_PRELOAD");
-        char *kept = xstrdup(given ? given : ""), *preload = xformat("%s %s", kept, runtime);
-        setenv(EARLIER_PRELOAD, kept, 1);
-        setenv("LD_PRELOAD", preload, 1);
-        execv(program, words);
-        restore_environment(kept);
-        free(preload);
-        free(kept);
-    }
-    free(program);
-    free(runtime);
+    SCOPED_FREE char *runtime = library && *library ? duckdb_runtime_needed(library) : NULL;
+    SCOPED_FREE char *program = runtime ? realpath("/proc/self/exe", NULL) : NULL;
+    if (!program)
+        return;
+    const char *given = getenv("LD_PRELOAD");
+    SCOPED_FREE char *kept = xstrdup(given ? given : "");
+    SCOPED_FREE char *preload = xformat("%s %s", kept, runtime);
+    setenv(EARLIER_PRELOAD, kept, 1);
+    setenv("LD_PRELOAD", preload, 1);
+    execv(program, words);
+    restore_environment(kept);
 }

@@ -39,7 +39,7 @@ int workspace_open_path(struct workspace *workspace, const struct options *optio
 void workspace_close(struct workspace *workspace);
 #define SCOPED_WORKSPACE SCOPED(workspace_close) struct workspace
 
-/* Every split in play, once: the dataset's, then the mix's sources. The caller frees the array. */
+/* Every split once: the dataset's, then the mix's sources. Free the list with split_list_free(). */
 struct split_list {
     struct split **items;
     size_t count;

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
-
 void json_free(struct json_document *document)
 {
     cJSON_Delete(document->root);

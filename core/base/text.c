@@ -125,8 +125,7 @@ int text_compare_natural(const char *a, const char *b)
         x += strspn(x, "0");
         y += strspn(y, "0");
         size_t x_digits = strspn(x, "0123456789"), y_digits = strspn(y, "0123456789");
-        if (x_digits != y_digits)
-            return x_digits < y_digits ? -1 : 1;
+        ORDER_BY(x_digits, y_digits);
         int order = memcmp(x, y, x_digits);
         if (order)
             return order;

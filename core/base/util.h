@@ -53,6 +53,13 @@ static inline uint64_t divide_up(uint64_t value, uint64_t divisor)
     return value / divisor + (value % divisor != 0);
 }
 
+/* In a comparison for qsort(): returns the order of two numbers, unless they are equal. */
+#define ORDER_BY(a, b)                 \
+    do {                               \
+        if ((a) != (b))                \
+            return (a) < (b) ? -1 : 1; \
+    } while (0)
+
 /* From `start` up to but not including `end`. */
 struct range {
     uint64_t start, end;

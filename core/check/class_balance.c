@@ -145,7 +145,7 @@ static void judge_labelled(struct check *check, uint32_t number, const struct ta
 
 void check_classes(struct check *check)
 {
-    struct tally all = {0};
+    SCOPED(tally_free) struct tally all = {0};
     for (uint32_t i = 0; i < check->split_count; i++)
         if (check->splits[i].in_dataset)
             tally_merge(&all, &check->splits[i].census.labels);
@@ -157,5 +157,4 @@ void check_classes(struct check *check)
         else
             judge_unlabelled(check, i, all.count);
     }
-    tally_free(&all);
 }

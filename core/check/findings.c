@@ -48,12 +48,11 @@ static void add(struct findings *findings, enum finding_kind kind, struct findin
                 const char *message, const char *path)
 {
     struct finding_list *list = &findings->of_kind[kind];
-    pthread_mutex_lock(&findings->lock);
+    LOCK_SCOPE(&findings->lock);
     finding.message = keep_text(findings, message);
     finding.path = keep_text(findings, path);
     list->items = grow_array(list->items, list->count, &list->capacity, sizeof finding);
     list->items[list->count++] = finding;
-    pthread_mutex_unlock(&findings->lock);
 }
 
 void findings_add(struct findings *findings, enum finding_kind kind, struct place place,
@@ -84,12 +83,9 @@ void findings_add_path(struct findings *findings, enum finding_kind kind, uint32
 static int compare_findings(const void *left, const void *right, void *texts)
 {
     const struct finding *a = left, *b = right;
-    if (a->place.split != b->place.split)
-        return a->place.split < b->place.split ? -1 : 1;
-    if (a->place.shard != b->place.shard)
-        return a->place.shard < b->place.shard ? -1 : 1;
-    if (a->place.member != b->place.member)
-        return a->place.member < b->place.member ? -1 : 1;
+    ORDER_BY(a->place.split, b->place.split);
+    ORDER_BY(a->place.shard, b->place.shard);
+    ORDER_BY(a->place.member, b->place.member);
     const char *text = texts;
     int order = text_compare_natural(text + a->message, text + b->message);
     return order ? order : text_compare_natural(text + a->path, text + b->path);

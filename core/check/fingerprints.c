@@ -41,10 +41,9 @@ void fingerprint_take(struct fingerprint_list *list, const void *bytes, size_t s
 
 void fingerprints_absorb(struct fingerprints *all, struct fingerprint_list *list)
 {
-    pthread_mutex_lock(&all->lock);
+    LOCK_SCOPE(&all->lock);
     for (size_t i = 0; i < list->count; i++)
         append(&all->parts[list->items[i].hash[2] % FINGERPRINT_PARTS], list->items[i]);
-    pthread_mutex_unlock(&all->lock);
     empty(list);
 }
 
@@ -52,10 +51,8 @@ static int compare_prints(const void *left, const void *right)
 {
     const struct fingerprint *a = left, *b = right;
     for (size_t i = 0; i < COUNT_OF(a->hash); i++)
-        if (a->hash[i] != b->hash[i])
-            return a->hash[i] < b->hash[i] ? -1 : 1;
-    if (a->shard != b->shard)
-        return a->shard < b->shard ? -1 : 1;
+        ORDER_BY(a->hash[i], b->hash[i]);
+    ORDER_BY(a->shard, b->shard);
     return (a->member > b->member) - (a->member < b->member);
 }
 

@@ -60,13 +60,9 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
     levels_init(&levels, recipe);
     size_t width = crop->width;
     SCOPED_FREE float *planes = xcalloc(2 * INPUT_CHANNELS * width, sizeof *planes);
-    struct writer writer = {kernels,
-                            recipe,
-                            INPUT_CHANNELS,
-                            crop->height,
-                            width,
-                            tensor,
-                            planes + INPUT_CHANNELS * width};
+    float *interleaved = planes + INPUT_CHANNELS * width;
+    struct writer writer = {kernels, recipe, INPUT_CHANNELS, crop->height,
+                            width,   tensor, interleaved};
     for (size_t y = 0; y < crop->height; y++) {
         kernels->normalize(&levels, crop->pixels + y * crop->pitch, 1, width, planes, width);
         write_row(&writer, y, planes, width);

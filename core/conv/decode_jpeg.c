@@ -127,10 +127,7 @@ static int decode(struct decoder *decoder, const void *bytes, size_t size,
     jpeg_read_header(jpeg, TRUE);
     image->is_cmyk = jpeg->jpeg_color_space == JCS_CMYK || jpeg->jpeg_color_space == JCS_YCCK;
     jpeg->out_color_space = image->is_cmyk ? JCS_CMYK : JCS_RGB;
-    int result =
-        image_allocate(image, jpeg->image_width, jpeg->image_height, &decoder->request->error);
-    if (result)
-        return result;
+    TRY(image_allocate(image, jpeg->image_width, jpeg->image_height, &decoder->request->error));
     if (columns && !columns->choose)
         read_and_discard(jpeg, image);
     else if (image->is_cmyk)

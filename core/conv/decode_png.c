@@ -86,12 +86,11 @@ static int decode(struct decoder *decoder, struct image *image)
     /* Text and colour profiles change no pixel, and may decompress to any size. */
     png_set_keep_unknown_chunks(decoder->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(decoder->png, decoder->info);
-    int result =
-        image_allocate(image, png_get_image_width(decoder->png, decoder->info),
-                       png_get_image_height(decoder->png, decoder->info), &decoder->request->error);
-    if (result == 0)
-        read_pixels(decoder->png, decoder->info, image);
-    return result;
+    TRY(image_allocate(image, png_get_image_width(decoder->png, decoder->info),
+                       png_get_image_height(decoder->png, decoder->info),
+                       &decoder->request->error));
+    read_pixels(decoder->png, decoder->info, image);
+    return 0;
 }
 
 int image_decode_png(const void *bytes, size_t size, struct image *image, struct request *request)

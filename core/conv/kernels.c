@@ -1,7 +1,8 @@
 #include "conv/kernels.h"
 
-#include <stdio.h>
 #include <string.h>
+
+#include "base/buffer.h"
 
 const struct kernels *kernels_available(size_t position)
 {
@@ -24,12 +25,12 @@ const struct kernels *kernels_available(size_t position)
 int kernels_choose(const struct kernels **kernels, struct error *error)
 {
     const char *wanted = getenv("SHARDFS_KERNELS");
-    char names[64] = "";
+    SCOPED(buffer_free) struct buffer names = {0};
     for (size_t i = 0; (*kernels = kernels_available(i)); i++) {
         if (!wanted || !*wanted || strcmp(wanted, (*kernels)->name) == 0)
             return 0;
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", (*kernels)->name);
+        buffer_printf(&names, "%s%s", i ? ", " : "", (*kernels)->name);
     }
-    return FAIL(error, EUSAGE, "SHARDFS_KERNELS is \"%s\"; this processor runs %s", wanted, names);
+    return FAIL(error, EUSAGE, "SHARDFS_KERNELS is \"%s\"; this processor runs %s", wanted,
+                names.data);
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <xxhash.h>
 
 #include "base/json_write.h"
@@ -54,8 +53,7 @@ static uint64_t key_of(const struct layer *layer)
                   layout_names[recipe->layout]);
     for (int c = 0; c < INPUT_CHANNELS; c++)
         buffer_printf(&text, " %.9g %.9g", (float)recipe->mean[c], (float)recipe->std[c]);
-    uint64_t key = XXH3_64bits(text.data, text.size);
-    return key;
+    return XXH3_64bits(text.data, text.size);
 }
 
 void layer_init(struct layer *layer, const struct conv_shape *shape, const struct recipe *recipe,

@@ -5,7 +5,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/progress.h"
@@ -71,6 +70,13 @@ static int number_samples(struct run *run, struct request *request)
     return result;
 }
 
+static int skip_bad_image(struct run *run, const struct request *request)
+{
+    log_fault("%s", request->error.text);
+    run->bad_images++;
+    return 0;
+}
+
 static int visit_sample(void *context, size_t sample, struct request *request)
 {
     struct run *run = context;
@@ -82,18 +88,12 @@ static int visit_sample(void *context, size_t sample, struct request *request)
     if (member == NO_MEMBER)
         return 0;
 
-    struct member_image image;
-    int result = member_image_open(&image, stretch->shard, member, request);
-    if (result == 0) {
-        result = run->visit(run, &image, request);
-        member_image_close(&image);
-    } else if (result == -EFBIG) {
-        log_fault("%s", request->error.text);
-        run->bad_images++;
-        result = 0;
-    }
     progress_advance(&run->progress, 1);
-    return result;
+    SCOPED(member_image_close) struct member_image image = {0};
+    int result = member_image_open(&image, stretch->shard, member, request);
+    if (result)
+        return result == -EFBIG ? skip_bad_image(run, request) : result;
+    return run->visit(run, &image, request);
 }
 
 static int visit_images(struct run *run, const char *label, visit_fn *visit,
@@ -197,8 +197,16 @@ static bool is_stored(const struct run *run, const struct activation_key *key, v
 /* An image's pixels, and its crop for each input size, made when first needed. */
 struct workpiece {
     struct image image;
-    struct crop *crops;
+    struct crop *crops; /* those made so far, and then one with no pixels */
 };
+
+static void workpiece_free(struct workpiece *piece)
+{
+    for (struct crop *crop = piece->crops; crop->pixels; crop++)
+        crop_free(crop);
+    free(piece->crops);
+    image_free(&piece->image);
+}
 
 static const struct crop *crop_for(struct workpiece *piece, const struct layer *layer)
 {
@@ -215,35 +223,27 @@ static int store_image(struct run *run, const struct member_image *image, struct
 {
     const struct layer_list *layers = run->job->layers;
     struct activation_key key = key_for(run, image);
-    struct workpiece piece = {.crops = xcalloc(layers->count, sizeof *piece.crops)};
-    void *file = xmalloc(run->largest_result);
-    int result = 0;
-    for (size_t i = 0; i < layers->count && !result; i++) {
+    SCOPED(workpiece_free)
+    struct workpiece piece = {.crops = xcalloc(layers->count + 1, sizeof *piece.crops)};
+    SCOPED_FREE void *file = xmalloc(run->largest_result);
+    for (size_t i = 0; i < layers->count; i++) {
         key.layer = &layers->items[i];
         if (is_stored(run, &key, file)) {
             run->kept++;
             continue;
         }
-        if (!piece.image.pixels &&
-            (result =
-                 member_image_decode(image, layers->items, layers->count, &piece.image, request)))
-            break;
+        if (!piece.image.pixels) {
+            int result =
+                member_image_decode(image, layers->items, layers->count, &piece.image, request);
+            if (result)
+                return is_fault(result) ? skip_bad_image(run, request) : result;
+        }
         layer_compute(key.layer, TENSOR_OUTPUT, crop_for(&piece, key.layer), file);
-        result = activations_write(&key, file, &request->error);
-        run->written += result == 0;
-        run->written_bytes += result ? 0 : activations_size(key.layer);
+        TRY(activations_write(&key, file, &request->error));
+        run->written++;
+        run->written_bytes += activations_size(key.layer);
     }
-    if (is_fault(result) && !piece.image.pixels) {
-        log_fault("%s", request->error.text);
-        run->bad_images++;
-        result = 0;
-    }
-    for (size_t i = 0; i < layers->count; i++)
-        crop_free(&piece.crops[i]);
-    free(piece.crops);
-    image_free(&piece.image);
-    free(file);
-    return result;
+    return 0;
 }
 
 /* Once for all files, so that "done" means on the disk, and a late write error is heard. */

@@ -72,10 +72,11 @@ static bool draw_channel(const struct sheet *sheet, uint8_t *corner,
         for (size_t x = 0; x < tensor->width * sheet->zoom; x++) {
             float value =
                 value_at(tensor, channel, y / sheet->zoom * tensor->width + x / sheet->zoom);
-            corner[y * sheet->width + x] = low < high && isfinite(value)
-                                               ? lrint((value - low) / (high - low) * (SHADES - 1))
-                                           : (x + y) % 8 < 2 ? INK
-                                                             : HATCH;
+            uint8_t *dot = &corner[y * sheet->width + x];
+            if (low < high && isfinite(value))
+                *dot = lrint((value - low) / (high - low) * (SHADES - 1));
+            else
+                *dot = (x + y) % 8 < 2 ? INK : HATCH;
         }
     }
     return low < high;
@@ -135,7 +136,8 @@ int preview_draw(const struct preview_tensor *tensor, struct buffer *png, struct
     if (sheet.height > LIMIT_IMAGE_PIXELS / sheet.width)
         return FAIL(error, EFBIG, "its sheet would have over %s pixels",
                     text_of_count(LIMIT_IMAGE_PIXELS).text);
-    sheet.pixels = memset(xmalloc(sheet.width * sheet.height), PAPER, sheet.width * sheet.height);
+    SCOPED_FREE uint8_t *pixels = xmalloc(sheet.width * sheet.height);
+    sheet.pixels = memset(pixels, PAPER, sheet.width * sheet.height);
     for (uint32_t channel = 0; channel < tensor->channels; channel++) {
         size_t x = GAP + channel % sheet.columns * sheet.tile_width;
         size_t y = GAP + channel / sheet.columns * sheet.tile_height;
@@ -144,7 +146,5 @@ int preview_draw(const struct preview_tensor *tensor, struct buffer *png, struct
         if (!draw_channel(&sheet, corner + LABEL_HEIGHT * sheet.width, tensor, channel))
             buffer_printf(constant, "%s%u", constant->size ? ", " : "", channel);
     }
-    int result = encode(&sheet, png, error);
-    free(sheet.pixels);
-    return result;
+    return encode(&sheet, png, error);
 }

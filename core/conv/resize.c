@@ -81,7 +81,7 @@ static struct resize_axis axis_of(const struct window *window, struct span used)
     axis.weights = xcalloc(padded * axis.pitch, sizeof *axis.weights);
     axis.halves = xcalloc(padded * axis.pitch, sizeof *axis.halves);
 
-    double *room = xcalloc(axis.taps, sizeof *room);
+    SCOPED_FREE double *room = xcalloc(axis.taps, sizeof *room);
     for (uint32_t i = 0; i < axis.outputs; i++) {
         struct span taps = taps_of(window, i);
         uint32_t offset = taps.first - used.first;
@@ -89,7 +89,6 @@ static struct resize_axis axis_of(const struct window *window, struct span used)
         weigh_taps(window, i, taps, room,
                    axis.weights + (size_t)i * axis.pitch + (offset - axis.first[i]));
     }
-    free(room);
     for (size_t i = 0; i < padded * axis.pitch; i += 2) {
         axis.halves[i] = two_halves(axis.weights[i] >> 8, axis.weights[i + 1] >> 8);
         axis.halves[i + 1] = two_halves(axis.weights[i] & 255, axis.weights[i + 1] & 255);
@@ -132,7 +131,7 @@ void crop_free(struct crop *crop)
 static struct crop pass_across(const struct kernels *kernels, const struct window *window,
                                const struct crop *in)
 {
-    struct resize_axis axis = axis_of(window, inputs_used(window));
+    SCOPED(axis_free) struct resize_axis axis = axis_of(window, inputs_used(window));
     struct crop out = crop_create(axis.outputs, in->height);
     for (size_t y = 0; y < in->height; y += 2) {
         size_t next = min_u64(y + 1, in->height - 1);
@@ -140,19 +139,17 @@ static struct crop pass_across(const struct kernels *kernels, const struct windo
         uint8_t *to[2] = {out.pixels + y * out.pitch, out.pixels + next * out.pitch};
         kernels->resize_across(&axis, from, to);
     }
-    axis_free(&axis);
     return out;
 }
 
 static struct crop pass_down(const struct kernels *kernels, const struct window *window,
                              const struct crop *in)
 {
-    struct resize_axis axis = axis_of(window, inputs_used(window));
+    SCOPED(axis_free) struct resize_axis axis = axis_of(window, inputs_used(window));
     struct crop out = crop_create(in->width, axis.outputs);
     for (uint32_t y = 0; y < out.height; y++)
         kernels->resize_down(&axis, y, in->pixels, in->pitch, out.pixels + y * out.pitch,
                              (size_t)in->width * 3);
-    axis_free(&axis);
     return out;
 }
 
@@ -168,10 +165,8 @@ struct crop resize_and_crop(const struct kernels *kernels, const struct recipe *
 
     /* Pillow swaps the passes when it shrinks a very tall image, and each pass rounds. */
     bool down_first = image->height > (uint64_t)image->width * 100 && down.resized < image->height;
+    SCOPED(crop_free)
     struct crop half =
         down_first ? pass_down(kernels, &down, &used) : pass_across(kernels, &across, &used);
-    struct crop crop =
-        down_first ? pass_across(kernels, &across, &half) : pass_down(kernels, &down, &half);
-    crop_free(&half);
-    return crop;
+    return down_first ? pass_across(kernels, &across, &half) : pass_down(kernels, &down, &half);
 }

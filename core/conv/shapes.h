@@ -31,3 +31,8 @@ int shapes_load(const char *path, const struct recipe *recipe, struct shape_list
 /* From names on the command line; a bad one is -EUSAGE. */
 int shapes_of_names(const struct strings *names, const struct recipe *recipe,
                     struct shape_list *shapes, struct error *error);
+
+static inline void shapes_free(struct shape_list *shapes)
+{
+    free(shapes->items);
+}

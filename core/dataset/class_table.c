@@ -191,10 +191,8 @@ static void group_by_class(struct build *build, size_t samples)
 static int compare_files(const void *left, const void *right)
 {
     const struct class_file *a = left, *b = right;
-    if (a->name_hash != b->name_hash)
-        return a->name_hash < b->name_hash ? -1 : 1;
-    if (a->shard != b->shard)
-        return a->shard < b->shard ? -1 : 1;
+    ORDER_BY(a->name_hash, b->name_hash);
+    ORDER_BY(a->shard, b->shard);
     return (int)a->sample - (int)b->sample;
 }
 

@@ -1,5 +1,4 @@
 #include <spawn.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,5 @@
 #include "fuse/call.h"
 
-#include <string.h>
-
 #include "base/log.h"
 
 /* Nothing in the tree changes, so the kernel may keep it all. */

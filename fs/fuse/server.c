@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "fuse/device.h"
 #include "fuse/operations.h"
 #include "fuse/slow.h"
@@ -123,25 +122,23 @@ static int mount_and_serve(struct server *server, unsigned max_threads, struct e
 
 int server_run(struct server *server, const struct strings *fuse_options, struct error *error)
 {
-    struct fuse_args arguments = make_arguments(server, fuse_options);
+    SCOPED(fuse_opt_free_args) struct fuse_args arguments = make_arguments(server, fuse_options);
     struct own_keys keys;
+    SCOPED_FREE struct fuse_conn_info_opts *connection_options = NULL;
     if (parse_keys(&arguments, &keys) == 0 && keys.max_threads)
-        server->connection_options = fuse_parse_conn_info_opts(&arguments);
-    if (server->connection_options)
+        server->connection_options = connection_options = fuse_parse_conn_info_opts(&arguments);
+    if (connection_options)
         server->session =
             fuse_session_new(&arguments, &server_operations, sizeof server_operations, server);
-    fuse_opt_free_args(&arguments);
-    int result = server->session ? 0 : FAIL(error, EUSAGE, "a key in -o is unknown or malformed");
-    if (result == 0) {
-        server->owner = keys.owner;
-        server->group = keys.group;
-        server->mode_mask = keys.mode_mask & 0777;
-        server->max_read = keys.max_read;
-        server->status_reports = status_cache_create();
-        result = mount_and_serve(server, keys.max_threads, error);
-        fuse_session_destroy(server->session);
-        cache_destroy(server->status_reports);
-    }
-    free(server->connection_options);
+    if (!server->session)
+        return FAIL(error, EUSAGE, "a key in -o is unknown or malformed");
+    server->owner = keys.owner;
+    server->group = keys.group;
+    server->mode_mask = keys.mode_mask & 0777;
+    server->max_read = keys.max_read;
+    server->status_reports = status_cache_create();
+    int result = mount_and_serve(server, keys.max_threads, error);
+    fuse_session_destroy(server->session);
+    cache_destroy(server->status_reports);
     return result;
 }

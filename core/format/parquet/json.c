@@ -85,12 +85,9 @@ int parquet_json_describe(struct parquet_column *row, struct duck_query *query, 
     for (size_t i = 0; i < count; i++) {
         const char *name = duck->column_name(&query->result, i);
         set_key(&row->children[i], name, names);
-        int result =
-            describe(&context, &row->children[i], duck->column_logical_type(&query->result, i), 0);
-        if (result) {
-            error_prefix(error, "column \"%s\": ", name);
-            return result;
-        }
+        TRY_PREFIXED(
+            describe(&context, &row->children[i], duck->column_logical_type(&query->result, i), 0),
+            error, "column \"%s\": ", name);
     }
     return 0;
 }

@@ -1,0 +1,91 @@
+/* The layouts of the JSON writer, and the file that is made with it a window at a time. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/json_write.h"
+#include "tree/mixed/info.h"
+
+static void expect_layout(enum json_layout layout, unsigned layout_depth, const char *expected)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json_writer *json = JSON_WRITER(&text, layout);
+    json->layout_depth = layout_depth;
+    json_open_object(json, NULL);
+    json_open_list(json, "a");
+    json_add_integer(json, NULL, 1);
+    json_open_object(json, NULL);
+    json_add_null(json, "b");
+    json_close_object(json);
+    json_close_list(json);
+    json_add_bool(json, "c", true);
+    json_close_object(json);
+    assert_string_equal(text.data, expected);
+}
+
+static void each_layout_has_its_spacing(void **state)
+{
+    (void)state;
+    expect_layout(JSON_COMPACT, 0, "{\"a\":[1,{\"b\":null}],\"c\":true}");
+    expect_layout(JSON_SPACED, 0, "{\"a\": [1, {\"b\": null}], \"c\": true}");
+    expect_layout(JSON_TABBED, 0,
+                  "{\n\t\"a\":\t[1, {\n\t\t\t\"b\":\tnull\n\t\t}],\n\t\"c\":\ttrue\n}\n");
+    expect_layout(JSON_INDENTED, 1, "{\n  \"a\": [1,{\"b\":null}],\n  \"c\": true\n}\n");
+    expect_layout(JSON_INDENTED, 2,
+                  "{\n  \"a\": [\n    1,\n    {\"b\":null}\n  ],\n  \"c\": true\n}\n");
+}
+
+static void values_are_exact_and_valid(void **state)
+{
+    (void)state;
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct json_writer *json = JSON_WRITER(&text, JSON_COMPACT);
+    json_open_list(json, NULL);
+    json_add_integer(json, NULL, ~(uint128)0);
+    json_add_decimal(json, NULL, -5, 3);
+    json_add_double(json, NULL, 0.1 + 0.2);
+    json_add_text(json, NULL, "\"\t\x01\xc3\xa9\xff\xc3");
+    json_add_utf8(json, NULL, "a\0b", 3);
+    json_close_list(json);
+    assert_string_equal(text.data,
+                        "[340282366920938463463374607431768211455,-0.005,0.30000000000000004,"
+                        "\"\\\"\\t\\u0001\xc3\xa9\\\\xff\\\\xc3\",\"a\\u0000b\"]");
+}
+
+static void every_window_of_the_tar_list_is_part_of_the_whole(void **state)
+{
+    (void)state;
+    static const uint64_t lengths[] = {0, 1, 1000, 1001, 3000, 12007};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        size_t size = mixed_info_size(lengths[i]);
+        SCOPED_FREE char *whole = xcalloc(size, 1);
+        SCOPED(json_free) struct json_document document = {0};
+        struct error error;
+        mixed_info_read(lengths[i], whole, size, 0);
+        assert_int_equal(json_parse(&document, "", whole, size, &error), 0);
+        const cJSON *split = json_get(json_get(document.root, "splits"), "train");
+        assert_int_equal(cJSON_GetArraySize(json_get(split, "filenames")),
+                         divide_up(lengths[i], 1000));
+        for (size_t offset = 0; offset < size; offset++) {
+            char part[40] = "";
+            size_t count = min_u64(1 + offset % sizeof part, size - offset);
+            mixed_info_read(lengths[i], part, count, offset);
+            assert_memory_equal(part, whole + offset, count);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_layout_has_its_spacing),
+        cmocka_unit_test(values_are_exact_and_valid),
+        cmocka_unit_test(every_window_of_the_tar_list_is_part_of_the_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
