@@ -183,6 +183,31 @@ reads_right() {
     same "$(cat mnt/by-shard/train/0007/s00007.jpg)" "image 7"
 }
 
+@test "one thread watches the readers that got a harmless signal, and sees a later stop" {
+    for shard in {0..12}; do make_shard "data/$shard.tar" "$shard" 1; done
+    serve data
+    mount_at mnt "$url/{0..12}.tar" -o max_threads=1
+    ls $TOP >/dev/null
+    rules stall
+    readers=()
+    for shard in {0001..0012}; do
+        bash -c 'trap : USR1; test -e "$0"' "mnt/by-shard/train/$shard/s0$shard.jpg" 3>&- &
+        readers+=($!)
+    done
+    all_wait() { (($(counter mnt slow) > 12)); }
+    eventually all_wait
+    before=("/proc/${daemons[0]}/task"/*)
+    kill -USR1 "${readers[@]}"
+    kill -TERM "${readers[0]}"
+    eventually has_ended "${readers[0]}"
+    same "$(counter mnt interrupted)" 1
+    after=("/proc/${daemons[0]}/task"/*)
+    ((${#after[@]} - ${#before[@]} < 6))
+    kill -TERM "${readers[@]:1}"
+    for reader in "${readers[@]}"; do eventually has_ended "$reader"; done
+    same "$(counter mnt interrupted)" 12
+}
+
 @test "SIGTERM unmounts while a request waits, and its reader gets an error" {
     serve_photos
     mount_published
