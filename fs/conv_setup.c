@@ -180,7 +180,6 @@ int workspace_add_conv(struct workspace *workspace, const struct options *option
         log_warning("%s is not a directory, so every file in conv/ is computed when it is read; "
                     "`shardfs precompute` fills it",
                     store);
-    folder_add(tree_root(workspace->tree), "conv",
-               conv_top(workspace->tree, workspace->runtime, &layers, store));
+    folder_add(tree_root(workspace->tree), "conv", conv_top(workspace->tree, &layers, store));
     return 0;
 }

@@ -53,6 +53,5 @@ void workspace_add_mixed(struct workspace *workspace)
     if (mix_plan(workspace->mix)->length == MIX_NO_LENGTH && mix_length_needs_scan(workspace->mix))
         log_note("some sources have no shard lengths, so a listing in mixed/ indexes their shards "
                  "to find where the stream ends; --length N bounds that");
-    folder_add(tree_root(workspace->tree), "mixed",
-               mixed_top(workspace->tree, workspace->runtime, workspace->mix));
+    folder_add(tree_root(workspace->tree), "mixed", mixed_top(workspace->tree, workspace->mix));
 }

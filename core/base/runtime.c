@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 
-enum { AHEAD_THREADS = 16, ENOUGH_DESCRIPTORS = 16384 };
+enum { AHEAD_THREADS = 16, AHEAD_JOBS = 1024, ENOUGH_DESCRIPTORS = 16384 };
 
 static unsigned raise_descriptor_limit(void)
 {
@@ -27,7 +27,8 @@ struct runtime *runtime_create(const char *cache_dir, uint64_t cache_size)
                              : path_in_home("XDG_CACHE_HOME", ".cache", "shardfs");
     runtime->cache_size = cache_size;
     runtime->descriptors = raise_descriptor_limit();
-    runtime->ahead = pool_create(AHEAD_THREADS);
+    runtime->ahead = ahead_create(AHEAD_THREADS, AHEAD_JOBS);
+    runtime->computing = ahead_create(core_count(), core_count());
     return runtime;
 }
 
@@ -42,9 +43,8 @@ struct cache *runtime_add_cache(struct runtime *runtime, const char *name, size_
 
 void runtime_stop(struct runtime *runtime)
 {
-    runtime->stopping = true;
-    pool_destroy(runtime->ahead);
-    runtime->ahead = NULL;
+    ahead_destroy(STEAL(runtime->ahead));
+    ahead_destroy(STEAL(runtime->computing));
     while (runtime->cache_count)
         cache_destroy(runtime->caches[--runtime->cache_count]);
 }

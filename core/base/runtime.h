@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/ahead.h"
 #include "base/cache.h"
 #include "base/threads.h"
 
@@ -14,9 +15,8 @@ struct runtime {
     uint64_t cache_size;  /* bound on downloads and decompressed shards */
     unsigned descriptors; /* how many files this process may have open */
 
-    /* For reading and computing ahead. Jobs use `stopping` as their request's `cancelled`. */
-    struct pool *ahead;
-    atomic_bool stopping;
+    struct ahead *ahead;     /* for work ahead that mostly waits */
+    struct ahead *computing; /* for work ahead that keeps a core busy */
 
     struct cache *caches[RUNTIME_MAX_CACHES];
     size_t cache_count;

@@ -36,7 +36,7 @@ static const char *last_component(const struct index *index, uint32_t sample, st
 
 static uint64_t number_of(const struct class_table *table, const struct class_file *file)
 {
-    return table->split->starts[file->shard] + file->sample;
+    return split_shard_start(table->split, file->shard) + file->sample;
 }
 
 void class_file_stem(const struct class_table *table, const struct class_file *file,

@@ -1,10 +1,9 @@
 /* A named list of shards, whose samples are numbered straight through. */
 #pragma once
 
-#include "sequence/sequence.h"
+#include "dataset/numbering.h"
 
 struct split {
-    struct sequence sequence;
     char *name;
     char *source;       /* an absolute DATASET that names just this split */
     char *shard_dir;    /* absolute: the --shard-dir that `source` needs; or NULL */
@@ -13,22 +12,23 @@ struct split {
     size_t shard_count, shard_capacity;
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */
     bool has_lengths;          /* every shard's count is promised */
-
-    pthread_mutex_t lock;
-    uint64_t *starts;      /* the number of each shard's first sample, and the total */
-    atomic_size_t counted; /* `starts` is set up to and including this one */
+    struct numbering numbering;
 };
 
 /* Call once `shards` is complete. */
 void split_finish(struct split *split);
 void split_free(struct split *split);
 
-/* The number of the first sample of shard `position`; at `shard_count`, the total. */
-int split_shard_start(struct split *split, size_t position, uint64_t *start,
-                      struct request *request);
+/* Numbers all its samples, which indexes the shards whose lengths are not promised. */
+int split_length(struct split *split, uint64_t *length, struct request *request);
+
+/* The number of the first sample of a shard, once the split's length is known. */
+uint64_t split_shard_start(const struct split *split, size_t position);
 
 /* How many of its shards to work on at once. */
 unsigned split_index_threads(const struct split *split);
+
+bool split_has_only_rows(const struct split *split);
 
 /* Summarizes every shard, in parallel. */
 int split_index_all(struct split *split, struct request *request);

@@ -1,7 +1,5 @@
 #include "sequence/sequence.h"
 
-#include <inttypes.h>
-
 int sample_open(struct sample_ref sample, struct open_shard *open, struct request *request)
 {
     int result = shard_open(sample.shard, open, request);

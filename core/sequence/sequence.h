@@ -1,21 +1,29 @@
-/* Samples in a numbered order: a split, a mix, or one rank's share of a mix. */
+/*
+ * Samples in a numbered order: a split, a mix, or one rank's share of another sequence. The tree
+ * can show any sequence as by-index/, tars/, jsonl/, origin/ and rank/. Any thread may call, and
+ * each call opens only the shards that its answer depends on.
+ */
 #pragma once
 
 #include "shard/shard.h"
 
 struct sample_ref {
     struct shard *shard;
-    uint64_t sample; /* the shard may turn out to lack it */
+    uint64_t sample;               /* in the shard, which may turn out to lack it */
+    uint32_t source, shard_number; /* which split of the sequence, and which shard of that */
 };
 
 struct sequence;
 
 struct sequence_ops {
-    /* Which sample is number `position`; -ENOENT past the end. Opens as few shards as it can. */
+    /* Which sample is number `position`; -ENOENT past the end. */
     int (*locate)(struct sequence *sequence, uint64_t position, struct sample_ref *sample,
                   struct request *request);
 
-    /* Apart from locate, because it can be costly. */
+    /* Whether there are at least `count` samples; -ENOENT if not. It costs no more than locate. */
+    int (*holds)(struct sequence *sequence, uint64_t count, struct request *request);
+
+    /* Apart from the others, because it can be costly. */
     int (*length)(struct sequence *sequence, uint64_t *length, struct request *request);
 
     /*
@@ -28,6 +36,7 @@ struct sequence_ops {
 struct sequence {
     const struct sequence_ops *ops;
     bool shows_shard_times; /* else its files have the time of the mount */
+    bool has_only_rows;     /* every sample is a row of JSON */
 };
 
 /* Opens the sample's shard; -EIO if the shard lacks that sample. */

@@ -18,20 +18,17 @@ static int get_table(struct node node, const struct class_table **table, struct 
     struct by_class *by_class = node.view->owner;
     if ((*table = by_class->table))
         return 0;
-    int result = classes_table(by_class->classes, by_class->split, table, request);
-    if (result == 0)
-        by_class->table = *table;
-    return result;
+    TRY(classes_table(by_class->classes, by_class->split, table, request));
+    by_class->table = *table;
+    return 0;
 }
 
 static int describe(struct view *view, const struct class_table *table,
                     const struct class_file *file, char name[NAME_MAX + 1], struct entry *entry,
                     struct request *request)
 {
-    struct open_shard open;
-    int result = shard_open(table->split->shards[file->shard], &open, request);
-    if (result)
-        return result;
+    SCOPED_SHARD open = {0};
+    TRY(shard_open(table->split->shards[file->shard], &open, request));
     uint32_t image = index_sample_image(open.index, file->sample);
     const char *field = index_member_field(open.index, image);
     class_file_stem(table, file, open.index, name);
@@ -39,9 +36,7 @@ static int describe(struct view *view, const struct class_table *table,
                             .image_stem = strlen(name)};
     name[entry->image_stem] = '.';
     memcpy(name + entry->image_stem + 1, field, strlen(field) + 1);
-    result = member_describe(&open, image, false, entry, request);
-    shard_close(&open);
-    return result;
+    return member_describe(&open, image, false, entry, request);
 }
 
 /* Finds the file whose stem is the first `length` bytes of `wanted`, and says its whole name. */
@@ -51,16 +46,14 @@ static int find_file(struct node directory, const char *wanted, size_t length,
     const struct class_table *table;
     if (directory.place == 0 || length > NAME_MAX)
         return -ENOENT;
-    int result = get_table(directory, &table, request);
-    if (result)
-        return result;
+    TRY(get_table(directory, &table, request));
     memcpy(name, wanted, length);
     name[length] = '\0';
     const struct class_file *file = class_table_find(table, directory.place - 1, name);
-    result = file ? describe(directory.view, table, file, name, entry, request) : -ENOENT;
-    if (result == 0 && (entry->image_stem != length || memcmp(name, wanted, length) != 0))
+    if (!file)
         return -ENOENT;
-    return result;
+    TRY(describe(directory.view, table, file, name, entry, request));
+    return entry->image_stem == length && memcmp(name, wanted, length) == 0 ? 0 : -ENOENT;
 }
 
 static int lookup_image(struct node directory, const char *stem, struct entry *entry,
@@ -70,28 +63,21 @@ static int lookup_image(struct node directory, const char *stem, struct entry *e
     return find_file(directory, stem, strlen(stem), name, entry, request);
 }
 
-static int compare_name(const void *name, const void *item)
-{
-    return strcmp(name, *(char *const *)item);
-}
-
 static int lookup(struct node directory, const char *name, struct entry *entry,
                   struct request *request)
 {
     if (directory.place) {
         char found[NAME_MAX + 1];
-        int result = find_file(directory, name, strcspn(name, "."), found, entry, request);
-        return result == 0 && strcmp(found, name) != 0 ? -ENOENT : result;
+        TRY(find_file(directory, name, strcspn(name, "."), found, entry, request));
+        return strcmp(found, name) == 0 ? 0 : -ENOENT;
     }
     const struct class_table *table;
-    int result = get_table(directory, &table, request);
-    if (result || table->names.count == 0)
-        return result ? result : -ENOENT;
-    char **found =
-        bsearch(name, table->names.items, table->names.count, sizeof *found, compare_name);
-    if (!found)
+    TRY(get_table(directory, &table, request));
+    const struct strings *names = &table->names;
+    size_t position = SEARCH(i, names->count, strcmp(names->items[i], name) < 0);
+    if (position == names->count || strcmp(names->items[position], name) != 0)
         return -ENOENT;
-    *entry = directory_entry(directory.view, 1 + (uint64_t)(found - table->names.items));
+    *entry = directory_entry(directory.view, 1 + position);
     return 0;
 }
 
@@ -103,10 +89,9 @@ static int list_files(struct node directory, const struct class_table *table, ui
     for (uint64_t i = from; i < count; i++) {
         char name[NAME_MAX + 1];
         struct entry entry;
-        int result =
-            describe(directory.view, table, &table->files[first + i], name, &entry, request);
-        if (result || !listing->add(listing, name, &entry, i + 1))
-            return result;
+        TRY(describe(directory.view, table, &table->files[first + i], name, &entry, request));
+        if (!listing->add(listing, name, &entry, i + 1))
+            break;
     }
     return 0;
 }
@@ -115,9 +100,7 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
                 struct request *request)
 {
     const struct class_table *table;
-    int result = get_table(directory, &table, request);
-    if (result)
-        return result;
+    TRY(get_table(directory, &table, request));
     if (directory.place)
         return list_files(directory, table, from, listing, request);
     for (uint64_t i = from; i < table->names.count; i++) {
@@ -128,28 +111,21 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
     return 0;
 }
 
-static int find_member(struct node node, struct member_ref *member, struct request *request)
+static int open_file(struct node node, struct open_shard *open, uint32_t *member,
+                     struct request *request)
 {
     const struct class_table *table;
-    int result = get_table(node, &table, request);
-    if (result)
-        return result;
+    TRY(get_table(node, &table, request));
     const struct class_file *file = &table->files[node.place - FIRST_FILE];
-    struct open_shard open;
-    result = shard_open(table->split->shards[file->shard], &open, request);
-    if (result)
-        return result;
-    *member = (struct member_ref){open.shard, index_sample_image(open.index, file->sample)};
-    shard_close(&open);
+    TRY(shard_open(table->split->shards[file->shard], open, request));
+    *member = index_sample_image(open->index, file->sample);
     return 0;
 }
 
 static int next_image(struct node file, struct node *next, struct request *request)
 {
     const struct class_table *table;
-    int result = get_table(file, &table, request);
-    if (result)
-        return result;
+    TRY(get_table(file, &table, request));
     *next = (struct node){file.view, file.place + 1};
     return next->place - FIRST_FILE < table->starts[table->names.count] ? 0 : -ENOENT;
 }
@@ -157,18 +133,14 @@ static int next_image(struct node file, struct node *next, struct request *reque
 static int stat_node(struct node node, struct entry *entry, struct request *request)
 {
     entry->is_directory = node.place < FIRST_FILE;
-    return entry->is_directory ? 0 : member_stat(node, entry, request);
+    return entry->is_directory ? 0 : member_file_stat(node, entry, request);
 }
 
 struct node by_class_top(struct tree *tree, struct classes *classes, struct split *split)
 {
-    static const struct view_ops ops = {.stat = stat_node,
-                                        .lookup = lookup,
-                                        .list = list,
-                                        .read = member_read,
-                                        .lookup_image = lookup_image,
-                                        .member = find_member,
-                                        .next_image = next_image};
+    static const struct sample_ops samples = {open_file, lookup_image, next_image};
+    static const struct view_ops ops = {stat_node, lookup, list, member_file_read,
+                                        .samples = &samples};
     struct by_class *by_class = tree_own(tree, xcalloc(1, sizeof *by_class), free);
     by_class->classes = classes;
     by_class->split = split;

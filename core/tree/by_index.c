@@ -29,37 +29,36 @@ static uint64_t position_of(struct node file)
     return file.view->argument * SAMPLES_PER_VIEW + (file.place >> MEMBER_BITS);
 }
 
-static int find_member(struct node file, struct member_ref *member, struct request *request)
+static int open_file(struct node file, struct open_shard *open, uint32_t *member,
+                     struct request *request)
 {
     struct sequence *sequence = file.view->owner;
     struct sample_ref sample;
-    struct open_shard open;
-    int result = sequence->ops->locate(sequence, position_of(file), &sample, request);
-    if (result == 0)
-        result = sample_open(sample, &open, request);
-    if (result)
-        return result;
-    uint32_t first = index_sample_members(open.index, (uint32_t)sample.sample).first;
-    *member = (struct member_ref){sample.shard, first + (uint32_t)(file.place & MEMBER_MASK)};
-    shard_close(&open);
+    TRY(sequence->ops->locate(sequence, position_of(file), &sample, request));
+    TRY(sample_open(sample, open, request));
+    uint32_t first = index_sample_members(open->index, (uint32_t)sample.sample).first;
+    *member = first + (uint32_t)(file.place & MEMBER_MASK);
     return 0;
+}
+
+static void settle_time(struct entry *entry)
+{
+    if (!((const struct sequence *)entry->node.view->owner)->shows_shard_times)
+        entry->mtime = (struct timespec){0};
 }
 
 static int stat_file(struct node file, struct entry *entry, struct request *request)
 {
-    int result = member_stat(file, entry, request);
-    if (!((const struct sequence *)file.view->owner)->shows_shard_times)
-        entry->mtime = (struct timespec){0};
-    return result;
+    TRY(member_file_stat(file, entry, request));
+    settle_time(entry);
+    return 0;
 }
 
-static int next_image(struct node file, struct node *next, struct request *request);
-
-static const struct view_ops FILE_OPS = {
-    .stat = stat_file, .read = member_read, .member = find_member, .next_image = next_image};
+static const struct view_ops FILE_OPS;
 
 /* One numbered sample, with its shard open. */
 struct sample {
+    struct sample_ref found;
     struct open_shard open;
     struct member_range members;
     uint32_t image;
@@ -68,19 +67,27 @@ struct sample {
     char name[NAME_MAX + 1]; /* its number; name_member() adds a field */
 };
 
-static int open_sample(struct view *view, uint64_t position, struct sample_ref found,
-                       struct sample *sample, struct request *request)
+static void close_sample(struct sample *sample)
 {
+    shard_close(&sample->open);
+}
+
+/* -ENOENT past the end. Close the sample whatever the result. */
+static int open_sample(struct view *view, uint64_t position, struct sample *sample,
+                       struct request *request)
+{
+    struct sequence *sequence = view->owner;
+    sample->found.shard = NULL;
+    sample->open = (struct open_shard){0};
     sample->first_file.place = position % SAMPLES_PER_VIEW << MEMBER_BITS;
-    int result = tree_view(view->tree, &FILE_OPS, view->owner, position / SAMPLES_PER_VIEW,
-                           &sample->first_file.view, request);
-    if (result == 0)
-        result = sample_open(found, &sample->open, request);
-    if (result)
-        return result;
-    sample->members = index_sample_members(sample->open.index, (uint32_t)found.sample);
-    sample->image = index_sample_image(sample->open.index, (uint32_t)found.sample);
-    sample->is_whole = index_sample_is_whole(sample->open.index, (uint32_t)found.sample);
+    TRY(sequence->ops->locate(sequence, position, &sample->found, request));
+    TRY(tree_view(view->tree, &FILE_OPS, sequence, position / SAMPLES_PER_VIEW,
+                  &sample->first_file.view, request));
+    TRY(sample_open(sample->found, &sample->open, request));
+    uint32_t number = (uint32_t)sample->found.sample;
+    sample->members = index_sample_members(sample->open.index, number);
+    sample->image = index_sample_image(sample->open.index, number);
+    sample->is_whole = index_sample_is_whole(sample->open.index, number);
     for (int digit = SAMPLE_DIGITS - 1; digit >= 0; digit--, position /= 10)
         sample->name[digit] = (char)('0' + position % 10);
     sample->name[SAMPLE_DIGITS] = '.';
@@ -89,16 +96,9 @@ static int open_sample(struct view *view, uint64_t position, struct sample_ref f
 
 static int next_image(struct node file, struct node *next, struct request *request)
 {
-    struct sequence *sequence = file.view->owner;
     for (uint64_t step = 1; step <= NEXT_IMAGE_REACH; step++) {
-        struct sample_ref found;
-        struct sample sample;
-        int result = sequence->ops->locate(sequence, position_of(file) + step, &found, request);
-        if (result == 0)
-            result = open_sample(file.view, position_of(file) + step, found, &sample, request);
-        if (result)
-            return result;
-        shard_close(&sample.open);
+        SCOPED(close_sample) struct sample sample;
+        TRY(open_sample(file.view, position_of(file) + step, &sample, request));
         *next = sample.first_file;
         next->place += sample.image - sample.members.first;
         if (sample.image != NO_MEMBER)
@@ -122,10 +122,9 @@ static int describe(const struct sample *sample, uint32_t nth, bool in_listing, 
     uint32_t member = sample->members.first + nth;
     *entry = (struct entry){.node = {sample->first_file.view, sample->first_file.place + nth},
                             .image_stem = member == sample->image ? SAMPLE_DIGITS : 0};
-    int result = member_describe(&sample->open, member, in_listing, entry, request);
-    if (!((const struct sequence *)entry->node.view->owner)->shows_shard_times)
-        entry->mtime = (struct timespec){0};
-    return result;
+    TRY(member_describe(&sample->open, member, in_listing, entry, request));
+    settle_time(entry);
+    return 0;
 }
 
 static bool has_gap(struct sequence *sequence, uint64_t first, uint64_t last)
@@ -139,19 +138,18 @@ struct walk {
     bool is_full;
 };
 
+/* Lists a sample's members from the cursor on. */
 static int list_sample(struct walk *walk, struct sample *sample, uint64_t cursor,
                        struct request *request)
 {
     if (!sample->is_whole)
         walk->saw |= SAW_DAMAGE;
     for (; (cursor & MEMBER_MASK) < sample->members.count && !walk->is_full; cursor++) {
+        uint32_t nth = cursor & MEMBER_MASK;
         struct entry entry;
-        int result = describe(sample, cursor & MEMBER_MASK, true, &entry, request);
-        if (result)
-            return result;
-        walk->is_full =
-            !walk->listing->add(walk->listing, name_member(sample, cursor & MEMBER_MASK), &entry,
-                                (cursor + 1) | walk->saw);
+        TRY(describe(sample, nth, true, &entry, request));
+        walk->is_full = !walk->listing->add(walk->listing, name_member(sample, nth), &entry,
+                                            (cursor + 1) | walk->saw);
     }
     return 0;
 }
@@ -176,21 +174,16 @@ static int list_samples(struct node directory, uint64_t from, struct listing *li
     uint64_t cursor = from & ~walk.saw;
     for (; cursor >> MEMBER_BITS < SAMPLES_PER_DIRECTORY && !walk.is_full;
          cursor = (cursor | MEMBER_MASK) + 1) {
-        uint64_t position = first + (cursor >> MEMBER_BITS);
-        struct sample_ref found = {0};
-        struct sample sample;
-        int result = sequence->ops->locate(sequence, position, &found, request);
+        SCOPED(close_sample) struct sample sample;
+        int result = open_sample(directory.view, first + (cursor >> MEMBER_BITS), &sample, request);
         if (result == -ENOENT)
             break;
-        if (result == 0 &&
-            (result = open_sample(directory.view, position, found, &sample, request)) == 0) {
+        if (result == 0)
             result = list_sample(&walk, &sample, cursor, request);
-            shard_close(&sample.open);
-        }
         if (is_fault(result))
-            note_fault(&walk, found, request);
-        else if (result)
-            return result;
+            note_fault(&walk, sample.found, request);
+        else
+            TRY(result);
     }
     request->transient = walk.saw & SAW_FAULT;
     if (walk.is_full)
@@ -216,12 +209,12 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
         listing_add_fault(listing, AFTER_MARKER, request);
         return 0;
     }
-    if (result == 0 &&
-        listing_add_numbered(listing, directory.view, from,
+    TRY(result);
+    if (listing_add_numbered(listing, directory.view, from,
                              divide_up(length, SAMPLES_PER_DIRECTORY), DIRECTORY_DIGITS) &&
         has_gap(sequence, 0, length))
         listing_add_damaged(directory.view->tree, listing, AFTER_MARKER);
-    return result;
+    return 0;
 }
 
 struct marker_search {
@@ -239,10 +232,10 @@ static bool note_marker(struct listing *listing, const char *name, const struct 
 
 static int lookup_marker(struct node directory, struct request *request)
 {
-    struct marker_search search = {{note_marker, false}, false};
-    int result = list(directory, 0, &search.listing, request);
-    if (result || !search.found)
-        return result ? result : -ENOENT;
+    struct marker_search search = {{note_marker}, false};
+    TRY(list(directory, 0, &search.listing, request));
+    if (!search.found)
+        return -ENOENT;
     /* Its cause is in the log already. */
     request->error.text[0] = '\0';
     return -EIO;
@@ -252,33 +245,21 @@ static int lookup_marker(struct node directory, struct request *request)
 static int lookup_file(struct node directory, const char *name, bool wants_image,
                        struct entry *entry, struct request *request)
 {
-    struct sequence *sequence = directory.view->owner;
     uint64_t position;
     const char *rest = text_read_padded(name, SAMPLE_DIGITS, &position);
     if (!rest || *rest != (wants_image ? '\0' : '.') ||
         position / SAMPLES_PER_DIRECTORY + 1 != directory.place)
         return -ENOENT;
-    struct sample_ref found;
-    struct sample sample;
-    int result = sequence->ops->locate(sequence, position, &found, request);
-    if (result == 0)
-        result = open_sample(directory.view, position, found, &sample, request);
-    if (result)
-        return result;
-    uint32_t nth = 0;
-    while (nth < sample.members.count &&
-           (wants_image ? sample.members.first + nth != sample.image
-                        : strcmp(name_member(&sample, nth), name) != 0))
-        nth++;
-    if (nth < sample.members.count)
-        result = describe(&sample, nth, false, entry, request);
-    else if (sample.is_whole || tree_skips_damage(directory.view->tree))
-        result = -ENOENT;
-    else
-        result = FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
-                      shard_name(found.shard), index_damage(sample.open.index));
-    shard_close(&sample.open);
-    return result;
+    SCOPED(close_sample) struct sample sample;
+    TRY(open_sample(directory.view, position, &sample, request));
+    for (uint32_t nth = 0; nth < sample.members.count; nth++) {
+        bool is_image = sample.members.first + nth == sample.image;
+        if (wants_image ? is_image : strcmp(name_member(&sample, nth), name) == 0)
+            return describe(&sample, nth, false, entry, request);
+    }
+    if (sample.is_whole)
+        return -ENOENT;
+    return member_fail_absent(directory.view->tree, &sample.open, request);
 }
 
 static int lookup_image(struct node directory, const char *stem, struct entry *entry,
@@ -299,16 +280,20 @@ static int lookup(struct node directory, const char *name, struct entry *entry,
     const char *rest = text_read_padded(name, DIRECTORY_DIGITS, &number);
     if (!rest || *rest || number >= LIMIT_SAMPLES / SAMPLES_PER_DIRECTORY)
         return -ENOENT;
-    struct sample_ref first;
     *entry = directory_entry(directory.view, 1 + number);
+    struct sample_ref first;
     return sequence->ops->locate(sequence, number * SAMPLES_PER_DIRECTORY, &first, request);
 }
+
+static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image};
+static const struct view_ops FILE_OPS = {
+    .stat = stat_file, .read = member_file_read, .samples = &SAMPLES};
 
 int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,
                  struct request *request)
 {
     static const struct view_ops ops = {
-        .stat = tree_stat_directory, .lookup = lookup, .list = list, .lookup_image = lookup_image};
+        .stat = tree_stat_directory, .lookup = lookup, .list = list, .samples = &SAMPLES};
     top->place = 0;
     return tree_view(tree, &ops, sequence, 0, &top->view, request);
 }

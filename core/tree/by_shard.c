@@ -20,17 +20,20 @@ struct directory {
     uint32_t number, size;
 };
 
+static void close_directory(struct directory *directory)
+{
+    shard_close(&directory->open);
+}
+
 static int open_directory(struct node node, struct directory *directory, struct request *request)
 {
-    bool is_top = node.view->ops != &SHARD_OPS;
-    struct shard *shard =
-        is_top ? ((struct split *)node.view->owner)->shards[node.place - 1] : node.view->owner;
-    int result = tree_view(node.view->tree, &SHARD_OPS, shard, 0, &directory->view, request);
-    if (result == 0)
-        result = shard_open(shard, &directory->open, request);
-    if (result)
-        return result;
-    directory->number = is_top ? 0 : (uint32_t)node.place & ~ENTRY_IS_DIRECTORY;
+    struct shard *shard = node.view->owner;
+    if (node.view->ops == &SHARD_OPS)
+        directory->number = (uint32_t)node.place & ~ENTRY_IS_DIRECTORY;
+    else
+        shard = ((struct split *)node.view->owner)->shards[node.place - 1];
+    TRY(tree_view(node.view->tree, &SHARD_OPS, shard, 0, &directory->view, request));
+    TRY(shard_open(shard, &directory->open, request));
     directory->size = index_directory_size(directory->open.index, directory->number);
     return 0;
 }
@@ -91,129 +94,104 @@ static int describe(const struct directory *directory, uint32_t position, bool i
     return member_describe(&directory->open, found, in_listing, entry, request);
 }
 
-/* In a damaged shard nobody can say that a name is absent. */
-static int not_found(const struct directory *directory, struct request *request)
-{
-    const char *damage = index_damage(directory->open.index);
-    if (!damage || tree_skips_damage(directory->view->tree))
-        return -ENOENT;
-    return FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
-                shard_name(directory->open.shard), damage);
-}
-
 static int lookup_member(struct node node, const char *name, struct entry *entry,
                          struct request *request)
 {
-    struct directory directory;
-    char found[NAME_MAX + 1];
-    int result = open_directory(node, &directory, request);
-    if (result)
-        return result;
+    SCOPED(close_directory) struct directory directory = {0};
+    TRY(open_directory(node, &directory, request));
     uint32_t position = find(&directory, name);
-    result = position < directory.size
-                 ? describe(&directory, position, false, found, entry, request)
-                 : not_found(&directory, request);
-    shard_close(&directory.open);
-    return result;
+    if (position == directory.size)
+        return member_fail_absent(node.view->tree, &directory.open, request);
+    char found[NAME_MAX + 1];
+    return describe(&directory, position, false, found, entry, request);
 }
 
+/* The image is named by the stem alone, or else by the stem, a dot and a field. */
 static int lookup_image(struct node node, const char *stem, struct entry *entry,
                         struct request *request)
 {
-    struct directory directory;
     if (node.view->ops != &SHARD_OPS && node.place == 0)
         return -ENOENT;
-    int result = open_directory(node, &directory, request);
-    if (result)
-        return result;
+    SCOPED(close_directory) struct directory directory = {0};
+    TRY(open_directory(node, &directory, request));
     char prefix[NAME_MAX + 2], name[NAME_MAX + 1];
     size_t length = strlen(stem);
     snprintf(prefix, sizeof prefix, "%s.", stem);
     uint32_t position = find(&directory, stem);
     if (position < directory.size)
-        result = describe(&directory, position, false, name, entry, request);
+        TRY(describe(&directory, position, false, name, entry, request));
     position = index_directory_seek(directory.open.index, directory.number, prefix);
-    for (; result == 0 && entry->image_stem != length && position < directory.size; position++) {
+    for (; entry->image_stem != length && position < directory.size; position++) {
         entry_at(&directory, position, name);
         if (!text_starts_with(name, prefix))
             break;
-        result = describe(&directory, position, false, name, entry, request);
+        TRY(describe(&directory, position, false, name, entry, request));
     }
-    if (result == 0 && (length == 0 || entry->image_stem != length))
-        result = not_found(&directory, request);
-    shard_close(&directory.open);
-    return result;
+    if (length == 0 || entry->image_stem != length)
+        return member_fail_absent(node.view->tree, &directory.open, request);
+    return 0;
 }
 
 static int list_members(struct node node, uint64_t from, struct listing *listing,
                         struct request *request)
 {
-    struct directory directory;
     if (from >= AFTER_MARKER)
         return 0;
+    SCOPED(close_directory) struct directory directory = {0};
     int result = open_directory(node, &directory, request);
     if (is_fault(result)) {
         listing_add_fault(listing, AFTER_MARKER, request);
         return 0;
     }
-    if (result)
-        return result;
-    uint64_t position = from;
-    for (; position < directory.size; position++) {
+    TRY(result);
+    for (uint64_t position = from; position < directory.size; position++) {
         char name[NAME_MAX + 1];
         struct entry entry;
-        result = describe(&directory, (uint32_t)position, true, name, &entry, request);
-        if (result || !listing->add(listing, name, &entry, position + 1))
-            break;
+        TRY(describe(&directory, (uint32_t)position, true, name, &entry, request));
+        if (!listing->add(listing, name, &entry, position + 1))
+            return 0;
     }
-    if (position >= directory.size && index_damage(directory.open.index))
+    if (index_damage(directory.open.index))
         listing_add_damaged(node.view->tree, listing, AFTER_MARKER);
-    shard_close(&directory.open);
-    return result;
+    return 0;
 }
 
-static int find_member(struct node file, struct member_ref *member, struct request *request)
+static int open_file(struct node file, struct open_shard *open, uint32_t *member,
+                     struct request *request)
 {
-    (void)request;
-    *member = (struct member_ref){file.view->owner, (uint32_t)file.place};
-    return 0;
+    *member = (uint32_t)file.place;
+    return shard_open(file.view->owner, open, request);
 }
 
 /* Loaders and shells go by name, so this does too. */
 static int next_image(struct node file, struct node *next, struct request *request)
 {
-    struct directory directory = {.view = file.view};
-    char name[NAME_MAX + 1];
-    int result = shard_open(file.view->owner, &directory.open, request);
-    if (result)
-        return result;
+    SCOPED(close_directory) struct directory directory = {.view = file.view};
+    TRY(shard_open(file.view->owner, &directory.open, request));
     const struct index *index = directory.open.index;
     directory.number = index_member_directory(index, (uint32_t)file.place);
     directory.size = index_directory_size(index, directory.number);
+    char name[NAME_MAX + 1];
     index_entry_name(index, (uint32_t)file.place, name);
     uint64_t position = find(&directory, name) + UINT64_C(1);
-    uint64_t end = min_u64(directory.size, position + NEXT_IMAGE_REACH);
-    for (result = -ENOENT; position < end && result; position++) {
+    for (uint64_t end = min_u64(directory.size, position + NEXT_IMAGE_REACH); position < end;
+         position++) {
         *next = (struct node){file.view, index_directory_entry(index, directory.number, position)};
-        result = is_image(index, (uint32_t)next->place) ? 0 : -ENOENT;
+        if (is_image(index, (uint32_t)next->place))
+            return 0;
     }
-    shard_close(&directory.open);
-    return result;
+    return -ENOENT;
 }
 
 static int stat_member(struct node node, struct entry *entry, struct request *request)
 {
     entry->is_directory = node.place & ENTRY_IS_DIRECTORY;
-    return entry->is_directory ? 0 : member_stat(node, entry, request);
+    return entry->is_directory ? 0 : member_file_stat(node, entry, request);
 }
 
-static const struct view_ops SHARD_OPS = {.stat = stat_member,
-                                          .lookup = lookup_member,
-                                          .list = list_members,
-                                          .read = member_read,
-                                          .lookup_image = lookup_image,
-                                          .member = find_member,
-                                          .next_image = next_image};
+static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image};
+static const struct view_ops SHARD_OPS = {stat_member, lookup_member, list_members,
+                                          member_file_read, .samples = &SAMPLES};
 
 static int lookup_in_split(struct node directory, const char *name, struct entry *entry,
                            struct request *request)
@@ -242,9 +220,7 @@ static int list_in_split(struct node directory, uint64_t from, struct listing *l
 
 struct node by_shard_top(struct tree *tree, struct split *split)
 {
-    static const struct view_ops ops = {.stat = tree_stat_directory,
-                                        .lookup = lookup_in_split,
-                                        .list = list_in_split,
-                                        .lookup_image = lookup_image};
+    static const struct view_ops ops = {tree_stat_directory, lookup_in_split, list_in_split,
+                                        .samples = &SAMPLES};
     return tree_top_of(tree, &ops, split, 0);
 }

@@ -5,5 +5,4 @@
 #include "tree/tree.h"
 
 /* Mirrors what the root holds by now. Takes the layers. `store` may be NULL. */
-struct node conv_top(struct tree *tree, struct runtime *runtime, struct layer_list *layers,
-                     const char *store);
+struct node conv_top(struct tree *tree, struct layer_list *layers, const char *store);

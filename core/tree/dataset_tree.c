@@ -4,8 +4,10 @@
 
 #include "base/json_write.h"
 #include "base/text.h"
+#include "sequence/in_order.h"
 #include "tree/by_index.h"
 #include "tree/folder.h"
+#include "tree/generated.h"
 
 static const char *below(const char *directory, const char *location)
 {
@@ -55,23 +57,12 @@ static int generate_info(struct node file, struct buffer *out, struct request *r
     return 0;
 }
 
-static int stat_info(struct node file, struct entry *entry, struct request *request)
-{
-    return tree_generated_stat(file, generate_info, entry, request);
-}
-
-static int read_info(struct node file, void *bytes, size_t size, uint64_t offset,
-                     struct request *request)
-{
-    return tree_generated_read(file, generate_info, bytes, size, offset, request);
-}
-
 int dataset_tree_add(struct tree *tree, struct dataset *dataset, struct classes *classes,
                      struct request *request)
 {
-    static const struct view_ops info_ops = {.stat = stat_info, .read = read_info};
+    static const struct generated info = GENERATED(generate_info);
     struct node root = tree_root(tree);
-    folder_add(root, "info.json", tree_top_of(tree, &info_ops, dataset, 0));
+    folder_add(root, "info.json", tree_top_of(tree, &info.ops, dataset, 0));
     struct node by_shard = folder_add_folder(root, "by-shard");
     struct node by_index = folder_add_folder(root, "by-index");
     struct node by_class = folder_add_folder(root, "by-class");
@@ -79,9 +70,7 @@ int dataset_tree_add(struct tree *tree, struct dataset *dataset, struct classes 
     for (size_t i = 0; i < dataset->split_count; i++) {
         struct split *split = &dataset->splits[i];
         struct node numbered;
-        int result = by_index_top(tree, &split->sequence, &numbered, request);
-        if (result)
-            return result;
+        TRY(by_index_top(tree, tree_own(tree, in_order_create(split), free), &numbered, request));
         folder_add(by_index, split->name, numbered);
         folder_add(by_shard, split->name, by_shard_top(tree, split));
         folder_add(by_class, split->name, by_class_top(tree, classes, split));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tree/member.h"
+
 struct child {
     char *name;
     struct node node;
@@ -53,7 +55,7 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
 struct node folder_create(struct tree *tree)
 {
     static const struct view_ops ops = {
-        .stat = tree_stat_directory, .lookup = lookup, .list = list, .leads_to_images = true};
+        .stat = tree_stat_directory, .lookup = lookup, .list = list, .samples = &samples_below};
     return tree_top_of(tree, &ops, tree_own(tree, xcalloc(1, sizeof(struct folder)), free_folder),
                        0);
 }
@@ -73,6 +75,17 @@ struct node folder_add_folder(struct node folder, const char *name)
     return child;
 }
 
+static int compare_children(const void *a, const void *b)
+{
+    return strcmp(((const struct child *)a)->name, ((const struct child *)b)->name);
+}
+
+void folder_sort(struct node folder)
+{
+    struct folder *owner = folder.view->owner;
+    qsort(owner->children, owner->count, sizeof *owner->children, compare_children);
+}
+
 static int stat_bytes(struct node node, struct entry *entry, struct request *request)
 {
     (void)request;
@@ -80,11 +93,10 @@ static int stat_bytes(struct node node, struct entry *entry, struct request *req
     return 0;
 }
 
-static int read_bytes(struct node file, void *bytes, size_t size, uint64_t offset,
-                      struct request *request)
+static int read_bytes(struct node file, struct reading *reading, struct request *request)
 {
     (void)request;
-    memcpy(bytes, (const char *)file.view->owner + offset, size);
+    reading_lend(reading, file.view->owner, file.view->argument, NULL);
     return 0;
 }
 

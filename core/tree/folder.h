@@ -1,6 +1,7 @@
 /* Directories and files whose content is fixed when the tree is set up. The tree owns them. */
 #pragma once
 
+#include "base/buffer.h"
 #include "tree/tree.h"
 
 struct node folder_create(struct tree *tree);
@@ -8,6 +9,9 @@ struct node folder_create(struct tree *tree);
 /* `folder` is the root, or comes from one of these. */
 void folder_add(struct node folder, const char *name, struct node child);
 struct node folder_add_folder(struct node folder, const char *name);
+
+/* A folder is listed in the order of adding, or after this by name. */
+void folder_sort(struct node folder);
 
 /* Takes the bytes of `content`. */
 void folder_add_bytes(struct node folder, const char *name, struct buffer *content);

@@ -1,5 +1,7 @@
 #include "tree/member.h"
 
+const struct sample_ops samples_below = {0};
+
 int member_describe(const struct open_shard *open, uint32_t member, bool in_listing,
                     struct entry *entry, struct request *request)
 {
@@ -8,44 +10,39 @@ int member_describe(const struct open_shard *open, uint32_t member, bool in_list
     if (entry->mtime.tv_sec == 0 && entry->mtime.tv_nsec == 0)
         entry->mtime.tv_nsec = 1;
     entry->is_bare = in_listing && shard_has_costly_sizes(open->shard);
-    if (entry->is_bare)
-        return 0;
-    struct shard_member resolved;
-    TRY(shard_resolve(open, member, &resolved, request));
+    struct shard_member resolved = {0};
+    if (!entry->is_bare)
+        TRY(shard_resolve(open, member, &resolved, request));
     entry->size = resolved.size;
     return 0;
 }
 
-static int open_member(struct node file, struct open_shard *open, uint32_t *member,
-                       struct request *request)
+int member_file_stat(struct node file, struct entry *entry, struct request *request)
 {
-    struct member_ref found;
-    int result = file.view->ops->member(file, &found, request);
-    if (result)
-        return result;
-    *member = found.member;
-    return shard_open(found.shard, open, request);
-}
-
-int member_stat(struct node file, struct entry *entry, struct request *request)
-{
-    struct open_shard open;
+    SCOPED_SHARD open = {0};
     uint32_t member;
-    int result = open_member(file, &open, &member, request);
-    if (result)
-        return result;
-    result = member_describe(&open, member, false, entry, request);
-    shard_close(&open);
-    return result;
+    TRY(file.view->ops->samples->open(file, &open, &member, request));
+    return member_describe(&open, member, false, entry, request);
 }
 
-int member_read(struct node file, void *bytes, size_t size, uint64_t offset,
-                struct request *request)
+int member_file_read(struct node file, struct reading *reading, struct request *request)
 {
     SCOPED_SHARD open = {0};
     uint32_t number;
     struct shard_member member;
-    TRY(open_member(file, &open, &number, request));
+    TRY(file.view->ops->samples->open(file, &open, &number, request));
     TRY(shard_resolve(&open, number, &member, request));
-    return shard_read(&member, bytes, size, offset, request);
+    if (!reading_limit(reading, member.size))
+        return 0;
+    return shard_read(&member, reading->bytes, reading->size, reading->offset, request);
+}
+
+int member_fail_absent(const struct tree *tree, const struct open_shard *open,
+                       struct request *request)
+{
+    const char *damage = index_damage(open->index);
+    if (!damage || tree_skips_damage(tree))
+        return -ENOENT;
+    return FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
+                shard_name(open->shard), damage);
 }

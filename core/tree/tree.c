@@ -2,9 +2,11 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/log.h"
 #include "tree/folder.h"
 
@@ -13,8 +15,6 @@ enum {
     /* The last block is left out: its numbers would overflow, and markers take one of them. */
     BLOCKS = (1 << (64 - PLACE_BITS)) / VIEWS_PER_BLOCK - 1,
     BUCKETS = 1 << 14,
-    GENERATED_FILES = 4096,
-    GENERATED_BYTES = 16 << 20,
 };
 
 struct slot {
@@ -35,6 +35,7 @@ struct tree {
     _Atomic(struct slot *) buckets[BUCKETS];
     struct owned *owned;
     size_t owned_count, owned_capacity;
+    struct runtime *runtime;
     struct cache *generated;
     struct timespec mount_time;
     bool skips_damage;
@@ -46,6 +47,7 @@ struct tree *tree_create(struct runtime *runtime, bool skip_bad_shards)
     pthread_mutex_init(&tree->lock, NULL);
     tree->generated = runtime_add_cache(runtime, "generated files", GENERATED_FILES,
                                         GENERATED_BYTES, buffer_destroy);
+    tree->runtime = runtime;
     tree->skips_damage = skip_bad_shards;
     clock_gettime(CLOCK_REALTIME, &tree->mount_time);
     folder_create(tree);
@@ -60,6 +62,8 @@ void tree_destroy(struct tree *tree)
         struct owned owned = tree->owned[--tree->owned_count];
         owned.release(owned.value);
     }
+    for (size_t i = 0; i < tree->view_count; i++)
+        free(tree->blocks[i / VIEWS_PER_BLOCK][i % VIEWS_PER_BLOCK].view.state);
     for (size_t i = 0; i < BLOCKS; i++)
         free(tree->blocks[i]);
     pthread_mutex_destroy(&tree->lock);
@@ -69,11 +73,9 @@ void tree_destroy(struct tree *tree)
 
 void *tree_own(struct tree *tree, void *owned, void (*release)(void *))
 {
-    pthread_mutex_lock(&tree->lock);
     tree->owned =
         grow_array(tree->owned, tree->owned_count, &tree->owned_capacity, sizeof *tree->owned);
     tree->owned[tree->owned_count++] = (struct owned){owned, release};
-    pthread_mutex_unlock(&tree->lock);
     return owned;
 }
 
@@ -98,6 +100,8 @@ static struct view *add_view(struct tree *tree, _Atomic(struct slot *) *bucket,
     struct slot *slot = &(*block)[number % VIEWS_PER_BLOCK];
     *slot = (struct slot){*like, *bucket};
     slot->view.number = number;
+    if (like->ops->make_state)
+        slot->view.state = like->ops->make_state(&slot->view);
     tree->view_count = number + 1;
     *bucket = slot;
     return &slot->view;
@@ -106,16 +110,15 @@ static struct view *add_view(struct tree *tree, _Atomic(struct slot *) *bucket,
 int tree_view(struct tree *tree, const struct view_ops *ops, void *owner, uint64_t argument,
               struct view **view, struct request *request)
 {
-    struct view like = {ops, tree, owner, argument, 0};
+    struct view like = {.ops = ops, .tree = tree, .owner = owner, .argument = argument};
     uint64_t hash = (((uintptr_t)ops * 31 + (uintptr_t)owner) * 0x9e3779b97f4a7c15 + argument) *
                     0xbf58476d1ce4e5b9;
     _Atomic(struct slot *) *bucket = &tree->buckets[(hash >> 32) % BUCKETS];
     if ((*view = find_view(*bucket, &like)))
         return 0;
-    pthread_mutex_lock(&tree->lock);
+    LOCK_SCOPE(&tree->lock);
     if (!(*view = find_view(*bucket, &like)))
         *view = add_view(tree, bucket, &like);
-    pthread_mutex_unlock(&tree->lock);
     if (!*view)
         return FAIL(&request->error, EIO, "the mount has run out of inode numbers; mount again");
     return 0;
@@ -129,6 +132,16 @@ struct node tree_top_of(struct tree *tree, const struct view_ops *ops, void *own
     tree_view(tree, ops, owner, argument, &top.view, &request);
     assert(top.view);
     return top;
+}
+
+struct runtime *tree_runtime(const struct tree *tree)
+{
+    return tree->runtime;
+}
+
+struct cache *tree_generated_files(const struct tree *tree)
+{
+    return tree->generated;
 }
 
 bool tree_skips_damage(const struct tree *tree)
@@ -174,57 +187,30 @@ int tree_stat_directory(struct node node, struct entry *entry, struct request *r
     return 0;
 }
 
-struct generation {
-    struct node file;
-    generate_fn *generate;
-};
-
-static int load_generated(void *context, struct cache_item *item, struct request *request)
+int tree_list_nothing(struct node directory, uint64_t from, struct listing *listing,
+                      struct request *request)
 {
-    const struct generation *generation = context;
-    struct buffer *content = xcalloc(1, sizeof *content);
-    int result = generation->generate(generation->file, content, request);
-    if (result)
-        buffer_destroy(content);
-    else /* A file past the cache's bound must stay too, or each read would make it again. */
-        *item = (struct cache_item){content, min_u64(content->capacity, GENERATED_BYTES / 2)};
-    return result;
-}
-
-int tree_generated(struct node file, generate_fn *generate, struct cache_item **item,
-                   struct request *request)
-{
-    struct generation generation = {file, generate};
-    struct cache_key key = {node_inode(file), (uintptr_t)generate};
-    return cache_get(file.view->tree->generated, key, load_generated, &generation, item, request);
-}
-
-int tree_generated_stat(struct node file, generate_fn *generate, struct entry *entry,
-                        struct request *request)
-{
-    struct cache_item *item;
-    int result = tree_generated(file, generate, &item, request);
-    if (result)
-        return result;
-    entry->size = ((const struct buffer *)item->value)->size;
-    cache_release(item);
+    (void)directory, (void)from, (void)listing, (void)request;
     return 0;
 }
 
-int tree_generated_read(struct node file, generate_fn *generate, void *bytes, size_t size,
-                        uint64_t offset, struct request *request)
+bool reading_limit(struct reading *reading, uint64_t file_size)
 {
-    struct cache_item *item;
-    int result = tree_generated(file, generate, &item, request);
-    if (result)
-        return result;
-    const struct buffer *content = item->value;
-    if (!range_fits(offset, size, content->size))
-        result = FAIL(&request->error, EIO, "a generated file changed its size while being read");
-    else if (size)
-        memcpy(bytes, content->data + offset, size);
-    cache_release(item);
-    return result;
+    reading->size = min_u64(reading->size, file_size - min_u64(reading->offset, file_size));
+    return reading->size != 0;
+}
+
+void reading_lend(struct reading *reading, char *file, size_t file_size, struct cache_item *item)
+{
+    if (reading_limit(reading, file_size))
+        reading->bytes = file + reading->offset;
+    reading->lent = item;
+}
+
+void reading_end(struct reading *reading)
+{
+    if (reading->lent)
+        cache_release(STEAL(reading->lent));
 }
 
 struct node tree_root(const struct tree *tree)
@@ -285,19 +271,20 @@ int tree_list(struct node directory, uint64_t from, struct listing *listing,
 
 int tree_read(struct node file, void *bytes, size_t *size, uint64_t offset, struct request *request)
 {
-    struct entry entry;
-    int result = tree_stat(file, &entry, request);
-    if (result)
-        return result;
-    *size = offset < entry.size ? min_u64(*size, entry.size - offset) : 0;
-    return *size ? file.view->ops->read(file, bytes, *size, offset, request) : 0;
+    SCOPED(reading_end) struct reading reading = {bytes, *size, offset, NULL};
+    TRY(file.view->ops->read(file, &reading, request));
+    if (reading.bytes != bytes)
+        memcpy(bytes, reading.bytes, reading.size);
+    *size = reading.size;
+    return 0;
 }
 
 int tree_resolve(const struct tree *tree, const char *path, struct entry *entry,
                  struct request *request)
 {
-    char *copy = xstrdup(path), *rest = NULL;
-    struct node *above = xcalloc(strlen(path) + 1, sizeof *above);
+    SCOPED_FREE char *copy = xstrdup(path);
+    char *rest = NULL;
+    SCOPED_FREE struct node *above = xcalloc(strlen(path) + 1, sizeof *above);
     size_t depth = 0;
     int result = tree_stat(tree_root(tree), entry, request);
     for (char *name = strtok_r(copy, "/", &rest); name && result == 0;
@@ -311,8 +298,6 @@ int tree_resolve(const struct tree *tree, const char *path, struct entry *entry,
             result = tree_lookup(above[depth++], name, entry, request);
         }
     }
-    free(above);
-    free(copy);
     if (result == -ENOENT)
         error_format(&request->error, "%s: no such file or directory in the tree", path);
     return result;

@@ -1,21 +1,23 @@
 /*
- * The tree that FUSE, `shardfs ls` and `shardfs cat` all show. It is made of views, each a table of
- * functions over places. An inode number is a view's number and a place in it, so nothing is kept
- * per file. Any thread may call, once the tree is set up.
+ * The tree that FUSE, `shardfs ls` and `shardfs cat` all show. It is made of views. A view is a
+ * table of functions, and gives each of its files and directories a number, which is its place. An
+ * inode number is a view's number and a place, so nothing is kept for a file. Any thread may call,
+ * once the tree is set up.
  *
  * Only -ENOENT means "no such name". Any other fault reaches a reader as EIO, and the caller logs
  * the request's message.
  */
 #pragma once
 
-#include "shard/shard.h"
+#include <time.h>
 
-enum { PLACE_BITS = 42, NEXT_IMAGE_REACH = 64 };
+#include "base/runtime.h"
+
+enum { PLACE_BITS = 42, GENERATED_FILES = 4096, GENERATED_BYTES = 16 << 20 };
 
 #define DAMAGED_NAME "DAMAGED"
 
 struct tree;
-struct view;
 
 struct node {
     struct view *view;
@@ -36,17 +38,23 @@ struct listing {
     /* `next` resumes the listing after this entry. Returns false when there is no more room. */
     bool (*add)(struct listing *listing, const char *name, const struct entry *entry,
                 uint64_t next);
-    bool wants_sizes; /* else any entry may be bare */
 };
 
-struct member_ref {
-    struct shard *shard;
-    uint32_t member;
+/*
+ * One read of a file. The caller sets the first three fields and zeroes the rest. The view lowers
+ * `size` if the file ends sooner, and either fills `bytes` or points it into an item of a cache,
+ * which spares a copy. The caller then calls reading_end(), whatever the result.
+ */
+struct reading {
+    char *bytes;
+    size_t size;
+    uint64_t offset;
+    struct cache_item *lent;
 };
 
 /* `entry` arrives zeroed. A view is only asked about places that it handed out. */
 struct view_ops {
-    /* Never indexes for a directory. `entry->node` is set already. */
+    /* Never indexes a shard for a directory. `entry->node` is set already. */
     int (*stat)(struct node node, struct entry *entry, struct request *request);
     int (*lookup)(struct node directory, const char *name, struct entry *entry,
                   struct request *request);
@@ -54,30 +62,13 @@ struct view_ops {
     /* `from` is 0 or an earlier `next`, which is below 2^62. Without "." and "..". */
     int (*list)(struct node directory, uint64_t from, struct listing *listing,
                 struct request *request);
+    int (*read)(struct node file, struct reading *reading, struct request *request);
 
-    /* Exactly `size` bytes, which lie within the file. */
-    int (*read)(struct node file, void *bytes, size_t size, uint64_t offset,
-                struct request *request);
+    /* Optional. Makes the view's `state` when the view is made. The tree calls free() on it. */
+    void *(*make_state)(const struct view *view);
 
-    /* For views that wrap others: there may be views of samples below its directories. */
-    bool leads_to_images;
-
-    /* Views of samples only, for views that wrap them: the image whose name has this stem. */
-    int (*lookup_image)(struct node directory, const char *stem, struct entry *entry,
-                        struct request *request);
-
-    /* Likewise: the member behind a file. */
-    int (*member)(struct node file, struct member_ref *member, struct request *request);
-
-    /* Likewise: the image that a reader in order takes after this one; -ENOENT if none is near. */
-    int (*next_image)(struct node file, struct node *next, struct request *request);
-
-    /*
-     * Optional, to spare a copy: the whole file in memory, until cache_release(`*item`). `offset`
-     * is where the reader stands.
-     */
-    int (*lend)(struct node file, const void **content, size_t *size, struct cache_item **item,
-                uint64_t offset, struct request *request);
+    /* Set if its files are members of shards, or if such files lie below it: see member.h. */
+    const struct sample_ops *samples;
 };
 
 struct view {
@@ -85,6 +76,7 @@ struct view {
     struct tree *tree;
     void *owner;
     uint64_t argument;
+    void *state;
     uint32_t number;
 };
 
@@ -94,7 +86,7 @@ struct view {
 struct tree *tree_create(struct runtime *runtime, bool skip_bad_shards);
 void tree_destroy(struct tree *tree);
 
-/* Has `release(owned)` called when the tree is destroyed, and returns `owned`. Any thread. */
+/* Has `release(owned)` called when the tree is destroyed, and returns `owned`. */
 void *tree_own(struct tree *tree, void *owned, void (*release)(void *));
 
 /* For views */
@@ -107,6 +99,9 @@ int tree_view(struct tree *tree, const struct view_ops *ops, void *owner, uint64
 struct node tree_top_of(struct tree *tree, const struct view_ops *ops, void *owner,
                         uint64_t argument);
 
+struct runtime *tree_runtime(const struct tree *tree);
+struct cache *tree_generated_files(const struct tree *tree);
+
 /* Whether to hide damage: no DAMAGED entries. */
 bool tree_skips_damage(const struct tree *tree);
 
@@ -114,6 +109,13 @@ static inline struct entry directory_entry(struct view *view, uint64_t place)
 {
     return (struct entry){.node = {view, place}, .is_directory = true};
 }
+
+/* The `stat` of a view that has only directories. */
+int tree_stat_directory(struct node node, struct entry *entry, struct request *request);
+
+/* The `list` of a directory that looks empty, and answers to any valid name. */
+int tree_list_nothing(struct node directory, uint64_t from, struct listing *listing,
+                      struct request *request);
 
 /* Ends a listing that lacks something, unless damage is hidden. Looking it up must give -EIO. */
 void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next);
@@ -128,22 +130,12 @@ void listing_add_fault(struct listing *listing, uint64_t next, struct request *r
 bool listing_add_numbered(struct listing *listing, struct view *view, uint64_t from, uint64_t count,
                           int width);
 
-/* The `stat` of a view that has only directories. */
-int tree_stat_directory(struct node node, struct entry *entry, struct request *request);
+/* Cuts a read to what a file of that size holds, and returns whether any of it is left. */
+bool reading_limit(struct reading *reading, uint64_t file_size);
 
-/*
- * The content of a small generated file, from a bounded cache or else from `generate`, which must
- * give the same bytes each time. The item's value is a `struct buffer`; cache_release() it.
- */
-typedef int generate_fn(struct node file, struct buffer *out, struct request *request);
-int tree_generated(struct node file, generate_fn *generate, struct cache_item **item,
-                   struct request *request);
-
-/* A `stat` and a `read` for such a file. */
-int tree_generated_stat(struct node file, generate_fn *generate, struct entry *entry,
-                        struct request *request);
-int tree_generated_read(struct node file, generate_fn *generate, void *bytes, size_t size,
-                        uint64_t offset, struct request *request);
+/* Answers a read from the whole file in memory. `item` keeps it there, and may be NULL. */
+void reading_lend(struct reading *reading, char *file, size_t file_size, struct cache_item *item);
+void reading_end(struct reading *reading);
 
 /* For callers */
 
@@ -160,7 +152,7 @@ int tree_lookup(struct node directory, const char *name, struct entry *entry,
 int tree_list(struct node directory, uint64_t from, struct listing *listing,
               struct request *request);
 
-/* Reads up to `*size` bytes and sets it to how many; fewer only at the end of the file. */
+/* Copies up to `*size` bytes and sets it to how many; fewer only at the end of the file. */
 int tree_read(struct node file, void *bytes, size_t *size, uint64_t offset,
               struct request *request);
 

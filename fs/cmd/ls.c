@@ -66,7 +66,7 @@ static void print_entry(struct printer *printer, const char *path, struct entry 
 static int print_directory(struct printer *printer, struct node directory, struct request *request)
 {
     SCOPED_FREE struct batch *batch = xcalloc(1, sizeof *batch);
-    batch->listing = (struct listing){gather, printer->is_long};
+    batch->listing = (struct listing){gather};
     size_t above = printer->path->size;
     int result;
     do {

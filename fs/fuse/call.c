@@ -72,7 +72,7 @@ static bool add_entry(struct listing *listing, const char *name, const struct en
 static int run_list(const struct call *call, char *room, struct answer *answer,
                     struct request *request)
 {
-    struct page page = {{add_entry, call->kind == CALL_LIST_PLUS}, call, room, 0, false};
+    struct page page = {{add_entry}, call, room, 0, false};
     struct entry dot = {.node = call->node, .is_directory = true, .is_bare = true};
     if (call->offset < 1)
         put_entry(&page, ".", &dot, 1);
@@ -80,37 +80,20 @@ static int run_list(const struct call *call, char *room, struct answer *answer,
     if (call->offset < DOTS)
         put_entry(&page, "..", &dot, DOTS);
     int result = tree_list(call->node, max_u64(call->offset, DOTS) - DOTS, &page.listing, request);
-    answer->size = page.used;
+    answer->data.size = page.used;
     return result;
-}
-
-static int run_read(const struct call *call, char *room, struct answer *answer,
-                    struct request *request)
-{
-    answer->size = call->size;
-    if (!call->node.view->ops->lend)
-        return tree_read(call->node, room, &answer->size, call->offset, request);
-    const void *content;
-    size_t size;
-    struct cache_item *item;
-    TRY(call->node.view->ops->lend(call->node, &content, &size, &item, call->offset, request));
-    uint64_t start = min_u64(call->offset, size);
-    answer->lent = item;
-    answer->bytes = (const char *)content + start;
-    answer->size = min_u64(call->size, size - start);
-    return 0;
 }
 
 int call_run(const struct call *call, char *room, struct answer *answer, struct request *request)
 {
-    *answer = (struct answer){.bytes = room};
+    *answer = (struct answer){.data = {room, call->size, call->offset, NULL}};
     switch (call->kind) {
     case CALL_LOOKUP:
         return tree_lookup(call->node, call->name, &answer->entry, request);
     case CALL_STAT:
         return tree_stat(call->node, &answer->entry, request);
     case CALL_READ:
-        return run_read(call, room, answer, request);
+        return call->node.view->ops->read(call->node, &answer->data, request);
     default:
         return run_list(call, room, answer, request);
     }
@@ -146,13 +129,7 @@ void call_reply(const struct call *call, int result, const struct answer *answer
     } else if (wants_entry) {
         reply_with_entry(call, &answer->entry);
     } else {
-        count(&counters->bytes_read, call->kind == CALL_READ ? answer->size : 0);
-        fuse_reply_buf(call->kernel, answer->bytes, answer->size);
+        count(&counters->bytes_read, call->kind == CALL_READ ? answer->data.size : 0);
+        fuse_reply_buf(call->kernel, answer->data.bytes, answer->data.size);
     }
-}
-
-void answer_release(struct answer *answer)
-{
-    if (answer->lent)
-        cache_release(answer->lent);
 }

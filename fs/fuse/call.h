@@ -18,13 +18,10 @@ struct call {
 
 struct answer {
     struct entry entry;
-    const char *bytes;
-    size_t size;
-    struct cache_item *lent;
+    struct reading data; /* of a read or a listing; call reading_end() on it */
 };
 
 /* Asks the tree, and does not touch `call->kernel`. `room` has `call->size` bytes. */
 int call_run(const struct call *call, char *room, struct answer *answer, struct request *request);
 void call_reply(const struct call *call, int result, const struct answer *answer,
                 const struct request *request);
-void answer_release(struct answer *answer);

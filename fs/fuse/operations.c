@@ -47,7 +47,7 @@ static void serve(fuse_req_t kernel, fuse_ino_t inode, struct call call)
         return;
     }
     call_reply(&call, result, &answer, &request);
-    answer_release(&answer);
+    reading_end(&answer.data);
     if (request.transient)
         slow_expire_listing(call.server->slow, &call);
 }
@@ -133,9 +133,10 @@ static void on_ioctl(fuse_req_t kernel, fuse_ino_t inode, unsigned command, void
 }
 
 /* The stat waits until the kernel has our settings, which would undo this. Only root can do it. */
-static void finish_mounting(void *argument)
+static void finish_mounting(const void *job, struct request *request)
 {
-    struct server *server = argument;
+    (void)request;
+    struct server *server = *(struct server *const *)job;
     struct stat status;
     if (stat(server->mount_point, &status) == 0 && status.st_ino == FUSE_ROOT_ID &&
         server->raises_readahead) {
@@ -167,7 +168,7 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     server->raises_readahead = connection->max_readahead == offered_readahead;
     server->opens_need_answers = !(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
     server->opendirs_need_answers = !(connection->capable & FUSE_CAP_NO_OPENDIR_SUPPORT);
-    pool_submit(server->workspace->runtime->ahead, finish_mounting, server);
+    ahead_submit(server->workspace->runtime->ahead, finish_mounting, &server, sizeof(void *));
 }
 
 const struct fuse_lowlevel_ops server_operations = {

@@ -78,7 +78,7 @@ static void work(void *argument)
             slow_expire_listing(job->call.server->slow, &job->call);
         mark_answered(job);
     }
-    answer_release(&answer);
+    reading_end(&answer.data);
     release(job);
 }
 

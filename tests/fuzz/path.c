@@ -30,8 +30,8 @@ static struct tree *make_tree(struct request *request)
         dataset_tree_add(tree, dataset, classes, request))
         abort();
     struct layer_list layers = one_layer();
-    folder_add(tree_root(tree), "mixed", mixed_top(tree, pool->runtime, mix));
-    folder_add(tree_root(tree), "conv", conv_top(tree, pool->runtime, &layers, NULL));
+    folder_add(tree_root(tree), "mixed", mixed_top(tree, mix));
+    folder_add(tree_root(tree), "conv", conv_top(tree, &layers, NULL));
     return tree;
 }
 

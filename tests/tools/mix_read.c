@@ -36,7 +36,7 @@ int main(int count, char **words)
     char *path = xformat("mixed/%s", words[1]);
     int result = mix_open(pool, NULL, &(struct mix_settings){.resume = words[3]}, &mix, &request);
     if (result == 0) {
-        folder_add(tree_root(tree), "mixed", mixed_top(tree, runtime, mix));
+        folder_add(tree_root(tree), "mixed", mixed_top(tree, mix));
         result = print_file(tree, path, step, &request);
     }
     if (result)

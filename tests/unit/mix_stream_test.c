@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "sequence/mix/checkpoint.h"
 #include "sequence/mix/resume.h"
-#include "sequence/mix/share.h"
 #include "sequence/mix/stream.h"
+#include "sequence/rank.h"
 
 enum { SEEDS = 400, MAX_SOURCES = 6, MAX_SHARDS = 5, READERS = 4 };
 
@@ -140,45 +140,43 @@ static void for_each_trial(void (*check)(struct trial *))
 }
 
 /* As a mount asks: first without blocking. */
-static bool holds(const struct share *share, uint64_t position, const struct place *expected)
+static bool holds(struct sequence *sequence, uint64_t position, const struct place *expected)
 {
-    struct mix_origin origin;
+    struct sample_ref origin;
     struct request request;
     request_init(&request, false);
-    int result = share_locate(share, position, &origin, &request);
+    int result = sequence->ops->locate(sequence, position, &origin, &request);
     request.may_block = true;
     if (result == -EWOULDBLOCK)
-        result = share_locate(share, position, &origin, &request);
+        result = sequence->ops->locate(sequence, position, &origin, &request);
     if (!expected)
         return result == -ENOENT;
-    return result == 0 && origin.source == expected->source && origin.shard == expected->shard &&
-           origin.sample.sample == expected->example;
+    return result == 0 && origin.source == expected->source &&
+           origin.shard_number == expected->shard && origin.sample == expected->example;
 }
 
 /* A rank of `mix` against the model from position `from`: both ends, and some between. */
 static void check_rank(struct trial *trial, struct mix *mix, uint64_t from, uint64_t world)
 {
-    struct share share;
     struct request request;
     uint64_t rank = below(trial, world), length = (trial->length - from) / world, found;
-    share_init(&share, mix, rank, world);
+    struct rank share = rank_of(mix_sequence(mix), rank, world);
     for (uint64_t i = 0; i < min_u64(length, 300); i++) {
         uint64_t position = i < 50 ? i : i < 250 ? below(trial, length) : length - (i - 249);
-        assert_true(holds(&share, position, &trial->expected[from + position * world + rank]));
+        assert_true(
+            holds(&share.sequence, position, &trial->expected[from + position * world + rank]));
     }
-    assert_true(holds(&share, length, NULL));
+    assert_true(holds(&share.sequence, length, NULL));
     request_init(&request, true);
-    assert_int_equal(share_length(&share, &found, &request), 0);
+    assert_int_equal(share.sequence.ops->length(&share.sequence, &found, &request), 0);
     assert_int_equal(found, length);
 }
 
 static int read_a_part(void *context, size_t reader, struct request *request)
 {
     const struct trial *trial = context;
-    struct share whole;
-    share_init(&whole, trial->mix, 0, 1);
     for (uint64_t position = reader; position < trial->length; position += READERS) {
-        if (!holds(&whole, position, &trial->expected[position]))
+        if (!holds(mix_sequence(trial->mix), position, &trial->expected[position]))
             return FAIL(&request->error, EIO, "position %d is wrong", (int)position);
     }
     return 0;
@@ -258,10 +256,8 @@ static void check_laziness(struct trial *trial)
     const struct mix_plan *plan = mix_plan(trial->mix);
     if (trial->length == 0 || plan->stop == STOP_ALL_EXHAUSTED || plan->stop == STOP_NEVER)
         return;
-    struct share whole;
     uint64_t position = below(trial, trial->length), taken[MAX_SOURCES] = {0};
-    share_init(&whole, trial->mix, 0, 1);
-    assert_true(holds(&whole, position, &trial->expected[position]));
+    assert_true(holds(mix_sequence(trial->mix), position, &trial->expected[position]));
     for (uint64_t i = 0; i <= position; i++)
         taken[trial->expected[i].source]++;
     for (size_t source = 0; source < trial->count; source++) {

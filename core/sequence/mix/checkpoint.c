@@ -9,7 +9,7 @@
 
 static const char *hf_cursor_type(const struct source *source)
 {
-    return source_has_rows(source) ? "ArrowExamplesIterable" : "ExamplesIterable";
+    return split_has_only_rows(source->split) ? "ArrowExamplesIterable" : "ExamplesIterable";
 }
 
 /* The caller adds to the source's object, and closes it. */
@@ -134,7 +134,7 @@ static void add_hf_source(struct json_writer *json, const struct mix *mix, size_
     bool starts_again = state->is_at_end && mix->plan.stop != STOP_WITHOUT_REPLACEMENT;
     if (starts_again || (cursor.shard == 0 && cursor.example == 0)) {
         json_add_null(json, NULL);
-    } else if (mix->has_only_rows) {
+    } else if (mix->sequence.has_only_rows) {
         /* Rows resume at whole tables only, so name the shard's start and read past the rest. */
         json_open_object(json, NULL);
         add_cursor(json, "examples_iterable", cursor.shard, 0, type);
@@ -172,7 +172,7 @@ static void add_hf_mixer(struct json_writer *json, const char *key, const struct
 
 static void fill_hf(struct json_writer *json, const struct mix *mix, const struct mix_state *state)
 {
-    if (mix->has_only_rows) {
+    if (mix->sequence.has_only_rows) {
         json_open_object(json, "examples_iterable");
         add_hf_mixer(json, "examples_iterable", mix, state);
         add_hf_mixer(json, "previous_state", mix, state);

@@ -41,14 +41,36 @@ static int check_it_ends(const struct mix *mix, struct error *error)
 
 static int init_sources(struct mix *mix, struct split *const *splits, struct error *error)
 {
-    int result = 0;
-    mix->has_only_rows = true;
-    for (size_t i = 0; i < mix->plan.source_count && result == 0; i++) {
+    for (size_t i = 0; i < mix->plan.source_count; i++) {
         source_free(&mix->sources[i]);
-        result = source_init(&mix->sources[i], i, splits[i], mix->plan.sources[i].cursor, error);
-        mix->has_only_rows &= source_has_rows(&mix->sources[i]);
+        TRY(source_init(&mix->sources[i], i, splits[i], mix->plan.sources[i].cursor, error));
+        mix->sequence.has_only_rows &= split_has_only_rows(splits[i]);
     }
-    return result;
+    return 0;
+}
+
+static int locate(struct sequence *sequence, uint64_t position, struct sample_ref *sample,
+                  struct request *request)
+{
+    struct mix *mix = CONTAINER_OF(sequence, struct mix, sequence);
+    struct draw draw;
+    struct mix_cursor place;
+    TRY(schedule_draw(mix->schedule, position, &draw, request));
+    struct source *source = &mix->sources[draw.source];
+    TRY(source_locate(source, draw.taken, &place, request));
+    *sample = (struct sample_ref){source->split->shards[place.shard], place.example,
+                                  (uint32_t)draw.source, (uint32_t)place.shard};
+    return 0;
+}
+
+static int holds(struct sequence *sequence, uint64_t count, struct request *request)
+{
+    return schedule_holds(CONTAINER_OF(sequence, struct mix, sequence)->schedule, count, request);
+}
+
+static int length_of(struct sequence *sequence, uint64_t *length, struct request *request)
+{
+    return mix_length(CONTAINER_OF(sequence, struct mix, sequence), length, request);
 }
 
 void mix_restart(struct mix *mix)
@@ -85,22 +107,20 @@ static int catch_up(struct mix *mix, struct split *const *splits, struct request
 int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **created,
                struct request *request)
 {
+    static const struct sequence_ops ops = {.locate = locate, .holds = holds, .length = length_of};
     struct mix *mix = *created = xcalloc(1, sizeof *mix);
     mix->plan = *plan;
     plan_init(plan);
     mix->sources = xcalloc(mix->plan.source_count, sizeof *mix->sources);
-    int result = init_sources(mix, splits, &request->error);
-    if (result == 0)
-        result = check_weights(mix, &request->error);
-    if (result)
-        return result;
+    mix->sequence = (struct sequence){&ops, .has_only_rows = true};
+    TRY(init_sources(mix, splits, &request->error));
+    TRY(check_weights(mix, &request->error));
     picker_init(&mix->picker, &mix->plan);
-    result = check_it_ends(mix, &request->error);
-    if (result == 0 && mix->plan.replay)
-        result = catch_up(mix, splits, request);
-    if (result == 0)
-        mix_restart(mix);
-    return result;
+    TRY(check_it_ends(mix, &request->error));
+    if (mix->plan.replay)
+        TRY(catch_up(mix, splits, request));
+    mix_restart(mix);
+    return 0;
 }
 
 void mix_free(struct mix *mix)
@@ -140,9 +160,9 @@ const char *mix_source_name(const struct mix *mix, size_t source)
     return mix->sources[source].name;
 }
 
-bool mix_has_only_rows(const struct mix *mix)
+bool mix_has_hf_state(const struct mix *mix)
 {
-    return mix->has_only_rows;
+    return mix->plan.generator.kind == GENERATOR_PCG64;
 }
 
 bool mix_length_needs_scan(const struct mix *mix)
@@ -154,27 +174,9 @@ bool mix_length_needs_scan(const struct mix *mix)
     return false;
 }
 
-int mix_locate(struct mix *mix, uint64_t position, struct mix_origin *origin,
-               struct request *request)
+struct sequence *mix_sequence(struct mix *mix)
 {
-    struct draw draw;
-    struct mix_cursor place;
-    int result = schedule_draw(mix->schedule, position, &draw, request);
-    if (result)
-        return result;
-    struct source *source = &mix->sources[draw.source];
-    result = source_locate(source, draw.taken, &place, request);
-    if (result)
-        return result;
-    *origin = (struct mix_origin){.source = draw.source, .shard = place.shard};
-    origin->sample = (struct sample_ref){source->split->shards[place.shard], place.example};
-    return 0;
-}
-
-int mix_has_position(struct mix *mix, uint64_t position, struct request *request)
-{
-    return position < LIMIT_SAMPLES ? schedule_holds(mix->schedule, position + 1, request)
-                                    : -ENOENT;
+    return &mix->sequence;
 }
 
 int mix_length(struct mix *mix, uint64_t *length, struct request *request)
@@ -185,16 +187,15 @@ int mix_length(struct mix *mix, uint64_t *length, struct request *request)
 int mix_state(struct mix *mix, uint64_t positions, struct mix_state *state, struct request *request)
 {
     const struct mix_plan *plan = &mix->plan;
-    uint64_t *taken = xcalloc(plan->source_count, sizeof *taken);
+    SCOPED_FREE uint64_t *taken = xcalloc(plan->source_count, sizeof *taken);
     *state = (struct mix_state){.sources = xcalloc(plan->source_count, sizeof *state->sources)};
     state->length = plan->length == MIX_NO_LENGTH ? MIX_NO_LENGTH : plan->length - positions;
-    int result = schedule_state(mix->schedule, positions, taken, &state->generator, request);
-    for (size_t i = 0; i < plan->source_count && result == 0; i++) {
-        result = source_state(&mix->sources[i], taken[i], &state->sources[i], request);
+    TRY(schedule_state(mix->schedule, positions, taken, &state->generator, request));
+    for (size_t i = 0; i < plan->source_count; i++) {
+        TRY(source_state(&mix->sources[i], taken[i], &state->sources[i], request));
         state->sources[i].has_run_out |= plan->sources[i].exhausted;
     }
-    free(taken);
-    return result;
+    return 0;
 }
 
 int mix_check_cursor(struct mix *mix, size_t source, struct request *request)
@@ -209,23 +210,20 @@ int mix_source_progress(struct mix *mix, size_t source, struct mix_progress *pro
     struct supply supply;
     *progress = (struct mix_progress){.share = mix->plan.sources[source].weight /
                                                plan_total_weight(&mix->plan)};
-    int result = source_length(&mix->sources[source], &progress->length, request);
-    if (result == 0)
-        result = source_supply(&mix->sources[source], progress->length, &supply, request);
-    if (result == 0)
-        progress->done = progress->length - supply.samples;
-    return result;
+    TRY(source_length(&mix->sources[source], &progress->length, request));
+    TRY(source_supply(&mix->sources[source], progress->length, &supply, request));
+    progress->done = progress->length - supply.samples;
+    return 0;
 }
 
 static int find_exhausted_at_start(struct mix *mix, size_t *source, struct request *request)
 {
     for (*source = 0; *source < mix->plan.source_count; ++*source) {
         struct supply supply = {0};
-        int result = mix->plan.sources[*source].exhausted
-                         ? 0
-                         : source_supply(&mix->sources[*source], 0, &supply, request);
-        if (result || supply.samples == 0)
-            return result;
+        if (!mix->plan.sources[*source].exhausted)
+            TRY(source_supply(&mix->sources[*source], 0, &supply, request));
+        if (supply.samples == 0)
+            return 0;
     }
     return -ENOENT;
 }

@@ -7,6 +7,7 @@
 
 #include "dataset/dataset.h"
 #include "sequence/mix/plan.h"
+#include "sequence/sequence.h"
 
 struct mix;
 
@@ -33,24 +34,14 @@ struct split *mix_source_split(const struct mix *mix, size_t source);
 /* The source as an absolute DATASET, without the secrets that a URL may hold. */
 const char *mix_source_name(const struct mix *mix, size_t source);
 
-/* Whether every shard of every source holds rows. */
-bool mix_has_only_rows(const struct mix *mix);
+/* Whether Hugging Face could go on from a position of this mix. */
+bool mix_has_hf_state(const struct mix *mix);
 
 /* Whether mix_length() has to open shards. */
 bool mix_length_needs_scan(const struct mix *mix);
 
-/* The stream */
-
-struct mix_origin {
-    size_t source, shard;
-    struct sample_ref sample;
-};
-
-/* Both give -ENOENT past the end. */
-int mix_locate(struct mix *mix, uint64_t position, struct mix_origin *origin,
-               struct request *request);
-int mix_has_position(struct mix *mix, uint64_t position, struct request *request);
-
+/* It lives as long as the mix. */
+struct sequence *mix_sequence(struct mix *mix);
 int mix_length(struct mix *mix, uint64_t *length, struct request *request);
 
 /* Reports */

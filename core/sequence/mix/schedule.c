@@ -20,10 +20,8 @@ struct schedule {
     _Atomic uint64_t first_waste;  /* before this position, draw N fills position N */
     _Atomic uint64_t *wasted_from; /* by source: what it had given when its draws became waste */
 
-    pthread_mutex_t lock;
-    pthread_cond_t moved;
-    bool is_claimed; /* one thread has the fields below */
-
+    struct claims
+        *turns; /* the fields below are for the thread that claims the unsettled positions */
     struct walk frontier;
     size_t due, due_end; /* the sources that must say whether they go on, before the next draw */
     size_t exhausted;
@@ -40,8 +38,7 @@ struct schedule *schedule_create(const struct mix_plan *plan, const struct picke
     schedule->limit = min_u64(plan->length, LIMIT_SAMPLES);
     schedule->first_waste = UINT64_MAX;
     schedule->wasted_from = xcalloc(count, sizeof *schedule->wasted_from);
-    pthread_mutex_init(&schedule->lock, NULL);
-    pthread_cond_init(&schedule->moved, NULL);
+    schedule->turns = claims_create(SIZE_MAX);
 
     schedule->frontier.generator = plan->generator;
     schedule->frontier.tallies = xcalloc(count, sizeof(struct tally));
@@ -63,8 +60,7 @@ void schedule_destroy(struct schedule *schedule)
         return;
     cache_destroy(schedule->stretches);
     marks_free(&schedule->marks);
-    pthread_mutex_destroy(&schedule->lock);
-    pthread_cond_destroy(&schedule->moved);
+    claims_destroy(schedule->turns);
     free(schedule->frontier.tallies);
     free(schedule->wasted_from);
     free(schedule);
@@ -135,29 +131,6 @@ static bool is_decided(const struct schedule *schedule, uint64_t wanted)
     return schedule->settled >= wanted || schedule->ended;
 }
 
-/* Sets `*claimed`, unless another thread decides `wanted` first. */
-static int claim_frontier(struct schedule *schedule, uint64_t wanted, bool *claimed,
-                          const struct request *request)
-{
-    int result = 0;
-    pthread_mutex_lock(&schedule->lock);
-    while (result == 0 && schedule->is_claimed && !is_decided(schedule, wanted))
-        result = threads_wait(&schedule->moved, &schedule->lock, request);
-    *claimed = result == 0 && !is_decided(schedule, wanted);
-    if (*claimed)
-        schedule->is_claimed = true;
-    pthread_mutex_unlock(&schedule->lock);
-    return result;
-}
-
-static void release_frontier(struct schedule *schedule)
-{
-    pthread_mutex_lock(&schedule->lock);
-    schedule->is_claimed = false;
-    pthread_cond_broadcast(&schedule->moved);
-    pthread_mutex_unlock(&schedule->lock);
-}
-
 static int count_at_cursor(void *context, size_t source, struct request *request)
 {
     struct schedule *schedule = context;
@@ -177,16 +150,17 @@ static int count_further(struct schedule *schedule, struct draw due, struct requ
                             schedule, request);
 }
 
+/* The claim is on all unsettled positions, so a thread stops waiting once its own is settled. */
 static int take_turn(struct schedule *schedule, uint64_t wanted, struct request *request)
 {
-    bool claimed = false;
-    int result = claim_frontier(schedule, wanted, &claimed, request);
-    if (!claimed)
-        return result;
+    struct claim claim;
+    struct range unsettled = {min_u64(schedule->settled, wanted - 1), UINT64_MAX};
+    TRY(claim_part(schedule->turns, &claim, (struct cache_key){0}, unsettled, wanted - 1, request));
     struct draw due = {.source = NO_SOURCE};
-    if (advance(schedule, wanted) == STEP_NEEDS_COUNT && !is_decided(schedule, wanted))
+    if (!is_decided(schedule, wanted) && advance(schedule, wanted) == STEP_NEEDS_COUNT &&
+        !is_decided(schedule, wanted))
         due = (struct draw){schedule->due, schedule->frontier.tallies[schedule->due].taken};
-    release_frontier(schedule);
+    claim_end(&claim, 0, request);
     return due.source == NO_SOURCE ? 0 : count_further(schedule, due, request);
 }
 
@@ -227,7 +201,11 @@ static void waste_if_spent(struct tally *tally)
         *tally = (struct tally){.taken = tally->taken, .watch = NO_WATCH, .gives = 0};
 }
 
-/* The caller frees its tallies. */
+static void walk_free(struct walk *walk)
+{
+    free(walk->tallies);
+}
+
 static struct walk walk_from_mark(const struct schedule *schedule, uint64_t mark)
 {
     const struct marks *marks = &schedule->marks;
@@ -265,19 +243,14 @@ struct stretch {
 static int load_stretch(void *context, struct cache_item *item, struct request *request)
 {
     const struct stretch *stretch = context;
-    struct walk walk = walk_from_mark(stretch->schedule, stretch->mark);
-    struct draw *draws = xcalloc(stretch->count, sizeof *draws);
-    int result = 0;
-    for (uint64_t i = 0; i < stretch->count && result == 0; i++) {
-        result = replay(stretch->schedule, &walk, walk.position + 1, request);
+    SCOPED(walk_free) struct walk walk = walk_from_mark(stretch->schedule, stretch->mark);
+    SCOPED_FREE struct draw *draws = xcalloc(stretch->count, sizeof *draws);
+    for (uint64_t i = 0; i < stretch->count; i++) {
+        TRY(replay(stretch->schedule, &walk, walk.position + 1, request));
         draws[i] = (struct draw){walk.last, walk.tallies[walk.last].taken - 1};
     }
-    free(walk.tallies);
-    if (result)
-        free(draws);
-    else
-        *item = (struct cache_item){draws, stretch->count * sizeof *draws};
-    return result;
+    *item = (struct cache_item){STEAL(draws), stretch->count * sizeof *draws};
+    return 0;
 }
 
 /*
@@ -289,13 +262,10 @@ static int draw_from_stretch(const struct schedule *schedule, uint64_t position,
 {
     uint64_t stride = schedule->marks.stride, mark = position / stride;
     struct stretch stretch = {schedule, mark, min_u64(schedule->settled - mark * stride, stride)};
-    struct cache_item *item;
-    int result = cache_get(schedule->stretches, (struct cache_key){mark, stretch.count},
-                           load_stretch, &stretch, &item, request);
-    if (result)
-        return result;
+    SCOPED_ITEM item = NULL;
+    TRY(cache_get(schedule->stretches, (struct cache_key){mark, stretch.count}, load_stretch,
+                  &stretch, &item, request));
     *draw = ((const struct draw *)item->value)[position % stride];
-    cache_release(item);
     return 0;
 }
 
@@ -321,9 +291,9 @@ static struct draw draw_by_jump(const struct schedule *schedule, uint64_t positi
 int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *draw,
                   struct request *request)
 {
-    int result = position < schedule->limit ? settle(schedule, position + 1, request) : -ENOENT;
-    if (result)
-        return result;
+    if (position >= schedule->limit)
+        return -ENOENT;
+    TRY(settle(schedule, position + 1, request));
     if (position >= schedule->first_waste)
         return draw_from_stretch(schedule, position, draw, request);
     *draw = draw_by_jump(schedule, position);
@@ -333,14 +303,12 @@ int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *dra
 int schedule_state(struct schedule *schedule, uint64_t positions, uint64_t *taken,
                    struct generator *generator, struct request *request)
 {
-    int result = settle(schedule, positions, request);
-    if (result)
-        return result;
+    TRY(settle(schedule, positions, request));
+    SCOPED(walk_free)
     struct walk walk = walk_from_mark(schedule, positions / schedule->marks.stride);
-    result = replay(schedule, &walk, positions, request);
+    TRY(replay(schedule, &walk, positions, request));
     for (size_t i = 0; i < schedule->plan->source_count; i++)
         taken[i] = walk.tallies[i].taken;
     *generator = generator_skip(schedule->plan->generator, walk.draws);
-    free(walk.tallies);
-    return result;
+    return 0;
 }

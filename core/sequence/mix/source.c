@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "store/location.h"
 
-#define NOT_BROKEN SIZE_MAX
-
 static int blame(const struct source *source, int result, struct error *error)
 {
     if (is_fault(result))
@@ -15,96 +13,31 @@ static int blame(const struct source *source, int result, struct error *error)
     return result;
 }
 
-static void lap_init(struct lap *lap, const struct split *split, size_t first_shard)
+static size_t first_shard_of(const struct source *source, const struct numbering *pass)
 {
-    lap->first_shard = first_shard;
-    lap->shard_count = split->shard_count - first_shard;
-    lap->starts = xcalloc(lap->shard_count + 1, sizeof *lap->starts);
-    lap->broken_at = NOT_BROKEN;
-    struct shard **shards = split->shards + first_shard;
-    size_t counted = 0;
-    for (; counted < lap->shard_count && shard_promised(shards[counted]) != COUNT_UNKNOWN;
-         counted++)
-        lap->starts[counted + 1] = lap->starts[counted] + shard_promised(shards[counted]);
-    lap->counted = counted;
+    return (size_t)(pass->shards - source->split->shards);
 }
 
-/* A damaged shard stands for the samples before the first that may lack a member. */
-static int count_shard(struct shard *shard, uint64_t *length, bool *damaged,
-                       struct request *request)
+/* `sample` has its number. */
+static struct mix_cursor find_in_pass(const struct source *source, const struct numbering *pass,
+                                      uint64_t sample)
 {
-    int result = shard_length(shard, length, request);
-    *damaged =
-        result == 0 && shard_promised(shard) == COUNT_UNKNOWN && shard_summary(shard)->damaged;
-    if (!*damaged)
-        return result;
-    struct open_shard open;
-    result = shard_open(shard, &open, request);
-    if (result)
-        return result;
-    uint32_t whole = 0;
-    while (whole < open.index->sample_count && index_sample_is_whole(open.index, whole))
-        whole++;
-    shard_close(&open);
-    *length = whole;
-    return 0;
+    size_t shard = numbering_find(pass, sample);
+    return (struct mix_cursor){.shard = first_shard_of(source, pass) + shard,
+                               .example = sample - pass->starts[shard]};
 }
 
-/* Threads that race here store the same values. */
-static int lap_count_next(struct lap *lap, struct split *split, size_t counted,
-                          struct request *request)
+/* The sample that follows `taken` others in the first pass. */
+static struct mix_cursor find_after_cursor(const struct source *source, uint64_t taken)
 {
-    if (request_cancelled(request))
-        return -EINTR;
-    struct shard *shard = split->shards[lap->first_shard + counted];
-    uint64_t length = 0;
-    bool damaged = false;
-    int result = count_shard(shard, &length, &damaged, request);
-    if (result)
-        return result;
-    if (damaged && !shard_may_be_skipped(shard))
-        lap->broken_at = counted + 1;
-    lap->starts[counted + 1] = lap->starts[counted] + length;
-    atomic_compare_exchange_strong(&lap->counted, &counted, counted + 1);
-    return 0;
+    return find_in_pass(source, &source->first,
+                        source->cursor.example + source->cursor.ahead + taken);
 }
 
-/* Counts until the lap is known to hold sample `wanted`, or no more can be known. */
-static int lap_reach(struct lap *lap, struct split *split, uint64_t wanted, struct supply *supply,
-                     struct request *request)
+static int fail_broken(const struct source *source, const struct numbering *pass,
+                       struct error *error)
 {
-    for (;;) {
-        size_t counted = lap->counted;
-        supply->samples = lap->starts[counted];
-        supply->then = counted == lap->broken_at     ? SUPPLY_BROKEN
-                       : counted == lap->shard_count ? SUPPLY_ENDS
-                                                     : SUPPLY_GOES_ON;
-        if (supply->samples > wanted || supply->then != SUPPLY_GOES_ON)
-            return 0;
-        int result = lap_count_next(lap, split, counted, request);
-        if (result)
-            return result;
-    }
-}
-
-/* `sample` has been counted. */
-static struct mix_cursor lap_find(const struct lap *lap, uint64_t sample)
-{
-    size_t low = 0, high = lap->counted;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (lap->starts[middle] <= sample)
-            low = middle;
-        else
-            high = middle;
-    }
-    return (struct mix_cursor){.shard = lap->first_shard + low,
-                               .example = sample - lap->starts[low]};
-}
-
-static int fail_broken(const struct source *source, const struct lap *lap, struct error *error)
-{
-    size_t position = lap->first_shard + lap->broken_at - 1;
+    size_t position = first_shard_of(source, pass) + pass->stopped_at - 1;
     const struct shard *shard = source->split->shards[position];
     error_format(error,
                  "shard %zu, %s, is %s, and with no length for it in a manifest the stream cannot "
@@ -120,68 +53,67 @@ static int fail_empty(const struct source *source, struct error *error)
     return blame(source, FAIL(error, EIO, "it holds no samples; take it out of the mix"), error);
 }
 
-static int fail_cursor(const struct source *source, const char *cause, struct error *error)
+/* The error holds the cause. */
+static int fail_cursor(const struct source *source, struct error *error)
 {
     const struct mix_cursor *cursor = &source->cursor;
     error_format(error,
                  "its cursor (shard_idx %" PRIu64 ", shard_example_idx %" PRIu64 ") is out of "
                  "range: %s; give the sources that the resume file was saved from, in the same "
                  "order",
-                 cursor->shard, cursor->example, cause);
+                 cursor->shard, cursor->example, error->text);
     return blame(source, -EIO, error);
 }
 
-/* `counted` is of the first lap, and reaches past the cursor if it can. */
+/* `counted` is of the first pass, and reaches past the cursor if it can. */
 static int check_cursor(const struct source *source, struct supply counted, struct error *error)
 {
-    const struct lap *lap = &source->first;
+    const struct numbering *pass = &source->first;
     const struct mix_cursor *cursor = &source->cursor;
-    bool beyond_shard = lap->shard_count && cursor->example > lap->starts[1];
+    bool beyond_shard = pass->shard_count && cursor->example > pass->starts[1];
     bool beyond_end = cursor->example + cursor->ahead > counted.samples;
-    if (counted.then == SUPPLY_ENDS && counted.samples == 0 && lap->first_shard == 0)
+    if (counted.then == SUPPLY_ENDS && counted.samples == 0 && cursor->shard == 0)
         return fail_empty(source, error);
     if (!beyond_shard && !beyond_end)
         return 0;
-    if (counted.then == SUPPLY_BROKEN && (!beyond_shard || lap->broken_at == 1))
-        return fail_broken(source, lap, error);
+    if (counted.then == SUPPLY_BROKEN && (!beyond_shard || pass->stopped_at == 1))
+        return fail_broken(source, pass, error);
+    if (beyond_shard)
+        error_format(error, "%s holds %s sample%s", shard_name(pass->shards[0]),
+                     text_of_count(pass->starts[1]).text, text_plural(pass->starts[1]));
+    else
+        error_format(error, "%s more were read from there, which is past the end",
+                     text_of_count(cursor->ahead).text);
+    return fail_cursor(source, error);
+}
 
-    char *cause =
-        beyond_shard
-            ? xformat("%s holds %s sample%s", shard_name(source->split->shards[cursor->shard]),
-                      text_of_count(lap->starts[1]).text, text_plural(lap->starts[1]))
-            : xformat("%s more were read from there, which is past the end",
-                      text_of_count(cursor->ahead).text);
-    int result = fail_cursor(source, cause, error);
-    free(cause);
-    return result;
+static int count_pass(const struct source *source, struct numbering *pass, uint64_t wanted,
+                      struct supply *supply, struct request *request)
+{
+    return blame(source, numbering_reach(pass, wanted, supply, request), &request->error);
 }
 
 int source_supply(struct source *source, uint64_t taken, struct supply *supply,
                   struct request *request)
 {
-    /* The cursor's own shard first: a cursor far out of range must not start a scan. */
-    struct lap *lap = &source->first;
-    int result = 0;
-    if (lap->shard_count && lap->counted == 0)
-        result = lap_count_next(lap, source->split, 0, request);
+    /* The cursor's own shard comes first: a cursor far out of range must not start a scan. */
+    struct numbering *pass = &source->first;
     uint64_t passed = source->cursor.example + source->cursor.ahead;
-    bool in_shard = !lap->shard_count || source->cursor.example <= lap->starts[1];
-    if (result == 0)
-        result = lap_reach(lap, source->split, in_shard ? passed + taken : 0, supply, request);
-    if (result)
-        return blame(source, result, &request->error);
-    result = check_cursor(source, *supply, &request->error);
+    TRY(count_pass(source, pass, 0, supply, request));
+    if (!pass->shard_count || source->cursor.example <= pass->starts[1])
+        TRY(count_pass(source, pass, passed + taken, supply, request));
+    TRY(check_cursor(source, *supply, &request->error));
     supply->samples -= passed;
-    return result;
+    return 0;
 }
 
 int source_supply_or_fail(struct source *source, uint64_t taken, struct supply *supply,
                           struct request *request)
 {
-    int result = source_supply(source, taken, supply, request);
-    if (result == 0 && supply->samples <= taken && supply->then == SUPPLY_BROKEN)
+    TRY(source_supply(source, taken, supply, request));
+    if (supply->samples <= taken && supply->then == SUPPLY_BROKEN)
         return fail_broken(source, &source->first, &request->error);
-    return result;
+    return 0;
 }
 
 /* Counts from the source's start, as far as sample `wanted` or else to the end. */
@@ -189,9 +121,7 @@ static int count_again(struct source *source, uint64_t wanted, uint64_t *samples
                        struct request *request)
 {
     struct supply supply;
-    int result = lap_reach(&source->again, source->split, wanted, &supply, request);
-    if (result)
-        return blame(source, result, &request->error);
+    TRY(count_pass(source, &source->again, wanted, &supply, request));
     if (supply.samples <= wanted && supply.then == SUPPLY_BROKEN)
         return fail_broken(source, &source->again, &request->error);
     *samples = supply.samples;
@@ -207,51 +137,36 @@ int source_locate(struct source *source, uint64_t taken, struct mix_cursor *plac
                   struct request *request)
 {
     struct supply supply;
-    int result = source_supply_or_fail(source, taken, &supply, request);
-    if (result)
-        return result;
+    TRY(source_supply_or_fail(source, taken, &supply, request));
     if (taken < supply.samples) {
-        *place = lap_find(&source->first, source->cursor.example + source->cursor.ahead + taken);
+        *place = find_after_cursor(source, taken);
         return 0;
     }
     uint64_t repeated = taken - supply.samples, samples = 1;
-    result = count_again(source, repeated, &samples, request);
-    if (result == 0)
-        *place = lap_find(&source->again, repeated % samples);
-    return result;
-}
-
-/* After `repeated` samples from its start, which is at least one. */
-static int state_when_repeating(struct source *source, uint64_t repeated,
-                                struct source_state *state, struct request *request)
-{
-    struct supply supply;
-    int result = lap_reach(&source->again, source->split, repeated, &supply, request);
-    state->is_at_end =
-        supply.then == SUPPLY_ENDS && supply.samples && repeated % supply.samples == 0;
-    return blame(source, result, &request->error);
+    TRY(count_again(source, repeated, &samples, request));
+    *place = find_in_pass(source, &source->again, repeated % samples);
+    return 0;
 }
 
 int source_state(struct source *source, uint64_t taken, struct source_state *state,
                  struct request *request)
 {
     /* Damage right after the last sample taken does not stop a checkpoint. */
-    struct supply supply;
-    int result = source_supply(source, taken, &supply, request);
-    if (result)
-        return result;
-    state->has_run_out = state->is_at_end = supply.then == SUPPLY_ENDS && taken >= supply.samples;
+    struct supply first, again;
+    TRY(source_supply(source, taken, &first, request));
+    state->has_run_out = state->is_at_end = first.then == SUPPLY_ENDS && taken >= first.samples;
     state->cursor = source->cursor;
-    if (taken) {
-        result = source_locate(source, taken - 1, &state->cursor, request);
-        state->cursor.example++;
-    } else if (source->cursor.ahead) {
-        state->cursor = lap_find(&source->first, source->cursor.example + source->cursor.ahead - 1);
-        state->cursor.example++;
-    }
-    if (result == 0 && taken > supply.samples)
-        result = state_when_repeating(source, taken - supply.samples, state, request);
-    return result;
+    if (taken)
+        TRY(source_locate(source, taken - 1, &state->cursor, request));
+    else if (source->cursor.ahead)
+        state->cursor = find_after_cursor(source, taken - 1);
+    state->cursor.example += taken || source->cursor.ahead;
+    if (taken <= first.samples)
+        return 0;
+    uint64_t repeated = taken - first.samples;
+    TRY(count_pass(source, &source->again, repeated, &again, request));
+    state->is_at_end = again.then == SUPPLY_ENDS && again.samples && repeated % again.samples == 0;
+    return 0;
 }
 
 /* The next "::" that joins two locations, which one in an IPv6 address does not. */
@@ -289,14 +204,15 @@ int source_init(struct source *source, size_t number, struct split *split, struc
     source->name = source_public_name(split->source, split->name);
     if (cursor.shard > split->shard_count ||
         (cursor.shard == split->shard_count && cursor.example)) {
-        char *cause = xformat("the source has %s shard%s", text_of_count(split->shard_count).text,
-                              text_plural(split->shard_count));
-        int result = fail_cursor(source, cause, error);
-        free(cause);
-        return result;
+        error_format(error, "the source has %s shard%s", text_of_count(split->shard_count).text,
+                     text_plural(split->shard_count));
+        return fail_cursor(source, error);
     }
-    lap_init(&source->first, split, cursor.shard);
-    lap_init(&source->again, split, 0);
+    bool skips = split->shard_count && shard_may_be_skipped(split->shards[0]);
+    enum damage_rule rule = skips ? DAMAGE_KEEPS_WHOLE : DAMAGE_STOPS;
+    numbering_init(&source->first, split->shards + cursor.shard, split->shard_count - cursor.shard,
+                   rule);
+    numbering_init(&source->again, split->shards, split->shard_count, rule);
     if (source->again.counted == split->shard_count && !source->again.starts[split->shard_count])
         return fail_empty(source, error);
 
@@ -311,17 +227,8 @@ int source_init(struct source *source, size_t number, struct split *split, struc
 void source_free(struct source *source)
 {
     free(source->name);
-    free(source->first.starts);
-    free(source->again.starts);
-}
-
-bool source_has_rows(const struct source *source)
-{
-    for (size_t i = 0; i < source->split->shard_count; i++) {
-        if (!shard_has_rows(source->split->shards[i]))
-            return false;
-    }
-    return true;
+    numbering_free(&source->first);
+    numbering_free(&source->again);
 }
 
 bool source_is_counted(const struct source *source)

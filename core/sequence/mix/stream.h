@@ -5,11 +5,11 @@
 #include "sequence/mix/schedule.h"
 
 struct mix {
+    struct sequence sequence;
     struct mix_plan plan;
     struct source *sources;
     struct picker picker;
     struct schedule *schedule;
-    bool has_only_rows;
 
     struct dataset **datasets; /* opened for it; by source, NULL where the split is borrowed */
 };

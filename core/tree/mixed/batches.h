@@ -1,30 +1,16 @@
-/* origin/, tars/ and jsonl/: a file for each batch of 1,000 positions of a share. */
+/* origin/, tars/ and jsonl/: a file for each batch of 1,000 positions of a sequence. */
 #pragma once
 
-#include "sequence/mix/share.h"
+#include "sequence/sequence.h"
 #include "tree/tree.h"
 
-struct mixed_share {
-    struct share share;
-    struct cache *layouts; /* of tars and JSONL files; all shares have the same cache */
-    struct runtime *runtime;
+struct batches {
+    struct sequence *sequence;
+    struct cache *layouts; /* from pack_add_layout_cache(); a sequence and its ranks share one */
 };
 
 enum batch_kind { BATCH_ORIGIN, BATCH_TAR, BATCH_JSONL };
 
-/* The directory of one kind. Any thread; `share` must outlive the tree. */
-int mixed_batches_top(struct tree *tree, struct mixed_share *share, enum batch_kind kind,
-                      struct node *top, struct request *request);
-
-/* One sample of a batch, with its shard open. */
-struct batch_sample {
-    uint64_t position;
-    struct mix_origin origin;
-    struct open_shard open;
-};
-
-/* Visits the samples of a batch in order. Fails if any of them is lost, or may be. */
-typedef int batch_visit_fn(void *context, const struct batch_sample *sample,
-                           struct request *request);
-int mixed_batches_visit(const struct share *share, uint64_t number, batch_visit_fn *visit,
-                        void *context, struct request *request);
+/* The directory of one kind. Any thread may call; `batches` must outlive the tree. */
+int batches_top(struct tree *tree, struct batches *batches, enum batch_kind kind, struct node *top,
+                struct request *request);

@@ -4,19 +4,18 @@
  */
 #pragma once
 
-#include "tree/mixed/batches.h"
+#include "sequence/sequence.h"
+#include "tree/tree.h"
 
 struct pack {
-    struct mixed_share *share;
+    struct sequence *sequence;
+    struct cache *layouts;
+    struct ahead *ahead;
     uint64_t batch; /* it exists */
     bool is_tar;
 };
 
-int mixed_pack_size(struct pack pack, uint64_t *size, struct request *request);
+struct cache *pack_add_layout_cache(struct runtime *runtime);
 
-/* The range lies within the file. */
-int mixed_pack_read(struct pack pack, void *bytes, size_t size, uint64_t offset,
-                    struct request *request);
-
-/* For the cache of layouts. */
-void mixed_pack_free_layout(void *layout);
+int pack_size(struct pack pack, uint64_t *size, struct request *request);
+int pack_read(struct pack pack, struct reading *reading, struct request *request);

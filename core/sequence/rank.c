@@ -1,0 +1,49 @@
+#include "sequence/rank.h"
+
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+/* A round counts only if the last rank has its sample too. */
+static int holds(struct sequence *sequence, uint64_t count, struct request *request)
+{
+    const struct rank *rank = CONTAINER_OF(sequence, struct rank, sequence);
+    if (count > LIMIT_SAMPLES)
+        return -ENOENT;
+    return rank->whole->ops->holds(rank->whole, count * rank->world, request);
+}
+
+static int locate(struct sequence *sequence, uint64_t position, struct sample_ref *sample,
+                  struct request *request)
+{
+    const struct rank *rank = CONTAINER_OF(sequence, struct rank, sequence);
+    TRY(holds(sequence, position + 1, request));
+    return rank->whole->ops->locate(rank->whole, position * rank->world + rank->number, sample,
+                                    request);
+}
+
+static int length(struct sequence *sequence, uint64_t *count, struct request *request)
+{
+    const struct rank *rank = CONTAINER_OF(sequence, struct rank, sequence);
+    TRY(rank->whole->ops->length(rank->whole, count, request));
+    *count /= rank->world;
+    return 0;
+}
+
+struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world)
+{
+    static const struct sequence_ops ops = {.locate = locate, .holds = holds, .length = length};
+    struct rank rank = {*whole, whole, number, world};
+    rank.sequence.ops = &ops;
+    return rank;
+}
+
+bool rank_parse(const char *text, uint64_t *number, uint64_t *world)
+{
+    const char *rest = text_read_padded(text, 1, number);
+    if (!rest || !text_starts_with(rest, "-of-"))
+        return false;
+    rest = text_read_padded(rest + strlen("-of-"), 1, world);
+    return rest && !*rest && *number < *world && *world <= RANK_MAX_WORLD;
+}

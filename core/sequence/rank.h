@@ -1,0 +1,19 @@
+/* One rank's share of a sequence. All ranks of a world have the same length. */
+#pragma once
+
+#include "sequence/sequence.h"
+
+enum { RANK_MAX_WORLD = 1000000 };
+
+/* Its position N is position `number` + N * `world` of `whole`. */
+struct rank {
+    struct sequence sequence;
+    struct sequence *whole;
+    uint64_t number, world;
+};
+
+/* It needs no freeing, and `whole` must outlive it. */
+struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world);
+
+/* Reads "3-of-8". */
+bool rank_parse(const char *text, uint64_t *number, uint64_t *world);

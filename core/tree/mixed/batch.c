@@ -1,0 +1,72 @@
+#include "tree/mixed/batch.h"
+
+#include "base/limits.h"
+
+/* How many shards one batch indexes side by side. They mostly wait for a disk or a server. */
+enum { OPENING_THREADS = 8 };
+
+struct batch {
+    struct sample_ref samples[BATCH_SAMPLES];
+    size_t count;
+    struct shard *unopened[BATCH_SAMPLES]; /* each once */
+    size_t unopened_count;
+};
+
+int batch_exists(struct sequence *sequence, uint64_t number, struct request *request)
+{
+    if (number >= LIMIT_SAMPLES / BATCH_SAMPLES)
+        return -ENOENT;
+    return sequence->ops->holds(sequence, number * BATCH_SAMPLES + 1, request);
+}
+
+static void note_if_unopened(struct batch *batch, struct shard *shard)
+{
+    if (shard_summary(shard))
+        return;
+    for (size_t i = 0; i < batch->unopened_count; i++)
+        if (batch->unopened[i] == shard)
+            return;
+    batch->unopened[batch->unopened_count++] = shard;
+}
+
+static int locate_all(struct sequence *sequence, uint64_t first, struct batch *batch,
+                      struct request *request)
+{
+    for (; batch->count < BATCH_SAMPLES; batch->count++) {
+        if (request_cancelled(request))
+            return -EINTR;
+        struct sample_ref *sample = &batch->samples[batch->count];
+        int result = sequence->ops->locate(sequence, first + batch->count, sample, request);
+        if (result)
+            return result == -ENOENT ? 0 : result;
+        note_if_unopened(batch, sample->shard);
+    }
+    return 0;
+}
+
+static int index_unopened(void *batch, size_t item, struct request *request)
+{
+    return shard_summarize(((struct batch *)batch)->unopened[item], request);
+}
+
+int batch_visit(struct sequence *sequence, uint64_t number, batch_visit_fn *visit, void *context,
+                struct request *request)
+{
+    uint64_t first = number * BATCH_SAMPLES;
+    SCOPED_FREE struct batch *batch = xcalloc(1, sizeof *batch);
+    TRY(locate_all(sequence, first, batch, request));
+    /* The first batch after a resume enters a new shard in every source. */
+    if (batch->unopened_count > 1)
+        TRY(threads_for_each(batch->unopened_count, OPENING_THREADS, index_unopened, batch,
+                             request));
+    for (size_t i = 0; i < batch->count; i++) {
+        struct sample_ref found = batch->samples[i];
+        SCOPED_SHARD open = {0};
+        TRY(sample_open(found, &open, request));
+        if (!index_sample_is_whole(open.index, (uint32_t)found.sample))
+            return FAIL(&request->error, EIO, "%s: a sample may lack some of its members: %s",
+                        shard_name(found.shard), index_damage(open.index));
+        TRY(visit(context, &(struct batch_sample){first + i, found, open}, request));
+    }
+    return 0;
+}

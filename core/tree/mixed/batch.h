@@ -1,0 +1,22 @@
+/* The samples that one file of origin/, tars/ or jsonl/ holds. Any thread may call. */
+#pragma once
+
+#include "sequence/sequence.h"
+
+enum { BATCH_SAMPLES = 1000 };
+
+/* One sample of a batch, with its shard open. */
+struct batch_sample {
+    uint64_t position;
+    struct sample_ref found;
+    struct open_shard open;
+};
+
+/* -ENOENT if the sequence ends before that batch. */
+int batch_exists(struct sequence *sequence, uint64_t number, struct request *request);
+
+/* Visits the samples of a batch in order. Fails if any of them is lost, or may be. */
+typedef int batch_visit_fn(void *context, const struct batch_sample *sample,
+                           struct request *request);
+int batch_visit(struct sequence *sequence, uint64_t number, batch_visit_fn *visit, void *context,
+                struct request *request);
