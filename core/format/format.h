@@ -1,24 +1,96 @@
 /*
- * Each of these starts `writer`, which the caller frees whatever the result, and fills it from a
- * shard. Damage is recorded in the index; only a failure to read is an error.
+ * How a shard's bytes are laid out. To add a format, fill in a `struct format` in a file or folder
+ * of its own, and name it in the table in format.c. A format never sees compression of the whole
+ * shard: its store is already decompressed. Any thread may call.
  */
 #pragma once
 
-#include "format/parquet/engine.h"
 #include "index/writer.h"
-#include "shard/shard.h"
+#include "store/store.h"
 
-/* A shard of any format, compressed or not, that has been identified. */
-int index_shard(struct shard *shard, struct index_writer *writer, struct request *request);
+/* All that is needed to read the members of one indexed shard. */
+struct format_reader {
+    const struct format *format;
+    const struct index *index;
+    struct store *file;
+    bool requests_are_costly; /* so it pays to ask for what will be read next */
 
-int index_tar(struct store *store, struct index_writer *writer, struct request *request);
-int index_jsonl(struct store *store, struct index_writer *writer, struct request *request);
-int index_parquet(struct parquet_engine *engine, struct store *store, struct index_writer *writer,
+    /* format_open() sets the rest. */
+    struct store *store;    /* what the index's offsets count in: `file`, decompressed */
+    atomic_uchar *verified; /* a bit for each check; NULL if nothing needs checking */
+    void *state;            /* the format's own */
+};
+
+struct format {
+    /* Is this mine? An index is if it has this kind and this section. */
+    const char *endings[6]; /* of file names, up to a NULL */
+    enum index_kind index_kind;
+    enum index_section_kind index_section;
+
+    /* shard/shard.h explains the first three. */
+    bool has_rows, may_have_images, has_costly_sizes;
+    bool is_in_place; /* its members are runs of the shard's bytes: format/in_place.h */
+
+    /* What all its shards share, made when the first is met. Both may be NULL. */
+    void *(*create)(struct stores *stores);
+    void (*destroy)(void *shared);
+
+    bool scans_through; /* `scan` goes from one end of the shard to the other, if with skips */
+
+    /* Fills a started writer. Damage is recorded there; only a failure to read is an error. */
+    int (*scan)(void *shared, struct store *store, struct index_writer *writer,
+                struct request *request);
+
+    /* May be NULL. It sets `reader->state` to something that free() releases. */
+    int (*open)(void *shared, struct format_reader *reader, struct error *error);
+
+    /* `span` is as long as the member, starts where the format likes, and is what `read` takes. */
+    int (*resolve)(struct format_reader *reader, uint32_t member, struct range *span,
+                   struct request *request);
+    int (*read)(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
+                uint64_t position, struct request *request);
+
+    /*
+     * Is it still what was indexed? Two copies of a shard can agree in name, size and both ends,
+     * and differ in the middle. So before a published index serves a member of another copy, the
+     * format calls format_verify() with the number of a check that shows the member to be there.
+     */
+    uint32_t (*check_count)(const struct index *index);
+    uint32_t check_margin; /* in place: how far before a member its check starts to read */
+
+    /* It has one of these: the bytes whose hash is published, or a test that needs no hash. */
+    struct range (*hashed_range)(const struct index *index, uint32_t check);
+    int (*verify)(struct format_reader *reader, uint32_t check, struct range near,
                   struct request *request);
+};
 
-/* The labels in a field, or under "json:KEY". */
-int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,
-                 struct request *request);
+extern const struct format FORMAT_TAR, FORMAT_JSONL, FORMAT_PARQUET;
 
-/* For a shard of any format of which nothing can be read. */
-void index_nothing(struct index_writer *writer, const char *damage);
+enum { FORMAT_COUNT = 3 };
+
+/* Every name has a format, because a manifest may list any file. `is_sure` if its ending tells. */
+const struct format *format_of_name(const char *name, bool *is_sure);
+
+/* Its position in the table. */
+size_t format_number(const struct format *format);
+const struct format *format_at(size_t number);
+
+bool format_owns_index(const struct format *format, const struct index *index);
+
+/* Starts `writer`, which the caller frees whatever the result, and fills it from `file`. */
+int format_scan(const struct format *format, void *shared, struct stores *stores,
+                struct store *file, struct index_writer *writer, struct request *request);
+
+/* The caller has set the reader's first four fields, and closes it whatever the result. */
+int format_open(struct format_reader *reader, void *shared, struct stores *stores,
+                struct error *error);
+void format_close(struct format_reader *reader);
+
+/* Adds to `writer` the hashes that are published with `index`, which was made from `file`. */
+int format_add_checks(const struct format *format, const struct index *index, struct store *file,
+                      struct index_writer *writer, struct request *request);
+
+/* Runs a check, unless it is not needed or has passed. `near` is as for store_read_near(). */
+int format_verify(struct format_reader *reader, uint32_t check, struct range near,
+                  struct request *request);
+int format_fail_check(const struct format_reader *reader, uint64_t offset, struct error *error);

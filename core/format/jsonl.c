@@ -4,9 +4,11 @@
 
 #include "base/json.h"
 #include "base/limits.h"
-#include "format/format.h"
+#include "format/in_place.h"
 
 enum { BLOCK_BYTES = 256 << 10, LONGEST_GAP = 0xffff, LONGEST_CHECKED_ROW = 16 << 20 };
+
+enum { BYTE_ORDER_MARK_BYTES = 3 };
 
 struct rows {
     struct index_writer *writer;
@@ -29,10 +31,13 @@ static void add_row(struct rows *rows, uint64_t end)
     struct index_writer *writer = rows->writer;
     uint32_t count = writer->header.sample_count;
     uint64_t gap = count ? rows->line_start - rows->last_end : 0;
-    const char *limit = count >= LIMIT_ROWS         ? "100,000,000 rows in a shard"
-                        : end >= LIMIT_MEMBER_BYTES ? "1 TiB in a row shard"
-                        : gap > LONGEST_GAP         ? "64 KiB of blank lines between two rows"
-                                                    : NULL;
+    const char *limit = NULL;
+    if (count >= LIMIT_ROWS)
+        limit = "100,000,000 rows in a shard";
+    else if (end >= LIMIT_MEMBER_BYTES)
+        limit = "1 TiB in a row shard";
+    else if (gap > LONGEST_GAP)
+        limit = "64 KiB of blank lines between two rows";
     if (limit) {
         index_writer_damage(writer, "line %" PRIu64 ": past the limit of %s", rows->line_number,
                             limit);
@@ -54,7 +59,7 @@ static bool has_text(const char *at, const char *end)
 }
 
 /* `block[-1]` is the byte before the block. */
-static void scan(struct rows *rows, const char *block, size_t size, uint64_t offset)
+static void scan_block(struct rows *rows, const char *block, size_t size, uint64_t offset)
 {
     /* JSON never holds a NUL; a download that was given its full size beforehand does. */
     const char *nul = memchr(block, '\0', size), *end = nul ? nul : block + size;
@@ -87,13 +92,10 @@ static int finish_last_line(struct rows *rows, struct store *store, uint64_t end
     uint64_t size = end - rows->line_start;
     bool whole = size > LONGEST_CHECKED_ROW;
     if (!whole) {
-        char *line = xmalloc(size);
+        SCOPED_FREE char *line = xmalloc(size);
+        TRY(store_read(store, line, size, rows->line_start, request));
         struct json_document document;
-        int result = store_read(store, line, size, rows->line_start, request);
-        whole = result == 0 && json_parse(&document, "", line, size, &request->error) == 0;
-        free(line);
-        if (result)
-            return result;
+        whole = json_parse(&document, "", line, size, &request->error) == 0;
         json_free(&document);
     }
     if (whole)
@@ -104,25 +106,67 @@ static int finish_last_line(struct rows *rows, struct store *store, uint64_t end
     return 0;
 }
 
-int index_jsonl(struct store *store, struct index_writer *writer, struct request *request)
+static int scan(void *shared, struct store *store, struct index_writer *writer,
+                struct request *request)
 {
-    index_writer_init(writer, INDEX_KIND_ROWS);
+    (void)shared;
     struct rows rows = {.writer = writer, .line_number = 1};
-    char *room = xmalloc(1 + BLOCK_BYTES), *block = room + 1;
-    int result = 0;
-    room[0] = '\0';
+    SCOPED_FREE char *room = xmalloc(1 + BLOCK_BYTES);
+    char *block = room + 1;
+    block[-1] = '\0';
     for (uint64_t offset = 0; offset < store->size && !rows.stopped; offset += BLOCK_BYTES) {
         size_t size = min_u64(BLOCK_BYTES, store->size - offset);
-        if ((result = store_read(store, block, size, offset, request)))
-            break;
+        TRY(store_read(store, block, size, offset, request));
         if (offset == 0 && size >= 3 && memcmp(block, "\xef\xbb\xbf", 3) == 0)
-            rows.line_start = 3;
-        scan(&rows, block, size, offset);
-        room[0] = block[size - 1];
+            rows.line_start = BYTE_ORDER_MARK_BYTES;
+        scan_block(&rows, block, size, offset);
+        block[-1] = block[size - 1];
     }
-    if (result == 0 && !rows.stopped && rows.line_has_text)
-        result = finish_last_line(&rows, store, store->size - (room[0] == '\r'), request);
+    if (!rows.stopped && rows.line_has_text)
+        TRY(finish_last_line(&rows, store, store->size - (block[-1] == '\r'), request));
     append_start(writer, rows.last_end);
-    free(room);
-    return result;
+    return 0;
 }
+
+/* A row is still there if it has a line end on either side, and none within. */
+static int verify_ends(struct format_reader *reader, uint32_t row, struct range near,
+                       struct request *request)
+{
+    struct extent line = index_member_extent(reader->index, row, 0);
+    uint64_t start = line.shard_offset, end = start + line.length;
+    char before = '\n', after = '\n';
+    if (row > 0 || start > BYTE_ORDER_MARK_BYTES)
+        TRY(store_read_near(reader->store, &before, 1, start - 1, near, request));
+    if (end >= near.end)
+        near = (struct range){end, end + 1};
+    if (end < reader->store->size)
+        TRY(store_read_near(reader->store, &after, 1, end, near, request));
+    if (before != '\n' || (after != '\n' && after != '\r'))
+        return format_fail_check(reader, start, &request->error);
+    return 0;
+}
+
+static int read_row(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
+                    uint64_t offset, struct request *request)
+{
+    TRY(in_place_read(reader, row, bytes, size, offset, request));
+    if (!reader->verified || !memchr(bytes, '\n', size))
+        return 0;
+    uint64_t start = index_member_extent(reader->index, row, 0).shard_offset;
+    return format_fail_check(reader, start, &request->error);
+}
+
+const struct format FORMAT_JSONL = {
+    .endings = {".jsonl", ".ndjson"},
+    .index_kind = INDEX_KIND_ROWS,
+    .index_section = SECTION_ROWS,
+    .has_rows = true,
+    .is_in_place = true,
+    .scans_through = true,
+    .scan = scan,
+    .resolve = in_place_resolve,
+    .read = read_row,
+    .check_count = in_place_check_count,
+    .check_margin = 1,
+    .verify = verify_ends,
+};

@@ -1,13 +1,16 @@
-/* Index files under <cache>/indexes, which any number of programs may share. Any thread. */
+/* Index files under <cache>/indexes, which programs may share. Any thread may call. */
 #pragma once
 
-#include "base/runtime.h"
-#include "base/safe_map.h"
-#include "index/index.h"
+#include "index/loaded.h"
 
 #define INDEX_CACHE_DIR "indexes"
 
-struct index_cache;
+/* Its owner sets the first two fields. */
+struct index_cache {
+    char *directory; /* NULL if there is none */
+    struct index_memory *memory;
+    atomic_bool warned;
+};
 
 /* Says which index: a shard's own, or that of its labels from one source. */
 struct index_key {
@@ -16,30 +19,15 @@ struct index_key {
     const char *label_source; /* NULL for the shard's own */
 };
 
-struct loaded_index {
-    struct index index;
-    struct index_cache *cache;
-    void *bytes;
-    size_t size;
-    struct safe_map *map; /* NULL if the bytes are on the heap */
-};
-
-struct index_cache *index_cache_create(const struct runtime *runtime);
-void index_cache_destroy(struct index_cache *cache);
+/* Fails if `index` is another shard's. Unless `same_copy`, the shard's time or ETag may differ. */
+int index_require_key(const struct index *index, const struct index_key *key, bool same_copy,
+                      struct error *error);
 
 bool index_cache_owns_name(const char *name);
 
-/* NULL if there is none, or it is damaged. */
+/* Returns NULL if there is no such index, or it is damaged. */
 struct loaded_index *index_cache_load(struct index_cache *cache, const struct index_key *key);
 
-/* Takes the bytes of a new index, and stores them if it can and `key` is not NULL. */
-int index_cache_adopt(struct index_cache *cache, const struct index_key *key, struct buffer *bytes,
-                      struct loaded_index **loaded, struct error *error);
-
-/* Likewise for bytes from elsewhere, which stay in memory. Fails if they are no sound index. */
-int index_cache_hold(struct index_cache *cache, struct buffer *bytes, struct loaded_index **loaded,
-                     struct error *error);
-void loaded_index_free(void *loaded);
-
-/* Unless `same_copy`, the shard's time or ETag may differ. */
-bool index_fits_key(const struct index *index, const struct index_key *key, bool same_copy);
+/* A cache that cannot be written costs one warning. */
+void index_cache_save(struct index_cache *cache, const struct index_key *key,
+                      const struct buffer *bytes);

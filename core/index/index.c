@@ -2,6 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <xxhash.h>
+
+/* Rows are not listed one by one: row N is sample N, and its one member is member N. */
+static bool has_rows(const struct index *index)
+{
+    return index->header->kind == INDEX_KIND_ROWS;
+}
 
 static const char *string_at(const struct index *index, uint32_t offset)
 {
@@ -33,6 +40,16 @@ static uint32_t number_at(const struct index *index, enum index_section_kind kin
     return ((const uint32_t *)index->sections[kind].items)[position];
 }
 
+uint64_t index_layout_hash(const struct index *index)
+{
+    uint64_t hash = 0;
+    for (size_t kind = 0; kind < SECTION_SEEK_TABLE; kind++) {
+        const struct section *section = &index->sections[kind];
+        hash = XXH3_64bits_withSeed(section->items, section->count * index_item_size(kind), hash);
+    }
+    return hash;
+}
+
 const char *index_damage(const struct index *index)
 {
     return index->header->damage ? string_at(index, index->header->damage) : NULL;
@@ -45,7 +62,7 @@ const char *index_warning(const struct index *index)
 
 struct member_range index_sample_members(const struct index *index, uint32_t sample)
 {
-    if (index_has_rows(index))
+    if (has_rows(index))
         return (struct member_range){sample, 1};
     const struct index_sample *record = sample_at(index, sample);
     return (struct member_range){record->first_member,
@@ -54,7 +71,7 @@ struct member_range index_sample_members(const struct index *index, uint32_t sam
 
 const char *index_sample_key(const struct index *index, uint32_t sample, struct key_room *room)
 {
-    if (!index_has_rows(index))
+    if (!has_rows(index))
         return string_at(index, sample_at(index, sample)->key);
     snprintf(room->text, sizeof room->text, "%010u", sample);
     return room->text;
@@ -93,7 +110,7 @@ uint32_t index_sample_image(const struct index *index, uint32_t sample)
 
 bool index_sample_is_whole(const struct index *index, uint32_t sample)
 {
-    if (!index->header->damage || index_has_rows(index))
+    if (!index->header->damage || has_rows(index))
         return true;
     return !(index->header->flags & INDEX_SCATTERED) &&
            (sample + 1 < index->sample_count || index->header->flags & INDEX_LAST_SAMPLE_WHOLE);
@@ -114,21 +131,16 @@ struct label index_sample_label(const struct index *index, uint32_t sample)
 
 uint32_t index_member_sample(const struct index *index, uint32_t member)
 {
-    if (index_has_rows(index))
+    if (has_rows(index))
         return member;
     if (member >= sample_at(index, index->sample_count)->first_member)
         return NO_SAMPLE;
-    uint32_t low = 0, high = index->sample_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        *(sample_at(index, middle)->first_member <= member ? &low : &high) = middle;
-    }
-    return low;
+    return SEARCH(i, index->sample_count, sample_at(index, i)->first_member <= member) - 1;
 }
 
 const char *index_member_field(const struct index *index, uint32_t member)
 {
-    if (index_has_rows(index))
+    if (has_rows(index))
         return "json";
     const char *suffix = string_at(index, member_at(index, member)->suffix);
     return *suffix ? suffix + 1 : NULL;
@@ -136,12 +148,12 @@ const char *index_member_field(const struct index *index, uint32_t member)
 
 bool index_member_is_scattered(const struct index *index, uint32_t member)
 {
-    return !index_has_rows(index) && member_at(index, member)->flags & MEMBER_SCATTERED;
+    return !has_rows(index) && member_at(index, member)->flags & MEMBER_SCATTERED;
 }
 
 uint32_t index_member_directory(const struct index *index, uint32_t member)
 {
-    bool nested = !index_has_rows(index) && index->sections[SECTION_DIRECTORIES].count > 1;
+    bool nested = !has_rows(index) && index->sections[SECTION_DIRECTORIES].count > 1;
     return nested ? number_at(index, SECTION_PARENTS, member) : 0;
 }
 
@@ -166,7 +178,7 @@ void index_member_path(const struct index *index, uint32_t member, struct buffer
 
 uint64_t index_member_size(const struct index *index, uint32_t member)
 {
-    if (!index_has_rows(index))
+    if (!has_rows(index))
         return index_member_length(member_at(index, member));
     const struct index_row *row = row_at(index, member);
     return index_row_start(row + 1) - index_row_gap(row) - index_row_start(row);
@@ -176,59 +188,52 @@ static struct extent sparse_extent(const struct index_extent *counter, uint64_t 
                                    uint64_t offset)
 {
     const struct index_extent *extents = counter + 1;
-    uint64_t low = 0, high = counter->length;
-    while (low < high) { /* to the first that ends after `offset` */
-        uint64_t middle = low + (high - low) / 2;
-        if (extents[middle].member_offset + extents[middle].length <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    uint64_t start = low < counter->length ? extents[low].member_offset : size;
+    uint64_t next =
+        SEARCH(i, counter->length, extents[i].member_offset + extents[i].length <= offset);
+    uint64_t start = next < counter->length ? extents[next].member_offset : size;
     if (offset < start)
         return (struct extent){.is_hole = true, .length = start - offset};
-    return (struct extent){.shard_offset = extents[low].shard_offset + (offset - start),
-                           .length = extents[low].length - (offset - start)};
+    return (struct extent){.shard_offset = extents[next].shard_offset + (offset - start),
+                           .length = extents[next].length - (offset - start)};
 }
 
 struct extent index_member_extent(const struct index *index, uint32_t member, uint64_t offset)
 {
     uint64_t size = index_member_size(index, member);
-    uint64_t start = index_has_rows(index) ? index_row_start(row_at(index, member))
-                                           : index_member_offset(member_at(index, member));
-    if (index_has_rows(index) || !(member_at(index, member)->flags & MEMBER_SPARSE))
-        return (struct extent){.shard_offset = start + offset, .length = size - offset};
+    if (has_rows(index))
+        return (struct extent){false, index_row_start(row_at(index, member)) + offset,
+                               size - offset};
+    uint64_t start = index_member_offset(member_at(index, member));
+    if (!(member_at(index, member)->flags & MEMBER_SPARSE))
+        return (struct extent){false, start + offset, size - offset};
     const struct index_extent *extents = index->sections[SECTION_EXTENTS].items;
     return sparse_extent(&extents[start], size, offset);
 }
 
 uint32_t index_directory_size(const struct index *index, uint32_t directory)
 {
-    return index_has_rows(index) ? index->sample_count
-                                 : directory_at(index, directory)->entry_count;
+    return has_rows(index) ? index->sample_count : directory_at(index, directory)->entry_count;
 }
 
 uint32_t index_directory_entry(const struct index *index, uint32_t directory, uint32_t position)
 {
-    if (index_has_rows(index))
+    if (has_rows(index))
         return position;
     return number_at(index, SECTION_ENTRIES,
                      directory_at(index, directory)->first_entry + position);
 }
 
+static bool is_named_below(const struct index *index, uint32_t entry, const char *name)
+{
+    char own[NAME_MAX + 1];
+    index_entry_name(index, entry, own);
+    return strcmp(own, name) < 0;
+}
+
 uint32_t index_directory_seek(const struct index *index, uint32_t directory, const char *name)
 {
-    uint32_t low = 0, high = index_directory_size(index, directory);
-    while (low < high) {
-        char found[NAME_MAX + 1];
-        uint32_t middle = low + (high - low) / 2;
-        index_entry_name(index, index_directory_entry(index, directory, middle), found);
-        if (strcmp(found, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH(i, index_directory_size(index, directory),
+                  is_named_below(index, index_directory_entry(index, directory, i), name));
 }
 
 static size_t append_bounded(char name[NAME_MAX + 1], size_t length, const char *text)
@@ -241,7 +246,7 @@ static size_t append_bounded(char name[NAME_MAX + 1], size_t length, const char 
 
 void index_entry_name(const struct index *index, uint32_t entry, char name[NAME_MAX + 1])
 {
-    if (index_has_rows(index)) {
+    if (has_rows(index)) {
         snprintf(name, NAME_MAX + 1, "%010u.json", entry);
     } else if (entry & ENTRY_IS_DIRECTORY) {
         uint32_t string = directory_at(index, entry & ~ENTRY_IS_DIRECTORY)->name;

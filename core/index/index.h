@@ -1,7 +1,7 @@
 /*
  * Questions to a shard's index. An index is checked when it is opened and never changes, so these
  * take no lock and cannot fail. Numbers must be in range; returned strings live as long as the
- * index. In a row shard, sample N and member N are both row N.
+ * index.
  */
 #pragma once
 
@@ -29,10 +29,8 @@ struct index {
 /* Checks `bytes`, which must be 8-aligned and outlive `index`, down to every offset in them. */
 int index_parse(struct index *index, const void *bytes, size_t size, struct error *error);
 
-static inline bool index_has_rows(const struct index *index)
-{
-    return index->header->kind == INDEX_KIND_ROWS;
-}
+/* The same for two indexes in which every number stands for the same member. */
+uint64_t index_layout_hash(const struct index *index);
 
 /* What is wrong with the shard, or NULL. */
 const char *index_damage(const struct index *index);
@@ -92,7 +90,7 @@ uint32_t index_member_directory(const struct index *index, uint32_t member);
 /* Appends its path below the shard's directory in by-shard/. */
 void index_member_path(const struct index *index, uint32_t member, struct buffer *out);
 
-/* A run of a member's bytes. Tar and JSONL only. */
+/* A run of a member's bytes. Sizes and extents are known only if members lie in place. */
 struct extent {
     bool is_hole;
     uint64_t shard_offset;

@@ -63,9 +63,8 @@ enum index_section_kind {
     SECTION_EXTENTS,     /* index_extent, for sparse members */
     SECTION_ROWS,        /* index_row, and one more that ends the last */
     SECTION_ROW_GROUPS,  /* index_row_group, and one more for the footer; in place of rows */
-    SECTION_SEEK_TABLE, /* store/codec/seek_table.h; if present, offsets count in the unpacked shard
-                         */
-    SECTION_CHECKS,     /* u32, in a published index: index_checks.h */
+    SECTION_SEEK_TABLE,  /* store/codec/seek_table.h; offsets then count decompressed bytes */
+    SECTION_CHECKS,      /* u32, in a published index: format/format.h */
     SECTION_KINDS
 };
 

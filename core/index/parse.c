@@ -155,7 +155,7 @@ static bool content_is_sound(struct index *index)
         return false;
     bool has_lines = count_of(index, SECTION_ROWS),
          has_groups = count_of(index, SECTION_ROW_GROUPS);
-    if (has_lines + has_groups != index_has_rows(index))
+    if (has_lines + has_groups != (index->header->kind == INDEX_KIND_ROWS))
         return false;
     switch (index->header->kind) {
     case INDEX_KIND_TAR:

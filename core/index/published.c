@@ -7,8 +7,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "index/checks.h"
-#include "index/writer.h"
 #include "store/blocks/cache.h"
 #include "store/location.h"
 
@@ -17,18 +15,18 @@ enum { SHOWN_NAME_BYTES = 150 };
 struct published {
     char *directory;
     struct stores *stores;
-    struct index_cache *cache;
+    struct index_memory *memory;
     uint64_t salt; /* downloads are kept for one mount, as anyone may publish again */
     atomic_bool warned;
 };
 
 struct published *published_create(const char *directory, struct stores *stores,
-                                   struct index_cache *cache)
+                                   struct index_memory *memory)
 {
     struct published *published = xmalloc(sizeof *published);
     *published = (struct published){.directory = location_absolute(directory),
                                     .stores = stores,
-                                    .cache = cache,
+                                    .memory = memory,
                                     .salt = block_key_random().low};
     return published;
 }
@@ -58,8 +56,8 @@ static char *file_name_of(const char *location)
 
 static char *location_of(const struct published *published, const struct index_key *key)
 {
-    char *name = file_name_of(key->shard_location);
-    struct buffer facts = {0};
+    SCOPED_FREE char *name = file_name_of(key->shard_location);
+    SCOPED(buffer_free) struct buffer facts = {0};
     buffer_append(&facts, &key->identity->size, sizeof key->identity->size);
     buffer_append(&facts, key->identity->content, sizeof key->identity->content);
     buffer_printf(&facts, "%s/%s", name, key->label_source ? key->label_source : "");
@@ -68,14 +66,10 @@ static char *location_of(const struct published *published, const struct index_k
     for (char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == name))
             *at = '_';
-    char *file = xformat("%.*s.%016" PRIx64 ".v%d.%s", SHOWN_NAME_BYTES, name,
-                         (uint64_t)XXH3_64bits(facts.data, facts.size), INDEX_VERSION,
-                         key->label_source ? "labels" : "index");
-    char *location = location_join(published->directory, file);
-    free(file);
-    free(name);
-    buffer_free(&facts);
-    return location;
+    SCOPED_FREE char *file = xformat("%.*s.%016" PRIx64 ".v%d.%s", SHOWN_NAME_BYTES, name,
+                                     (uint64_t)XXH3_64bits(facts.data, facts.size), INDEX_VERSION,
+                                     key->label_source ? "labels" : "index");
+    return location_join(published->directory, file);
 }
 
 static int fetch(struct published *published, const char *location, struct buffer *bytes,
@@ -93,58 +87,43 @@ static int fetch(struct published *published, const char *location, struct buffe
     return result;
 }
 
-static int parse(struct published *published, const struct index_key *key, const char *location,
-                 struct buffer *bytes, struct loaded_index **loaded, struct error *error)
+static int load(struct published *published, const struct index_key *key,
+                struct loaded_index **loaded, struct request *request)
 {
-    int result = index_cache_hold(published->cache, bytes, loaded, error);
-    if (result == 0 && !index_fits_key(&(*loaded)->index, key, false)) {
-        loaded_index_free(*loaded);
-        result = FAIL(error, EBADMSG, "it is another shard's");
+    SCOPED_FREE char *location = location_of(published, key);
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    TRY(fetch(published, location, &bytes, request));
+    SCOPED_INDEX found = NULL;
+    if (loaded_index_from_bytes(published->memory, &bytes, &found, &request->error) ||
+        index_require_key(&found->index, key, false, &request->error)) {
+        SCOPED_FREE char *shown = location_for_display(location);
+        error_prefix(&request->error, "%s: ", shown);
+        return -EBADMSG;
     }
-    if (result) {
-        char *shown = location_for_display(location);
-        error_prefix(error, "%s: ", shown);
-        free(shown);
-    }
-    return result;
+    *loaded = STEAL(found);
+    return 0;
 }
 
 int published_load(struct published *published, const struct index_key *key,
                    struct loaded_index **loaded, struct request *request)
 {
-    char *location = location_of(published, key);
-    struct buffer bytes = {0};
-    int result = fetch(published, location, &bytes, request);
+    int result = load(published, key, loaded, request);
     /* While a server is in trouble, a thousand nodes must not all turn to reading whole shards. */
-    bool may_pass = result == -EINTR || result == -EIO;
-    if (result == 0)
-        result = parse(published, key, location, &bytes, loaded, &request->error);
-    if (result)
-        *loaded = NULL;
-    if (result && !may_pass && !atomic_exchange(&published->warned, true))
+    if (result == 0 || result == -EINTR || result == -EIO)
+        return result;
+    if (!atomic_exchange(&published->warned, true))
         log_warning("%s; this shard, and any other without a published %s, is read whole to make "
                     "one here. To publish them, run `shardfs index` with this --index-dir%s",
                     request->error.text, key->label_source ? "label file" : "index",
                     key->label_source ? " and --label" : "");
-    buffer_free(&bytes);
-    free(location);
-    return may_pass ? result : 0;
+    return 0;
 }
 
 int published_save(struct published *published, const struct index_key *key,
-                   const struct index *index, struct store *store, struct request *request)
+                   struct index_writer *writer, struct request *request)
 {
-    struct index_writer writer;
-    struct buffer bytes = {0};
-    index_writer_init_from(&writer, index);
-    int result = index_checks_make(index, store, &writer.sections[SECTION_CHECKS], request);
-    if (result == 0) {
-        char *location = location_of(published, key);
-        index_writer_finish(&writer, key->identity, &bytes);
-        result = store_put(published->stores, location, bytes.data, bytes.size, request);
-        free(location);
-    }
-    index_writer_free(&writer);
-    buffer_free(&bytes);
-    return result;
+    SCOPED_FREE char *location = location_of(published, key);
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    index_writer_finish(writer, key->identity, &bytes);
+    return store_put(published->stores, location, bytes.data, bytes.size, request);
 }

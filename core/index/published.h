@@ -5,18 +5,18 @@
 #pragma once
 
 #include "index/cache.h"
+#include "index/writer.h"
 #include "store/store.h"
 
 struct published;
 
 struct published *published_create(const char *directory, struct stores *stores,
-                                   struct index_cache *cache);
+                                   struct index_memory *memory);
 void published_destroy(struct published *published);
 
-/* Gives NULL, with a warning, if there is none that can be used. Fails for causes that may pass. */
+/* Leaves `loaded` alone, and warns, if none can be used. Fails for causes that may pass. */
 int published_load(struct published *published, const struct index_key *key,
                    struct loaded_index **loaded, struct request *request);
 
-/* `store` is the shard that `index` was made from. */
 int published_save(struct published *published, const struct index_key *key,
-                   const struct index *index, struct store *store, struct request *request);
+                   struct index_writer *writer, struct request *request);

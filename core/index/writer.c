@@ -26,11 +26,22 @@ void index_writer_init_from(struct index_writer *writer, const struct index *ind
                           index->sections[kind].count * index_item_size(kind));
 }
 
+void index_writer_init_empty(struct index_writer *writer, const char *damage)
+{
+    struct index_sample end = {0};
+    struct index_directory top = {0};
+    index_writer_init(writer, INDEX_KIND_TAR);
+    index_writer_damage(writer, "%s", damage);
+    buffer_append(&writer->sections[SECTION_SAMPLES], &end, sizeof end);
+    buffer_append(&writer->sections[SECTION_DIRECTORIES], &top, sizeof top);
+}
+
 void index_writer_free(struct index_writer *writer)
 {
     for (size_t kind = 0; kind < SECTION_KINDS; kind++)
         buffer_free(&writer->sections[kind]);
     name_map_free(&writer->strings);
+    *writer = (struct index_writer){0};
 }
 
 uint32_t index_writer_string(struct index_writer *writer, const char *text, size_t length)
@@ -59,20 +70,24 @@ void index_writer_damage(struct index_writer *writer, const char *format, ...)
 
 uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size_t size)
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     struct error ignored;
-    uint32_t code = 0;
     buffer_append(&text, bytes, size);
-    if (text_file_normalize(&text, "", NULL, &ignored) == 0) {
-        const char *label = text_trim(text.data);
-        uint64_t number;
-        if (text_to_u64(label + (label[0] == '+'), &number) && number < LIMIT_CLASSES)
-            code = LABEL_IS_NUMBER | (uint32_t)number;
-        else if (strlen(label) <= LIMIT_LABEL_BYTES)
-            code = index_writer_string(writer, label, strlen(label));
-    }
-    buffer_free(&text);
-    return code;
+    if (text_file_normalize(&text, "", NULL, &ignored))
+        return 0;
+    const char *label = text_trim(text.data);
+    uint64_t number;
+    if (text_to_u64(label + (label[0] == '+'), &number) && number < LIMIT_CLASSES)
+        return LABEL_IS_NUMBER | (uint32_t)number;
+    if (strlen(label) > LIMIT_LABEL_BYTES)
+        return 0;
+    return index_writer_string(writer, label, strlen(label));
+}
+
+void index_writer_add_labelled_sample(struct index_writer *writer, uint32_t code)
+{
+    buffer_append(&writer->sections[SECTION_LABELS], &code, sizeof code);
+    writer->header.sample_count++;
 }
 
 void index_writer_finish(struct index_writer *writer, const struct shard_identity *identity,

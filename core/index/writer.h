@@ -14,6 +14,11 @@ void index_writer_init(struct index_writer *writer, enum index_kind kind);
 
 /* Starts as a copy of `index`, to which whole sections can be added. */
 void index_writer_init_from(struct index_writer *writer, const struct index *index);
+
+/* Starts as the finished index of a shard, of any format, of which nothing can be read. */
+void index_writer_init_empty(struct index_writer *writer, const char *damage);
+
+/* It leaves the writer zeroed, and does nothing to one that is. */
 void index_writer_free(struct index_writer *writer);
 
 /* Stores each distinct string once. */
@@ -24,6 +29,9 @@ void index_writer_damage(struct index_writer *writer, const char *format, ...) P
 
 /* The SECTION_LABELS code for a label as it stands in a shard; 0 if it is empty or not text. */
 uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size_t size);
+
+/* For an index that holds only labels. */
+void index_writer_add_labelled_sample(struct index_writer *writer, uint32_t code);
 
 /* Appends the file to `out`, which must be empty. */
 void index_writer_finish(struct index_writer *writer, const struct shard_identity *identity,

@@ -1,24 +1,23 @@
-#include "shard/file.h"
-
+/* A shard's file, which is opened on demand and must then be what it was the first time. */
 #include <string.h>
 #include <xxhash.h>
 
+#include "shard/state.h"
+
 enum { IDENTITY_BYTES = 64 << 10 };
+
+static const struct store_ops BORROWING_OPS;
 
 /* Both ends, because pax tars can share their first block and all tars end in zeros. */
 static int identify(struct store *store, struct shard_identity *identity, struct request *request)
 {
     size_t part = min_u64(store->size, IDENTITY_BYTES);
-    char *ends = xmalloc(2 * part);
-    int result = store_read(store, ends, part, 0, request);
-    if (result == 0)
-        result = store_read(store, ends + part, part, store->size - part, request);
-    if (result == 0) {
-        XXH128_hash_t hash = XXH3_128bits(ends, 2 * part);
-        *identity = (struct shard_identity){store->size, store->version, {hash.low64, hash.high64}};
-    }
-    free(ends);
-    return result;
+    SCOPED_FREE char *ends = xmalloc(2 * part);
+    TRY(store_read(store, ends, part, 0, request));
+    TRY(store_read(store, ends + part, part, store->size - part, request));
+    XXH128_hash_t hash = XXH3_128bits(ends, 2 * part);
+    *identity = (struct shard_identity){store->size, store->version, {hash.low64, hash.high64}};
+    return 0;
 }
 
 static int recognize(struct shard *shard, struct store *store, struct request *request)
@@ -28,17 +27,20 @@ static int recognize(struct shard *shard, struct store *store, struct request *r
     if (shard->stamp && shard->stamp == store->stamp)
         return 0;
     struct shard_identity identity;
-    int result = identify(store, &identity, request);
-    if (result == 0 && !shard->identified) {
-        shard->identity = identity;
-        shard->summary.mtime = store->mtime;
-        shard->stamp = store->stamp;
+    TRY(identify(store, &identity, request));
+    if (!shard->identified) {
         shard->identified = true;
-    } else if (result == 0 && memcmp(&identity, &shard->identity, sizeof identity) != 0) {
-        result = FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
-                      shard->name);
+        shard->identity = identity;
+        shard->stamp = store->stamp;
+        shard->file.ops = &BORROWING_OPS;
+        shard->file.size = store->size;
+        shard->file.mtime = store->mtime;
+        shard->file.version = store->version;
     }
-    return result;
+    if (memcmp(&identity, &shard->identity, sizeof identity) != 0)
+        return FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
+                    shard_name(shard));
+    return 0;
 }
 
 static int load_store(void *context, struct cache_item *item, struct request *request)
@@ -62,46 +64,24 @@ static int borrow(struct shard *shard, struct cache_item **item, struct request 
     /* To open a local file again takes less time than to hand the request to another thread. */
     bool may_block = request->may_block;
     request->may_block = may_block || (shard->known && shard->stamp);
-    int result = cache_get(shard->pool->open_stores, key, load_store, shard, item, request);
+    int result =
+        cache_get(shard->pool->resources->open_stores, key, load_store, shard, item, request);
     request->may_block = may_block;
     return result;
 }
 
-int shard_file_identify(struct shard *shard, struct request *request)
+int shard_identify(struct shard *shard, struct request *request)
 {
-    struct cache_item *item;
-    int result = borrow(shard, &item, request);
-    if (result == 0)
-        cache_release(item);
-    return result;
+    SCOPED_ITEM item = NULL;
+    return borrow(shard, &item, request);
 }
 
 static int read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
                      struct range near, struct request *request)
 {
-    struct cache_item *item;
-    int result = borrow(CONTAINER_OF(store, struct shard_file, store)->shard, &item, request);
-    if (result)
-        return result;
-    result = store_read_near(item->value, bytes, size, offset, near, request);
-    cache_release(item);
-    return result;
+    SCOPED_ITEM item = NULL;
+    TRY(borrow(CONTAINER_OF(store, struct shard, file), &item, request));
+    return store_read_near(item->value, bytes, size, offset, near, request);
 }
 
-static int read_in_scan(struct store *store, void *bytes, size_t size, uint64_t offset,
-                        struct request *request)
-{
-    return read_near(store, bytes, size, offset, store_scan_range(offset, size), request);
-}
-
-struct shard_file shard_file_of(struct shard *shard, bool scans)
-{
-    static const struct store_ops plain = {.read_near = read_near};
-    static const struct store_ops scanning = {.read = read_in_scan};
-    struct store store = {.ops = scans ? &scanning : &plain,
-                          .name = shard->name,
-                          .size = shard->identity.size,
-                          .mtime = shard->summary.mtime,
-                          .version = shard->identity.version};
-    return (struct shard_file){store, shard};
-}
+static const struct store_ops BORROWING_OPS = {.read_near = read_near};

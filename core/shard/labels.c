@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "format/format.h"
+#include "shard/state.h"
 
 enum { LONGEST_LABEL_FILE = 1024, LONGEST_JSON = 16 << 20 };
 
@@ -26,9 +26,8 @@ static const cJSON *find_key(const cJSON *object, const char *key)
     const char *dot = strchr(key, '.');
     if (found || !dot)
         return found;
-    char *outer = xstrndup(key, (size_t)(dot - key));
+    SCOPED_FREE char *outer = xstrndup(key, (size_t)(dot - key));
     found = json_get(object, outer);
-    free(outer);
     return found ? find_key(found, dot + 1) : NULL;
 }
 
@@ -57,28 +56,34 @@ static uint32_t label_in_json(struct index_writer *writer, const struct buffer *
     return code;
 }
 
-int index_labels(const struct open_shard *open, const char *source, struct index_writer *writer,
-                 struct request *request)
+/* A field that is absent, empty or too long is no label. */
+static int read_label(const struct open_shard *open, uint32_t sample, const char *source,
+                      struct index_writer *writer, uint32_t *code, struct request *request)
 {
     bool is_json = text_starts_with(source, "json:");
-    const char *field = is_json ? "json" : source;
-    struct buffer content = {0};
-    int result = 0;
+    uint32_t member = find_field(open->index, sample, is_json ? "json" : source);
+    if (member == NO_MEMBER)
+        return 0;
+    SCOPED(buffer_free) struct buffer content = {0};
+    uint64_t limit = is_json ? LONGEST_JSON : LONGEST_LABEL_FILE;
+    int result = shard_read_all(open, member, limit, &content, request);
+    if (result || !content.size)
+        return result == -EFBIG ? 0 : result;
+    if (is_json)
+        *code = label_in_json(writer, &content, source + strlen("json:"));
+    else
+        *code = index_writer_label(writer, content.data, content.size);
+    return 0;
+}
+
+int shard_scan_labels(const struct open_shard *open, const char *source,
+                      struct index_writer *writer, struct request *request)
+{
     index_writer_init(writer, INDEX_KIND_LABELS);
-    writer->header.sample_count = open->index->sample_count;
-    for (uint32_t sample = 0; sample < open->index->sample_count && result == 0; sample++) {
-        uint32_t member = find_field(open->index, sample, field), code = 0;
-        buffer_truncate(&content, 0);
-        if (member != NO_MEMBER)
-            result = shard_read_all(open, member, is_json ? LONGEST_JSON : LONGEST_LABEL_FILE,
-                                    &content, request);
-        if (result == -EFBIG)
-            result = 0;
-        else if (result == 0 && content.size)
-            code = is_json ? label_in_json(writer, &content, source + strlen("json:"))
-                           : index_writer_label(writer, content.data, content.size);
-        buffer_append(&writer->sections[SECTION_LABELS], &code, sizeof code);
+    for (uint32_t sample = 0; sample < open->index->sample_count; sample++) {
+        uint32_t code = 0;
+        TRY(read_label(open, sample, source, writer, &code, request));
+        index_writer_add_labelled_sample(writer, code);
     }
-    buffer_free(&content);
-    return result;
+    return 0;
 }

@@ -4,38 +4,41 @@
  */
 #pragma once
 
-#include "base/scope.h"
 #include "index/index.h"
 #include "store/store.h"
 
 #define COUNT_UNKNOWN UINT64_MAX
 
+/* What all shards together may keep open. Indexes that are in use can exceed it for a while. */
+struct shard_bounds {
+    size_t open_files, open_indexes;
+    size_t heap_bytes;                     /* of indexes */
+    size_t small_heap_bytes, mapped_bytes; /* index/loaded.h explains these */
+};
+
 struct shard_pool_settings {
     const char *index_dir; /* published indexes; may be NULL */
     bool publish;          /* write indexes there */
     bool skip_bad_shards;
+    const struct shard_bounds *bounds; /* NULL for those in docs/limits.md */
 };
 
 /* The bounded descriptors and open indexes of all shards. Destroy it after runtime_stop(). */
 struct shard_pool {
     struct runtime *runtime;
     struct stores *stores;
-    struct index_cache *index_files;
-    struct published *published; /* NULL without --index-dir */
-    struct parquet_engine *parquet;
-    struct cache *open_stores;
-    struct cache *open_indexes;
-    bool publishes;
+    struct shard_resources *resources;
     bool rereads_headers; /* a shard's first index is made anew; set it before any is opened */
     bool skip_bad_shards;
-
-    atomic_uint_fast64_t serials;
     atomic_uint_fast64_t indexes_built, indexes_loaded; /* each shard counts once */
 };
 
 struct shard_pool *shard_pool_create(struct runtime *runtime,
                                      const struct shard_pool_settings *settings);
 void shard_pool_destroy(struct shard_pool *pool);
+
+/* The bytes of open indexes that are mapped. The cache "open indexes" counts the others. */
+uint64_t shard_pool_mapped_bytes(const struct shard_pool *pool);
 
 /* Names of shards */
 
@@ -129,8 +132,9 @@ void shard_close(struct open_shard *open);
 
 /* A member that is ready to be read. It needs no closing, and lasts while its shard is open. */
 struct shard_member {
-    struct shard_content *content;
+    struct format_reader *reader;
     uint32_t number;
+    uint64_t start; /* means something only to the format */
     uint64_t size;
 };
 

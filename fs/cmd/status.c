@@ -100,6 +100,8 @@ static void print_report(const cJSON *root)
         printf("  %s: %s, %s; %s hits, %s misses\n", text_at(item, "name"),
                count_at(item, "items").text, text_of_size(number_at(item, "bytes")).text,
                count_at(item, "hits").text, count_at(item, "misses").text);
+    printf("  mapped indexes: %s\n",
+           text_of_size(number_at(json_get(root, "shards"), "mapped_index_bytes")).text);
     print_problems(root);
 }
 

@@ -53,6 +53,7 @@ static void add_shards(struct json_writer *json, const struct workspace *workspa
     json_add_integer(json, "damaged", damaged);
     json_add_integer(json, "indexes_built", workspace->shards->indexes_built);
     json_add_integer(json, "indexes_loaded", workspace->shards->indexes_loaded);
+    json_add_integer(json, "mapped_index_bytes", shard_pool_mapped_bytes(workspace->shards));
     json_close_object(json);
 
     json_open_list(json, "splits");

@@ -24,7 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         struct index_writer writer;
         struct buffer file = {0};
         struct index index;
-        int result = (as_rows ? index_jsonl : index_tar)(&memory.store, &writer, request);
+        const struct format *format = as_rows ? &FORMAT_JSONL : &FORMAT_TAR;
+        index_writer_init(&writer, format->index_kind);
+        int result = format->scan(NULL, &memory.store, &writer, request);
         assert(result == 0);
         index_writer_finish(&writer, &(struct shard_identity){.size = size}, &file);
         result = index_parse(&index, file.data, file.size, &request->error);

@@ -11,95 +11,56 @@
 
 enum { MAX_TURNS = 8, COPY_BYTES = STORE_NEAR_BYTES };
 
-struct parquet_engine {
-    char *library; /* from the environment, or NULL */
-    atomic_bool looked;
-    pthread_mutex_t loading;
-    struct duckdb duck;
-
-    pthread_mutex_t lock;
-    pthread_cond_t ended;
-    struct cache_key working[MAX_TURNS];
-    unsigned turns;
-};
-
-struct parquet_engine *parquet_engine_create(void)
+void *parquet_engine_create(struct stores *stores)
 {
     struct parquet_engine *engine = xcalloc(1, sizeof *engine);
     const char *library = getenv("SHARDFS_DUCKDB");
     if (library && *library) /* a daemon leaves its directory */
         engine->library = access(library, F_OK) == 0 ? path_absolute(library) : xstrdup(library);
     pthread_mutex_init(&engine->loading, NULL);
-    pthread_mutex_init(&engine->lock, NULL);
-    pthread_cond_init(&engine->ended, NULL);
+    engine->turns = claims_create(MAX_TURNS);
+    engine->blocks = stores_blocks(stores);
+
+    struct duckdb duck;
+    struct error error;
+    if (duckdb_find(&duck, engine->library, &error))
+        log_warning("%s", error.text);
     return engine;
 }
 
-void parquet_engine_destroy(struct parquet_engine *engine)
+void parquet_engine_destroy(void *engine)
 {
-    duckdb_stop(&engine->duck);
-    pthread_mutex_destroy(&engine->loading);
-    pthread_mutex_destroy(&engine->lock);
-    pthread_cond_destroy(&engine->ended);
-    free(engine->library);
-    free(engine);
+    struct parquet_engine *self = engine;
+    duckdb_stop(&self->duck);
+    pthread_mutex_destroy(&self->loading);
+    claims_destroy(self->turns);
+    free(self->library);
+    free(self);
 }
 
-void parquet_engine_warn_if_absent(struct parquet_engine *engine)
-{
-    struct duckdb duck;
-    struct error error;
-    if (!atomic_exchange(&engine->looked, true) && duckdb_find(&duck, engine->library, &error))
-        log_warning("%s", error.text);
-}
-
-int parquet_engine_load(struct parquet_engine *engine, const struct duckdb **duck,
+int parquet_engine_load(struct parquet_engine *engine, const struct store *store,
                         struct error *error)
 {
-    pthread_mutex_lock(&engine->loading);
+    LOCK_SCOPE(&engine->loading);
     int result = engine->duck.database ? 0 : duckdb_start(&engine->duck, engine->library, error);
-    pthread_mutex_unlock(&engine->loading);
-    *duck = &engine->duck;
+    if (result)
+        error_prefix(error, "%s: ", store->name);
     return result;
-}
-
-static struct cache_key *find_work(struct parquet_engine *engine, struct cache_key work)
-{
-    for (unsigned i = 0; i < engine->turns; i++)
-        if (engine->working[i].high == work.high && engine->working[i].low == work.low)
-            return &engine->working[i];
-    return NULL;
 }
 
 int parquet_turn_begin(struct parquet_turn *turn, struct parquet_engine *engine,
                        struct store *store, struct cache_key work, struct request *request)
 {
-    *turn = (struct parquet_turn){.engine = engine, .store = store, .work = work, .file = -1};
-    int result = parquet_engine_load(engine, &turn->duck, &request->error);
-    if (result) {
-        error_prefix(&request->error, "%s: ", store->name);
-        return result;
-    }
-    pthread_mutex_lock(&engine->lock);
-    while (result == 0 && (engine->turns == MAX_TURNS || find_work(engine, work)))
-        result = threads_wait(&engine->ended, &engine->lock, request);
-    if (result == 0)
-        engine->working[engine->turns++] = work;
-    pthread_mutex_unlock(&engine->lock);
-    return result;
+    *turn = (struct parquet_turn){.duck = &engine->duck, .store = store, .file = -1};
+    TRY(parquet_engine_load(engine, store, &request->error));
+    return claim_whole(engine->turns, &turn->claim, work, request);
 }
 
-void parquet_turn_end(struct parquet_turn *turn)
+int parquet_turn_end(struct parquet_turn *turn, int result, const struct request *request)
 {
-    struct parquet_engine *engine = turn->engine;
     if (turn->file >= 0)
         close(turn->file);
-    pthread_mutex_lock(&engine->lock);
-    struct cache_key *mine = find_work(engine, turn->work);
-    if (mine)
-        *mine = engine->working[--engine->turns];
-    pthread_mutex_unlock(&engine->lock);
-    pthread_cond_broadcast(&engine->ended);
+    return claim_end(&turn->claim, result, request);
 }
 
 static bool make_file(struct parquet_turn *turn)

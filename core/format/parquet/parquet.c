@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/limits.h"
-#include "format/format.h"
+#include "format/parquet/engine.h"
+#include "format/parquet/rows.h"
 #include "store/blocks/cache.h"
 
 enum { MAGIC_BYTES = 4, TAIL_BYTES = 8 };
@@ -13,11 +14,9 @@ static int find_footer(struct store *store, struct range *footer, struct index_w
                        struct request *request)
 {
     char head[MAGIC_BYTES] = {0}, tail[TAIL_BYTES] = {0};
-    int result = store_read(store, head, min_u64(sizeof head, store->size), 0, request);
-    if (result == 0 && store->size >= MAGIC_BYTES + TAIL_BYTES)
-        result = store_read(store, tail, sizeof tail, store->size - sizeof tail, request);
-    if (result)
-        return result;
+    TRY(store_read(store, head, min_u64(sizeof head, store->size), 0, request));
+    if (store->size >= MAGIC_BYTES + TAIL_BYTES)
+        TRY(store_read(store, tail, sizeof tail, store->size - sizeof tail, request));
     uint32_t length;
     memcpy(&length, tail, sizeof length);
     if (memcmp(head, "PARE", MAGIC_BYTES) == 0)
@@ -86,21 +85,55 @@ static void read_footer(struct parquet_turn *turn, uint64_t data_end, struct ind
     free(sql);
 }
 
-int index_parquet(struct parquet_engine *engine, struct store *store, struct index_writer *writer,
-                  struct request *request)
+static int find_groups(struct parquet_turn *turn, struct index_writer *writer,
+                       struct request *request)
+{
+    struct range footer = {0, 0};
+    TRY(find_footer(turn->store, &footer, writer, request));
+    if (footer.end) {
+        TRY(parquet_turn_show(turn, footer, request));
+        read_footer(turn, footer.start, writer);
+    }
+    append_group(writer, footer);
+    return 0;
+}
+
+static int scan(void *engine, struct store *store, struct index_writer *writer,
+                struct request *request)
 {
     struct parquet_turn turn;
-    struct range footer = {0, 0};
-    index_writer_init(writer, INDEX_KIND_ROWS);
-    int result = parquet_turn_begin(&turn, engine, store, block_key_random(), request);
-    if (result)
-        return result;
-    result = find_footer(store, &footer, writer, request);
-    if (result == 0 && footer.end)
-        result = parquet_turn_show(&turn, footer, request);
-    if (result == 0 && footer.end)
-        read_footer(&turn, footer.start, writer);
-    append_group(writer, footer);
-    parquet_turn_end(&turn);
-    return result;
+    TRY(parquet_turn_begin(&turn, engine, store, block_key_random(), request));
+    return parquet_turn_end(&turn, find_groups(&turn, writer, request), request);
 }
+
+/* The footer says where everything lies, so it is the only check. */
+static uint32_t check_count(const struct index *index)
+{
+    (void)index;
+    return 1;
+}
+
+static struct range footer_of(const struct index *index, uint32_t check)
+{
+    (void)check;
+    const struct section *groups = &index->sections[SECTION_ROW_GROUPS];
+    const struct index_row_group *footer =
+        (const struct index_row_group *)groups->items + groups->count - 1;
+    return (struct range){footer->start, footer->end};
+}
+
+const struct format FORMAT_PARQUET = {
+    .endings = {".parquet"},
+    .index_kind = INDEX_KIND_ROWS,
+    .index_section = SECTION_ROW_GROUPS,
+    .has_rows = true,
+    .has_costly_sizes = true,
+    .create = parquet_engine_create,
+    .destroy = parquet_engine_destroy,
+    .scan = scan,
+    .open = parquet_rows_open,
+    .resolve = parquet_row_resolve,
+    .read = parquet_row_read,
+    .check_count = check_count,
+    .hashed_range = footer_of,
+};

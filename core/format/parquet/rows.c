@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/parquet/engine.h"
 #include "format/parquet/json.h"
+#include "store/blocks/cache.h"
 
 enum {
     SLACK_BYTES = 1024, /* some writers leave a page header out of a column's size */
@@ -12,23 +14,14 @@ enum {
 
 #define LIMIT_GROUP_TEXT_BYTES (UINT64_C(16) << 30)
 
-/* Listing a corrupt group asks for each row's size, and each must not decode it again. */
-static const double FAILURE_SECONDS = 1.0;
-
 enum part { PART_STARTS, PART_TEXT, PARTS };
 
 struct parquet_rows {
     struct parquet_engine *engine;
-    struct block_cache *blocks;
     struct store *store;
     const struct index_row_group *groups; /* and one more, for the footer */
     size_t group_count;
     struct cache_key key;
-
-    pthread_mutex_t lock;
-    const struct index_row_group *failed;
-    double failed_at;
-    char *failure;
 };
 
 struct decoding {
@@ -39,50 +32,30 @@ struct decoding {
     struct request *request;
 };
 
-int parquet_rows_open(struct parquet_engine *engine, struct block_cache *blocks,
-                      struct store *store, const struct index *index, struct parquet_rows **rows,
-                      struct error *error)
+int parquet_rows_open(void *engine, struct format_reader *reader, struct error *error)
 {
-    const struct duckdb *duck;
-    int result = parquet_engine_load(engine, &duck, error);
-    if (result) {
-        error_prefix(error, "%s: ", store->name);
-        return result;
-    }
+    struct parquet_engine *self = engine;
+    struct store *store = reader->store;
+    TRY(parquet_engine_load(self, store, error));
     /* Blocks of two decodings get mixed, so all that could make them differ is in the key. */
-    const struct shard_identity *identity = &index->header->identity;
-    char *facts = xformat("%s %s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", SHARDFS_VERSION,
-                          duck->library_version(), identity->content[0], identity->content[1],
-                          store->version, store->name);
-    *rows = xmalloc(sizeof **rows);
-    **rows = (struct parquet_rows){.engine = engine,
-                                   .blocks = blocks,
-                                   .store = store,
-                                   .groups = index->sections[SECTION_ROW_GROUPS].items,
-                                   .group_count = index->sections[SECTION_ROW_GROUPS].count - 1,
-                                   .key = block_key_of(facts, strlen(facts))};
-    pthread_mutex_init(&(*rows)->lock, NULL);
-    free(facts);
+    const struct shard_identity *identity = &reader->index->header->identity;
+    SCOPED_FREE char *facts =
+        xformat("%s %s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", SHARDFS_VERSION,
+                self->duck.library_version(), identity->content[0], identity->content[1],
+                store->version, store->name);
+    const struct section *groups = &reader->index->sections[SECTION_ROW_GROUPS];
+    struct parquet_rows *rows = reader->state = xmalloc(sizeof *rows);
+    *rows = (struct parquet_rows){.engine = self,
+                                  .store = store,
+                                  .groups = groups->items,
+                                  .group_count = groups->count - 1,
+                                  .key = block_key_of(facts, strlen(facts))};
     return 0;
-}
-
-void parquet_rows_close(struct parquet_rows *rows)
-{
-    if (!rows)
-        return;
-    pthread_mutex_destroy(&rows->lock);
-    free(rows->failure);
-    free(rows);
 }
 
 static const struct index_row_group *group_of(const struct parquet_rows *rows, uint32_t row)
 {
-    size_t low = 0, high = rows->group_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(rows->groups[middle].first_row <= row ? &low : &high) = middle;
-    }
-    return &rows->groups[low];
+    return &rows->groups[SEARCH(i, rows->group_count, rows->groups[i].first_row <= row) - 1];
 }
 
 static struct cache_key key_of(const struct parquet_rows *rows, const struct index_row_group *group,
@@ -185,84 +158,46 @@ static int decode(const struct parquet_rows *rows, struct decoding *decoding)
     return result;
 }
 
-static int recall_failure(struct parquet_rows *rows, const struct index_row_group *group,
-                          struct error *error)
-{
-    pthread_mutex_lock(&rows->lock);
-    bool is_recent = rows->failed == group && clock_seconds() - rows->failed_at < FAILURE_SECONDS;
-    int result = is_recent ? FAIL(error, EIO, "%s", rows->failure) : 0;
-    pthread_mutex_unlock(&rows->lock);
-    return result;
-}
-
-static void note_failure(struct parquet_rows *rows, const struct index_row_group *group,
-                         const struct error *error)
-{
-    pthread_mutex_lock(&rows->lock);
-    free(rows->failure);
-    rows->failure = xstrdup(error->text);
-    rows->failed = group;
-    rows->failed_at = clock_seconds();
-    pthread_mutex_unlock(&rows->lock);
-}
-
 static int read_part(struct parquet_rows *rows, const struct index_row_group *group, enum part part,
                      struct wanted wanted, struct request *request)
 {
+    struct block_cache *blocks = rows->engine->blocks;
     struct cache_key key = key_of(rows, group, part);
-    if (block_cache_read(rows->blocks, key, &wanted, request->may_block))
+    if (block_cache_read(blocks, key, &wanted, request->may_block))
         return 0;
     if (!request->may_block)
         return -EWOULDBLOCK;
     struct decoding decoding = {.group = group, .next_row = group->first_row, .request = request};
-    int result = parquet_turn_begin(&decoding.turn, rows->engine, rows->store,
-                                    key_of(rows, group, PARTS), request);
-    if (result)
-        return result;
+    TRY(parquet_turn_begin(&decoding.turn, rows->engine, rows->store, key_of(rows, group, PARTS),
+                           request));
     /* The turn that we waited for may have done the work. */
-    if (!block_cache_read(rows->blocks, key, &wanted, true) &&
-        (result = recall_failure(rows, group, &request->error)) == 0) {
-        for (enum part each = 0; each < PARTS; each++)
-            decoding.writers[each] = (struct block_writer){.cache = rows->blocks,
-                                                           .key = key_of(rows, group, each),
-                                                           .to_disk = true,
-                                                           .wanted = each == part ? &wanted : NULL};
-        result = decode(rows, &decoding);
-        if (result == 0 && wanted.size)
-            result = FAIL(&request->error, EIO, "%s: a read past the end of its rows",
-                          rows->store->name);
-        if (is_fault(result))
-            note_failure(rows, group, &request->error);
-    }
-    parquet_turn_end(&decoding.turn);
-    return result;
+    if (block_cache_read(blocks, key, &wanted, true))
+        return parquet_turn_end(&decoding.turn, 0, request);
+    for (enum part each = 0; each < PARTS; each++)
+        decoding.writers[each] = (struct block_writer){.cache = blocks,
+                                                       .key = key_of(rows, group, each),
+                                                       .to_disk = true,
+                                                       .wanted = each == part ? &wanted : NULL};
+    int result = decode(rows, &decoding);
+    if (result == 0 && wanted.size)
+        result =
+            FAIL(&request->error, EIO, "%s: a read past the end of its rows", rows->store->name);
+    return parquet_turn_end(&decoding.turn, result, request);
 }
 
-static int find_text(struct parquet_rows *rows, const struct index_row_group *group, uint32_t row,
-                     struct range *text, struct request *request)
+int parquet_row_resolve(struct format_reader *reader, uint32_t row, struct range *span,
+                        struct request *request)
 {
-    struct wanted starts = {(char *)text, sizeof *text,
+    TRY(format_verify(reader, 0, (struct range){0, 0}, request));
+    const struct index_row_group *group = group_of(reader->state, row);
+    struct wanted starts = {(char *)span, sizeof *span,
                             (row - group->first_row) * sizeof(uint64_t)};
-    return read_part(rows, group, PART_STARTS, starts, request);
+    return read_part(reader->state, group, PART_STARTS, starts, request);
 }
 
-int parquet_row_size(struct parquet_rows *rows, uint32_t row, uint64_t *size,
-                     struct request *request)
+int parquet_row_read(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
+                     uint64_t position, struct request *request)
 {
-    struct range text = {0, 0};
-    int result = find_text(rows, group_of(rows, row), row, &text, request);
-    *size = text.end - text.start;
-    return result;
-}
-
-int parquet_row_read(struct parquet_rows *rows, uint32_t row, void *bytes, size_t size,
-                     uint64_t offset, struct request *request)
-{
-    const struct index_row_group *group = group_of(rows, row);
-    struct range text = {0, 0};
-    int result = find_text(rows, group, row, &text, request);
-    if (result)
-        return result;
-    return read_part(rows, group, PART_TEXT, (struct wanted){bytes, size, text.start + offset},
-                     request);
+    struct wanted text = {bytes, size, position};
+    return read_part(reader->state, group_of(reader->state, row), PART_TEXT, text, request);
 }

@@ -4,21 +4,11 @@
  */
 #pragma once
 
-#include "format/parquet/engine.h"
-#include "index/index.h"
-#include "store/blocks/cache.h"
+#include "format/format.h"
 
-struct parquet_rows;
-
-/* All that it is given must outlive it. */
-int parquet_rows_open(struct parquet_engine *engine, struct block_cache *blocks,
-                      struct store *store, const struct index *index, struct parquet_rows **rows,
-                      struct error *error);
-void parquet_rows_close(struct parquet_rows *rows);
-
-int parquet_row_size(struct parquet_rows *rows, uint32_t row, uint64_t *size,
-                     struct request *request);
-
-/* The range must lie within the row. */
-int parquet_row_read(struct parquet_rows *rows, uint32_t row, void *bytes, size_t size,
-                     uint64_t offset, struct request *request);
+/* These are `open`, `resolve` and `read` of the format. A row's span is in its group's text. */
+int parquet_rows_open(void *engine, struct format_reader *reader, struct error *error);
+int parquet_row_resolve(struct format_reader *reader, uint32_t row, struct range *span,
+                        struct request *request);
+int parquet_row_read(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
+                     uint64_t position, struct request *request);

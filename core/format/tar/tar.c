@@ -1,12 +1,14 @@
 /* Groups a tar's members into samples, and writes them with their names as an index. */
 #include <string.h>
 
-#include "format/format.h"
+#include "format/in_place.h"
 #include "format/tar/names.h"
 #include "format/tar/paths.h"
 
 /* by-index/ puts ten digits before it. */
 enum { LONGEST_SUFFIX = NAME_MAX - 10 };
+
+enum { HEADER_BYTES = 512 };
 
 /* What becomes of one member of the listing. */
 struct placement {
@@ -188,38 +190,48 @@ static void write_tree(const struct grouping *grouping, const struct tar_listing
         buffer_free(&sections[SECTION_PARENTS]);
 }
 
-static void index_tar_listing(struct tar_listing *listing, struct index_writer *writer)
+static int scan(void *shared, struct store *store, struct index_writer *writer,
+                struct request *request)
 {
-    struct tar_names names;
-    tar_resolve_paths(listing, writer);
-    tar_name_entries(listing, &names, writer);
-    struct grouping grouping = {
-        .writer = writer,
-        .placements = xcalloc(listing->count, sizeof *grouping.placements),
-        .samples = xcalloc(listing->count, sizeof *grouping.samples),
-    };
-    group_samples(&grouping, listing);
-    write_tree(&grouping, listing, &names, write_samples(&grouping, listing));
-    free(grouping.placements);
-    free(grouping.samples);
-    tar_names_free(&names);
+    (void)shared;
+    SCOPED(tar_listing_free) struct tar_listing listing = {0};
+    TRY(tar_read(store, &listing, writer, request));
+    tar_resolve_paths(&listing, writer);
+    SCOPED(tar_names_free) struct tar_names names;
+    tar_name_entries(&listing, &names, writer);
+
+    SCOPED_FREE struct placement *placements = xcalloc(listing.count, sizeof *placements);
+    SCOPED_FREE struct sample_draft *samples = xcalloc(listing.count, sizeof *samples);
+    struct grouping grouping = {.writer = writer, .placements = placements, .samples = samples};
+    group_samples(&grouping, &listing);
+    write_tree(&grouping, &listing, &names, write_samples(&grouping, &listing));
+    return 0;
 }
 
-int index_tar(struct store *store, struct index_writer *writer, struct request *request)
+/* The block before a member's first stored byte. A member with no such byte cannot be wrong. */
+static struct range header_of(const struct index *index, uint32_t member)
 {
-    struct tar_listing listing = {0};
-    index_writer_init(writer, INDEX_KIND_TAR);
-    int result = tar_read(store, &listing, writer, request);
-    if (result == 0)
-        index_tar_listing(&listing, writer);
-    tar_listing_free(&listing);
-    return result;
+    for (uint64_t at = 0, size = index_member_size(index, member); at < size;) {
+        struct extent extent = index_member_extent(index, member, at);
+        uint64_t data = extent.shard_offset;
+        if (!extent.is_hole)
+            return (struct range){data - min_u64(HEADER_BYTES, data), data};
+        at += extent.length;
+    }
+    return (struct range){0, 0};
 }
 
-void index_nothing(struct index_writer *writer, const char *damage)
-{
-    struct tar_listing listing = {0};
-    index_writer_init(writer, INDEX_KIND_TAR);
-    index_writer_damage(writer, "%s", damage);
-    index_tar_listing(&listing, writer);
-}
+const struct format FORMAT_TAR = {
+    .endings = {".tar", ".tgz", ".tzst", ".txz", ".tbz2"},
+    .index_kind = INDEX_KIND_TAR,
+    .index_section = SECTION_DIRECTORIES,
+    .may_have_images = true,
+    .is_in_place = true,
+    .scans_through = true,
+    .scan = scan,
+    .resolve = in_place_resolve,
+    .read = in_place_read,
+    .check_count = in_place_check_count,
+    .check_margin = HEADER_BYTES,
+    .hashed_range = header_of,
+};

@@ -1,0 +1,64 @@
+/* Gives a format the bytes of a shard to index, decompressed if the shard is compressed. */
+#include "format/format.h"
+#include "store/codec/compressed_store.h"
+
+/* A store that asks a server for large pieces, because its reader goes through all of it. */
+struct scanned_store {
+    struct store store;
+    struct store *file;
+};
+
+static int read_in_scan(struct store *store, void *bytes, size_t size, uint64_t offset,
+                        struct request *request)
+{
+    struct store *file = CONTAINER_OF(store, struct scanned_store, store)->file;
+    return store_read_near(file, bytes, size, offset, store_scan_range(offset, size), request);
+}
+
+/* Damage to the compressed data is the cause of whatever the format met at its end. */
+static void explain_damage(struct index_writer *writer, const char *compression_damage)
+{
+    uint32_t own = writer->header.damage;
+    if (!own && !*compression_damage)
+        return;
+    if (!own)
+        writer->header.flags |= INDEX_LAST_SAMPLE_WHOLE;
+    writer->header.damage = 0;
+    if (*compression_damage)
+        index_writer_damage(writer, "%s", compression_damage);
+    else
+        index_writer_damage(writer, "once unpacked, %s",
+                            writer->sections[SECTION_STRINGS].data + own);
+}
+
+static void free_survey(struct compressed_survey *survey)
+{
+    buffer_free(&survey->table);
+}
+
+int format_scan(const struct format *format, void *shared, struct stores *stores,
+                struct store *file, struct index_writer *writer, struct request *request)
+{
+    index_writer_init(writer, format->index_kind);
+    SCOPED(free_survey) struct compressed_survey survey = {0};
+    int result = compressed_scan(stores, file, &survey, request);
+    if (result == -EFBIG) /* not damage, which would be kept when the limit is raised */
+        return FAIL(&request->error, EIO, "%s: %s", file->name, survey.damage);
+    TRY(result);
+
+    const struct buffer *table = &survey.table;
+    if (!table->size) {
+        static const struct store_ops ops = {.read = read_in_scan};
+        struct scanned_store scanned = {*file, file};
+        scanned.store.ops = &ops;
+        return format->scan(shared, format->scans_through ? &scanned.store : file, writer, request);
+    }
+    struct store *content;
+    TRY(compressed_store_open(stores, file, table->data, table->size, &content, &request->error));
+    result = format->scan(shared, content, writer, request);
+    store_close(content);
+    TRY(result);
+    buffer_append(&writer->sections[SECTION_SEEK_TABLE], table->data, table->size);
+    explain_damage(writer, survey.damage);
+    return 0;
+}

@@ -1,0 +1,115 @@
+/* Reads the members of an open shard, through its format. */
+#include <assert.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "shard/state.h"
+
+enum { SMALL_PART_BYTES = 16 << 10, SMALL_GAP_BYTES = 4 << 10, JOINED_BYTES = 64 << 10 };
+
+static struct format_reader *reader_of(const struct open_shard *open)
+{
+    struct shard_content *content = open->item->value;
+    assert(content->reader.format);
+    return &content->reader;
+}
+
+int shard_resolve(const struct open_shard *open, uint32_t number, struct shard_member *member,
+                  struct request *request)
+{
+    assert(number < open->index->member_count);
+    struct format_reader *reader = reader_of(open);
+    struct range span;
+    TRY(fault_as_eio(reader->format->resolve(reader, number, &span, request)));
+    *member = (struct shard_member){reader, number, span.start, span.end - span.start};
+    return 0;
+}
+
+int shard_read(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
+               struct request *request)
+{
+    struct format_reader *reader = member->reader;
+    if (!range_fits(offset, size, member->size))
+        return FAIL(&request->error, EIO, "%s: a read past the end of member %u",
+                    reader->file->name, member->number);
+    if (size == 0)
+        return 0;
+    return fault_as_eio(
+        reader->format->read(reader, member->number, bytes, size, member->start + offset, request));
+}
+
+/* Where the part lies, if it is one small run of the shard's bytes; else an empty range. */
+static struct range small_range(const struct index *index, const struct member_part *part)
+{
+    if (!part->size || part->size > SMALL_PART_BYTES ||
+        !range_fits(part->offset, part->size, index_member_size(index, part->member)))
+        return (struct range){0};
+    struct extent extent = index_member_extent(index, part->member, part->offset);
+    if (extent.is_hole || extent.length < part->size)
+        return (struct range){0};
+    return (struct range){extent.shard_offset, extent.shard_offset + part->size};
+}
+
+/* How many leading parts lie so close that one read of `span` is cheaper. */
+static size_t count_neighbours(const struct index *index, const struct member_part *parts,
+                               size_t count, struct range *span)
+{
+    *span = small_range(index, parts);
+    size_t taken = span->end != 0;
+    for (; taken && taken < count; taken++) {
+        struct range next = small_range(index, &parts[taken]);
+        if (next.start < span->end || next.start - span->end > SMALL_GAP_BYTES ||
+            next.end - span->start > JOINED_BYTES)
+            break;
+        span->end = next.end;
+    }
+    return taken;
+}
+
+/* Reads at least the first of the parts, and says in `taken` how many. */
+static int read_leading_parts(const struct open_shard *open, const struct member_part *parts,
+                              size_t count, size_t *taken, struct request *request)
+{
+    const struct format_reader *reader = reader_of(open);
+    struct range span = {0};
+    *taken = 0;
+    if (reader->format->is_in_place && !reader->verified && !reader->requests_are_costly)
+        *taken = count_neighbours(open->index, parts, count, &span);
+    if (*taken < 2) {
+        struct shard_member member;
+        *taken = 1;
+        TRY(shard_resolve(open, parts->member, &member, request));
+        return shard_read(&member, parts->bytes, parts->size, parts->offset, request);
+    }
+    char joined[JOINED_BYTES];
+    TRY(fault_as_eio(
+        store_read(reader->store, joined, span.end - span.start, span.start, request)));
+    for (const struct member_part *part = parts; part < parts + *taken; part++)
+        memcpy(part->bytes, joined + (small_range(open->index, part).start - span.start),
+               part->size);
+    return 0;
+}
+
+int shard_read_parts(const struct open_shard *open, const struct member_part *parts, size_t count,
+                     struct request *request)
+{
+    for (size_t done = 0, taken; done < count; done += taken)
+        TRY(read_leading_parts(open, parts + done, count - done, &taken, request));
+    return 0;
+}
+
+int shard_read_all(const struct open_shard *open, uint32_t number, uint64_t limit,
+                   struct buffer *out, struct request *request)
+{
+    struct shard_member member;
+    TRY(shard_resolve(open, number, &member, request));
+    uint64_t size = member.size;
+    if (size > limit)
+        return FAIL(&request->error, EFBIG, "%s: a member of %s is past the limit of %s",
+                    shard_name(open->shard), text_of_size(size).text, text_of_size(limit).text);
+    size_t before = out->size;
+    int result = shard_read(&member, buffer_extend(out, size), size, 0, request);
+    if (result)
+        buffer_truncate(out, before);
+    return result;
+}
