@@ -95,7 +95,8 @@ read_until_stopped() {
     mount_at mnt rows.jsonl
     rows=mnt/by-index/train
     same "$(<$rows/0000000/0000000000.json)" 1
-    same "$(shardfs status --json mnt | jq .shards.mapped_index_bytes)" "$(cat cache/indexes/* | wc -c)"
+    held='.shards.mapped_index_bytes + (.caches[] | select(.name == "open indexes").bytes)'
+    same "$(shardfs status --json mnt | jq "$held")" "$(cat cache/indexes/* | wc -c)"
     timeout 20 dd if=/dev/zero of="$(echo cache/indexes/*)" bs=1M count=20 conv=notrunc status=none
     same "$(<$rows/0001000/0001000000.json)" 1000001
     truncate -s 0 cache/indexes/*
