@@ -54,10 +54,15 @@ const struct format *format_at(size_t number)
     return FORMATS[number];
 }
 
-bool format_owns_index(const struct format *format, const struct index *index)
+static bool owns_index(const struct format *format, const struct index *index)
 {
     return index->header->kind == format->index_kind &&
            index->sections[format->index_section].count;
+}
+
+static uint32_t check_count(const struct format *format, const struct index *index)
+{
+    return format->has_one_check ? 1 : index->member_count;
 }
 
 int format_open(struct format_reader *reader, void *shared, struct stores *stores,
@@ -65,7 +70,7 @@ int format_open(struct format_reader *reader, void *shared, struct stores *store
 {
     const struct format *format = reader->format;
     const struct index *index = reader->index;
-    if (!format_owns_index(format, index))
+    if (!owns_index(format, index))
         return FAIL(error, EIO, "%s: its saved index is for another format; remove that index",
                     reader->file->name);
 
@@ -76,7 +81,7 @@ int format_open(struct format_reader *reader, void *shared, struct stores *store
     } else {
         reader->store = reader->file;
         if (index->header->identity.version != reader->file->version)
-            reader->verified = xcalloc(divide_up(format->check_count(index), 8), 1);
+            reader->verified = xcalloc(divide_up(check_count(format, index), 8), 1);
     }
     return format->open ? format->open(shared, reader, error) : 0;
 }
@@ -102,10 +107,10 @@ static int hash_range(struct store *store, struct range range, struct range near
 int format_add_checks(const struct format *format, const struct index *index, struct store *file,
                       struct index_writer *writer, struct request *request)
 {
-    if (!format->hashed_range || !format_owns_index(format, index) ||
+    if (!format->hashed_range || !owns_index(format, index) ||
         index->sections[SECTION_SEEK_TABLE].count)
         return 0;
-    for (uint32_t check = 0; check < format->check_count(index); check++) {
+    for (uint32_t check = 0; check < check_count(format, index); check++) {
         struct range range = format->hashed_range(index, check);
         struct range near = store_scan_range(range.start, range.end - range.start);
         uint32_t hash;

@@ -55,7 +55,7 @@ struct format {
      * and differ in the middle. So before a published index serves a member of another copy, the
      * format calls format_verify() with the number of a check that shows the member to be there.
      */
-    uint32_t (*check_count)(const struct index *index);
+    bool has_one_check;    /* for all members; otherwise check N is for member N */
     uint32_t check_margin; /* in place: how far before a member its check starts to read */
 
     /* It has one of these: the bytes whose hash is published, or a test that needs no hash. */
@@ -74,8 +74,6 @@ const struct format *format_of_name(const char *name, bool *is_sure);
 /* Its position in the table. */
 size_t format_number(const struct format *format);
 const struct format *format_at(size_t number);
-
-bool format_owns_index(const struct format *format, const struct index *index);
 
 /* Starts `writer`, which the caller frees whatever the result, and fills it from `file`. */
 int format_scan(const struct format *format, void *shared, struct stores *stores,

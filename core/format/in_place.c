@@ -71,8 +71,3 @@ int in_place_read(struct format_reader *reader, uint32_t member, void *bytes, si
     }
     return 0;
 }
-
-uint32_t in_place_check_count(const struct index *index)
-{
-    return index->member_count;
-}

@@ -7,6 +7,3 @@ int in_place_resolve(struct format_reader *reader, uint32_t member, struct range
                      struct request *request);
 int in_place_read(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
                   uint64_t offset, struct request *request);
-
-/* Check N is for member N. */
-uint32_t in_place_check_count(const struct index *index);

@@ -166,7 +166,6 @@ const struct format FORMAT_JSONL = {
     .scan = scan,
     .resolve = in_place_resolve,
     .read = read_row,
-    .check_count = in_place_check_count,
     .check_margin = 1,
     .verify = verify_ends,
 };

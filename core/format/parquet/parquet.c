@@ -65,7 +65,7 @@ static void add_groups(const struct duck_query *query, uint64_t data_end,
 static void read_footer(struct parquet_turn *turn, uint64_t data_end, struct index_writer *writer)
 {
     /* Writers give 0 for a dictionary that is not there. */
-    char *sql = xformat(
+    SCOPED_FREE char *sql = xformat(
         "SELECT coalesce(min(row_group_num_rows), -1)::BIGINT, coalesce(min(first), -1)::BIGINT, "
         "coalesce(max(first + total_compressed_size), -1)::BIGINT FROM (SELECT *, CASE WHEN "
         "dictionary_page_offset >= 4 THEN least(dictionary_page_offset, data_page_offset) ELSE "
@@ -82,7 +82,6 @@ static void read_footer(struct parquet_turn *turn, uint64_t data_end, struct ind
         index_writer_damage(writer, "corrupt footer: %s", error.text);
     }
     duck_query_end(&query);
-    free(sql);
 }
 
 static int find_groups(struct parquet_turn *turn, struct index_writer *writer,
@@ -107,12 +106,6 @@ static int scan(void *engine, struct store *store, struct index_writer *writer,
 }
 
 /* The footer says where everything lies, so it is the only check. */
-static uint32_t check_count(const struct index *index)
-{
-    (void)index;
-    return 1;
-}
-
 static struct range footer_of(const struct index *index, uint32_t check)
 {
     (void)check;
@@ -134,6 +127,6 @@ const struct format FORMAT_PARQUET = {
     .open = parquet_rows_open,
     .resolve = parquet_row_resolve,
     .read = parquet_row_read,
-    .check_count = check_count,
+    .has_one_check = true,
     .hashed_range = footer_of,
 };

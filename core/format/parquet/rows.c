@@ -67,7 +67,8 @@ static struct cache_key key_of(const struct parquet_rows *rows, const struct ind
 
 static int read_names(const struct parquet_turn *turn, struct strings *names, struct error *error)
 {
-    char *sql = xformat("SELECT coalesce(name, '') FROM parquet_schema('%s')", turn->path);
+    SCOPED_FREE char *sql =
+        xformat("SELECT coalesce(name, '') FROM parquet_schema('%s')", turn->path);
     struct duck_query query;
     int result = duck_query_start(&query, turn->duck, sql, error);
     while (result == 0 && (result = duck_query_next(&query, error)) == 0 && query.rows) {
@@ -76,7 +77,6 @@ static int read_names(const struct parquet_turn *turn, struct strings *names, st
             strings_add(names, xstrndup(duck_string_bytes(&texts[i]), texts[i].in_place.length));
     }
     duck_query_end(&query);
-    free(sql);
     return result;
 }
 
@@ -108,12 +108,13 @@ static int write_rows(struct decoding *decoding, const struct strings *names)
     const struct index_row_group *group = decoding->group;
     const struct duckdb *duck = decoding->turn.duck;
     struct error *error = &decoding->request->error;
-    char *sql = xformat("SELECT * FROM read_parquet('%s', file_row_number = true, "
-                        "hive_partitioning = false) WHERE file_row_number BETWEEN %u AND %u",
-                        decoding->turn.path, group->first_row, group[1].first_row - 1);
+    SCOPED_FREE char *sql =
+        xformat("SELECT * FROM read_parquet('%s', file_row_number = true, "
+                "hive_partitioning = false) WHERE file_row_number BETWEEN %u AND %u",
+                decoding->turn.path, group->first_row, group[1].first_row - 1);
     struct duck_query query;
     struct parquet_column row = {0};
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     int result = duck_query_start(&query, duck, sql, error);
     if (result == 0)
         result = parquet_json_describe(&row, &query, duck->column_count(&query.result) - 1, names,
@@ -125,10 +126,8 @@ static int write_rows(struct decoding *decoding, const struct strings *names)
     }
     if (result == 0 && decoding->next_row != group[1].first_row)
         result = FAIL(error, EBADMSG, "it has fewer rows than the footer says");
-    buffer_free(&text);
     parquet_json_free(&row);
     duck_query_end(&query);
-    free(sql);
     return result;
 }
 

@@ -109,7 +109,7 @@ static void rename_entry(struct naming *naming, struct tar_entry *entry)
 static void settle_names(struct naming *naming)
 {
     struct tar_names *names = naming->names;
-    bool *named = xcalloc(names->count, sizeof *named);
+    SCOPED_FREE bool *named = xcalloc(names->count, sizeof *named);
     for (int files = 0; files <= 1; files++) {
         for (size_t i = names->count; i-- > 0;) {
             const struct tar_entry *entry = &names->entries[i];
@@ -120,7 +120,6 @@ static void settle_names(struct naming *naming)
     for (size_t i = 0; i < names->count; i++)
         if (!named[i])
             rename_entry(naming, &names->entries[i]);
-    free(named);
 }
 
 static int compare_entries(const void *left, const void *right, void *text)

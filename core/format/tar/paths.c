@@ -41,11 +41,10 @@ static struct tar_member *symlink_target(const struct tar_listing *listing,
                                          const struct tar_member *link)
 {
     const char *target = tar_name(listing, link->target);
-    char *path = xformat("%s/../%s", tar_name(listing, link->path), target);
-    struct tar_member *found =
-        target[0] != '/' && normalize(path) ? find(listing, paths, path) : NULL;
-    free(path);
-    return found;
+    SCOPED_FREE char *path = xformat("%s/../%s", tar_name(listing, link->path), target);
+    if (target[0] == '/' || !normalize(path))
+        return NULL;
+    return find(listing, paths, path);
 }
 
 static void take_content(struct tar_member *link, const struct tar_member *target)
@@ -96,10 +95,10 @@ static void warn_of_left_out(const struct tar_listing *listing, struct index_wri
     }
     if (!count)
         return;
-    char *text = xformat("left out %zu device%s or link%s to no file in the shard, such as %.200s",
-                         count, text_plural(count), text_plural(count), first);
+    SCOPED_FREE char *text =
+        xformat("left out %zu device%s or link%s to no file in the shard, such as %.200s", count,
+                text_plural(count), text_plural(count), first);
     writer->header.warning = index_writer_string(writer, text, strlen(text));
-    free(text);
 }
 
 void tar_resolve_paths(struct tar_listing *listing, struct index_writer *writer)

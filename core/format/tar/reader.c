@@ -375,8 +375,10 @@ int tar_read(struct store *store, struct tar_listing *listing, struct index_writ
                             .window = xmalloc(LARGEST_WINDOW)};
     for (bool more = true; more && !reader.failure;) {
         enum step step = read_archive(&reader);
-        more = step == STEP_ZEROS ? pass_end_marker(&reader)
-                                  : step == STEP_CORRUPT && pass_corrupt_header(&reader);
+        if (step == STEP_ZEROS)
+            more = pass_end_marker(&reader);
+        else
+            more = step == STEP_CORRUPT && pass_corrupt_header(&reader);
     }
     free(reader.window);
     return reader.failure;

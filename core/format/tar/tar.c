@@ -231,7 +231,6 @@ const struct format FORMAT_TAR = {
     .scan = scan,
     .resolve = in_place_resolve,
     .read = in_place_read,
-    .check_count = in_place_check_count,
     .check_margin = HEADER_BYTES,
     .hashed_range = header_of,
 };
