@@ -81,6 +81,7 @@ teardown_file() {
     unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
     refused 1 "HTTP 403|no AWS key" shardfs ls $manifest /
     AWS_PROFILE=lab AWS_SHARED_CREDENTIALS_FILE=keys mount_at mnt $manifest --source train
+    cat mnt/mixed/by-index/0000000/0000000000.jpg >/dev/null
     cp mnt/mixed/state/3.json .
     shardfs status mnt --json >status.json
     run -1 grep -rE 'test-(key|secret)' 3.json status.json mnt.log cache
