@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "check/state.h"
+#include "index/damage.h"
 #include "store/location.h"
 
 struct survey {
@@ -15,15 +16,17 @@ struct survey {
     uint32_t runs;
 };
 
-static enum finding_kind kind_of_damage(const struct shard *shard, const char *damage)
+static enum finding_kind kind_of_damage(const struct shard *shard, const struct index *index)
 {
+    static const enum finding_kind kinds[] = {
+        [DAMAGE_CORRUPT] = FINDING_CORRUPT_SHARD,
+        [DAMAGE_CUT] = FINDING_CUT_SHARD,
+        [DAMAGE_UNCLOSED] = FINDING_UNCLOSED_SHARD,
+        [DAMAGE_PAST_LIMIT] = FINDING_UNREADABLE_SHARD,
+    };
     if (shard_summary(shard)->missing)
         return FINDING_MISSING_SHARD;
-    if (strstr(damage, "cut at "))
-        return FINDING_CUT_SHARD;
-    if (strstr(damage, "no end marker"))
-        return FINDING_UNCLOSED_SHARD;
-    return strstr(damage, "past the limit") ? FINDING_UNREADABLE_SHARD : FINDING_CORRUPT_SHARD;
+    return kinds[index_damage_kind(index)];
 }
 
 /* Damage explains a wrong count, so it is one finding. */
@@ -41,11 +44,11 @@ static void judge_shard(const struct survey *survey)
     if (damage || (is_miscounted && count < promised))
         split->is_incomplete = true;
     if (damage && is_miscounted) {
-        findings_add(findings, kind_of_damage(shard, damage), place,
+        findings_add(findings, kind_of_damage(shard, survey->index), place,
                      "%s; it has %s of its %s sample%s", damage, text_of_count(count).text,
                      text_of_count(promised).text, text_plural(promised));
     } else if (damage) {
-        findings_add(findings, kind_of_damage(shard, damage), place, "%s", damage);
+        findings_add(findings, kind_of_damage(shard, survey->index), place, "%s", damage);
     } else if (is_miscounted) {
         split->has_wrong_count = true;
         findings_add(findings, FINDING_WRONG_COUNT, place,
