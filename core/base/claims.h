@@ -55,5 +55,14 @@ void claim_update(struct claim *claim, struct range range);
 /* Returns `result`. If that is a fault, it is remembered with the request's message. */
 int claim_end(struct claim *claim, int result, const struct request *request);
 
+/* Ends a held claim at the end of the enclosing block, and remembers no failure. */
+#define CLAIM_SCOPE(held) \
+    SCOPED(claim_end_scope) __attribute__((unused)) struct claim *SCOPE_NAME(__LINE__) = (held)
+
+static inline void claim_end_scope(struct claim **held)
+{
+    claim_end(*held, 0, NULL);
+}
+
 /* Whether somebody is working on `object`, or has just failed at it. */
 bool claims_has(struct claims *claims, struct cache_key object);

@@ -11,9 +11,18 @@
 #include "base/path.h"
 #include "base/text.h"
 
-static int read_to_end(int file, const char *path, uint64_t limit, struct buffer *out,
-                       struct error *error)
+void file_close(const int *file)
 {
+    if (*file >= 0)
+        close(*file);
+}
+
+int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct error *error)
+{
+    SCOPED(file_close) int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return FAIL_ERRNO(error, "%s: cannot open", path);
+    buffer_extend(out, 0);
     struct stat status;
     bool too_large =
         fstat(file, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size > limit;
@@ -30,17 +39,6 @@ static int read_to_end(int file, const char *path, uint64_t limit, struct buffer
         }
     }
     return FAIL(error, EFBIG, "%s: larger than the limit of %s", path, text_of_size(limit).text);
-}
-
-int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct error *error)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return FAIL_ERRNO(error, "%s: cannot open", path);
-    buffer_extend(out, 0);
-    int result = read_to_end(file, path, limit, out, error);
-    close(file);
-    return result;
 }
 
 bool file_read_exactly(int file, void *bytes, size_t size, uint64_t offset)
@@ -74,85 +72,50 @@ int file_make_directories(const char *path, struct error *error)
     struct stat status;
     if (stat(path, &status) == 0)
         return S_ISDIR(status.st_mode) ? 0 : FAIL(error, ENOTDIR, "%s: not a directory", path);
-    char *parent = path_directory(path);
-    int result = strcmp(parent, path) != 0 ? file_make_directories(parent, error) : 0;
-    free(parent);
-    if (result == 0 && mkdir(path, 0777) != 0 && errno != EEXIST)
-        result = FAIL_ERRNO(error, "%s: cannot make the directory", path);
-    return result;
+    SCOPED_FREE char *parent = path_directory(path);
+    if (strcmp(parent, path) != 0)
+        TRY(file_make_directories(parent, error));
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return FAIL_ERRNO(error, "%s: cannot make the directory", path);
+    return 0;
 }
 
-struct new_file {
-    int descriptor;
-    char *path;
-    char *temporary; /* `path` plus ".tmp-" and a random tail */
-};
-
-static void forget(struct new_file *file)
+/* Creates a file beside `path`. The caller frees its name, whatever the result. */
+static int create_temporary(const char *path, char **name, int *file, struct error *error)
 {
-    free(file->path);
-    free(file->temporary);
-    *file = (struct new_file){.descriptor = -1};
-}
-
-static int new_file_open(struct new_file *file, const char *path, struct error *error)
-{
-    char *directory = path_directory(path);
-    int result = file_make_directories(directory, error);
-    free(directory);
-    if (result)
-        return result;
+    SCOPED_FREE char *directory = path_directory(path);
+    TRY(file_make_directories(directory, error));
 
     /* Random, because machines that share a directory also share process numbers. */
     uint64_t tail;
     if (getrandom(&tail, sizeof tail, 0) != sizeof tail)
         return FAIL_ERRNO(error, "%s: cannot name a temporary file", path);
-    file->path = xstrdup(path);
-    file->temporary = xformat("%s.tmp-%016" PRIx64, path, tail);
-    file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file->descriptor < 0) {
-        result = FAIL_ERRNO(error, "%s: cannot create", path);
-        forget(file);
-    }
-    return result;
-}
-
-static int commit(struct new_file *file, struct error *error)
-{
-    int result = 0;
-    if (close(file->descriptor) != 0 || rename(file->temporary, file->path) != 0) {
-        result = FAIL_ERRNO(error, "%s: cannot write", file->path);
-        unlink(file->temporary);
-    }
-    forget(file);
-    return result;
-}
-
-static void new_file_discard(struct new_file *file)
-{
-    close(file->descriptor);
-    unlink(file->temporary);
-    forget(file);
+    *name = xformat("%s.tmp-%016" PRIx64, path, tail);
+    *file = open(*name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (*file < 0)
+        return FAIL_ERRNO(error, "%s: cannot create", path);
+    return 0;
 }
 
 int file_replace(const char *path, const void *bytes, size_t size, struct error *error)
 {
-    struct new_file file;
-    int result = new_file_open(&file, path, error);
-    if (result)
-        return result;
-    if (file_write_exactly(file.descriptor, bytes, size))
-        return commit(&file, error);
-    result = FAIL_ERRNO(error, "%s: cannot write", path);
-    new_file_discard(&file);
+    SCOPED_FREE char *temporary = NULL;
+    int file;
+    TRY(create_temporary(path, &temporary, &file, error));
+    bool written = file_write_exactly(file, bytes, size);
+    if (close(file) == 0 && written && rename(temporary, path) == 0)
+        return 0;
+    int result = FAIL_ERRNO(error, "%s: cannot write", path);
+    unlink(temporary);
     return result;
 }
 
 int file_check_replaceable(const char *path, struct error *error)
 {
-    struct new_file file;
-    int result = new_file_open(&file, path, error);
-    if (result == 0)
-        new_file_discard(&file);
-    return result;
+    SCOPED_FREE char *temporary = NULL;
+    int file;
+    TRY(create_temporary(path, &temporary, &file, error));
+    close(file);
+    unlink(temporary);
+    return 0;
 }

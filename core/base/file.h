@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* `SCOPED(file_close) int file = open(...);` A negative descriptor is left alone. */
+void file_close(const int *file);
+
 /* Appends the file to `out`; a pipe will do. Refuses one of over `limit` bytes. */
 int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct error *error);
 

@@ -85,10 +85,9 @@ int cache_dir_prune(const char *directory, const struct cache_dir_rule *rule,
                     struct cache_dir_result *result, struct error *error)
 {
     struct survey survey = {.rule = rule, .error = error};
-    struct buffer top = {0};
+    SCOPED(buffer_free) struct buffer top = {0};
     buffer_append_text(&top, directory);
     walk(&survey, &top, 0);
-    buffer_free(&top);
     if (survey.count)
         qsort(survey.files, survey.count, sizeof *survey.files, newest_first);
 

@@ -1,8 +1,9 @@
-#include "store/file_store.h"
-
+/* The transport for local files. An open store holds one descriptor. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
@@ -10,6 +11,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "store/transport.h"
 
 enum { ZFS_MAGIC = 0x2fc12fc1 };
 
@@ -50,8 +52,7 @@ static int check_unchanged(const struct file_store *file, struct error *error)
         return -EIO;
     }
     if ((uint64_t)status.st_size != file->store.size || version_of(&status) != file->store.version)
-        return FAIL(error, EIO, "%s: changed while in use; mount again to read the new content",
-                    file->store.name);
+        return FAIL(error, EIO, "%s: " STORE_CHANGED, file->store.name);
     return 0;
 }
 
@@ -65,7 +66,7 @@ static int read_waiting(struct file_store *file, void *bytes, size_t size, uint6
     return -EIO;
 }
 
-static int file_read(struct store *store, void *bytes, size_t size, uint64_t offset,
+static int read_file(struct store *store, void *bytes, size_t size, uint64_t offset,
                      struct request *request)
 {
     struct file_store *file = CONTAINER_OF(store, struct file_store, store);
@@ -83,7 +84,7 @@ static int file_read(struct store *store, void *bytes, size_t size, uint64_t off
     return read_waiting(file, bytes, size, offset, &request->error);
 }
 
-static void file_close(struct store *store)
+static void close_file(struct store *store)
 {
     struct file_store *file = CONTAINER_OF(store, struct file_store, store);
     close(file->descriptor);
@@ -91,7 +92,7 @@ static void file_close(struct store *store)
     free(file);
 }
 
-static const struct store_ops file_ops = {.read = file_read, .close = file_close};
+static const struct store_ops file_ops = {.read = read_file, .close = close_file};
 
 static int check_regular(int descriptor, const char *path, struct stat *status, struct error *error)
 {
@@ -106,18 +107,20 @@ static int check_regular(int descriptor, const char *path, struct stat *status, 
     return 0;
 }
 
-int file_store_open(const char *path, struct store **store, struct error *error)
+static int open_file(struct stores *stores, const char *path, struct store **store,
+                     struct request *request)
 {
+    (void)stores;
     /* Without O_NONBLOCK, opening a FIFO waits for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0) {
-        int result = FAIL_ERRNO(error, "%s: cannot open", path);
+        int result = FAIL_ERRNO(&request->error, "%s: cannot open", path);
         if (result == -EWOULDBLOCK || result == -EINTR)
             return -EIO;
         return result == -ENOTDIR ? -ENOENT : result;
     }
     struct stat status;
-    int result = check_regular(descriptor, path, &status, error);
+    int result = check_regular(descriptor, path, &status, &request->error);
     if (result) {
         close(descriptor);
         return result;
@@ -140,3 +143,90 @@ int file_store_open(const char *path, struct store **store, struct error *error)
     *store = &file->store;
     return 0;
 }
+
+static int fetch(struct stores *stores, const char *path, uint64_t limit, struct buffer *out,
+                 struct request *request)
+{
+    (void)stores;
+    return file_read_all(path, limit, out, &request->error);
+}
+
+static int put(struct stores *stores, const char *path, const void *bytes, size_t size,
+               struct request *request)
+{
+    (void)stores;
+    return file_replace(path, bytes, size, &request->error);
+}
+
+static bool is_our_mount(const char *path, const struct stat *status)
+{
+    struct statfs filesystem;
+    if (status->st_ino != 1 || statfs(path, &filesystem) != 0 ||
+        filesystem.f_type != FUSE_SUPER_MAGIC)
+        return false;
+    SCOPED_FREE char *by_shard = xformat("%s/by-shard", path);
+    SCOPED_FREE char *mixed = xformat("%s/mixed", path);
+    return access(by_shard, F_OK) == 0 || access(mixed, F_OK) == 0;
+}
+
+static int probe(struct stores *stores, const char *path, struct store_entry *entry,
+                 struct request *request)
+{
+    (void)stores;
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        int cause = errno;
+        if (lstat(path, &status) == 0)
+            entry->kind = STORE_OTHER;
+        return FAIL(&request->error, cause, "%s", strerror(cause));
+    }
+    *entry = (struct store_entry){.kind = STORE_OTHER,
+                                  .identity = {status.st_dev, status.st_ino},
+                                  .is_our_mount = is_our_mount(path, &status)};
+    if (S_ISREG(status.st_mode))
+        entry->kind = STORE_OBJECT;
+    if (S_ISDIR(status.st_mode))
+        entry->kind = STORE_DIRECTORY;
+    return 0;
+}
+
+static enum store_kind kind_of(const struct dirent *entry)
+{
+    if (entry->d_type == DT_REG)
+        return STORE_OBJECT;
+    return entry->d_type == DT_DIR ? STORE_DIRECTORY : STORE_UNKNOWN;
+}
+
+static void close_directory(DIR **directory)
+{
+    if (*directory)
+        closedir(*directory);
+}
+
+static int list(struct stores *stores, const char *path, store_visit_fn *visit, void *context,
+                struct request *request)
+{
+    (void)stores;
+    SCOPED(close_directory) DIR *directory = opendir(path);
+    while (directory) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry && !errno)
+            return 0;
+        if (!entry)
+            break;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            TRY(visit(context, entry->d_name, kind_of(entry)));
+    }
+    return FAIL_ERRNO(&request->error, "%s: cannot list", path);
+}
+
+const struct transport file_transport = {
+    .prefix = "",
+    .name_for_messages = xstrdup,
+    .open = open_file,
+    .fetch = fetch,
+    .put = put,
+    .probe = probe,
+    .list = list,
+};

@@ -3,7 +3,21 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "store/transport.h"
+
+static const struct transport *const TRANSPORTS[] = {
+    &http_transport, &https_transport, &s3_transport,
+    &file_transport, /* last, because its empty prefix matches every location */
+};
+
+const struct transport *transport_of(const char *location)
+{
+    size_t row = 0;
+    while (!text_starts_with(location, TRANSPORTS[row]->prefix))
+        row++;
+    return TRANSPORTS[row];
+}
 
 static bool is_path(const char *location)
 {

@@ -1,24 +1,32 @@
 #include "store/store.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
-#include "store/blocks/cache.h"
+#include "base/ahead.h"
 #include "store/codec/decoder_pool.h"
 #include "store/http/client.h"
-#include "store/http/remote_store.h"
-#include "store/stores.h"
+#include "store/http/download.h"
 #include "store/transport.h"
 
-enum { SCAN_BYTES = 1 << 20, MEMORY_BYTES = 256 << 20 };
+enum {
+    SCAN_BYTES = 1 << 20,
+    MEMORY_BYTES = 256 << 20,
+    IDLE_DECODERS = 256,
+    IDLE_DECODER_BYTES = 512 << 20,
+    JOBS_AHEAD = 32 * READAHEAD_STREAMS, /* more than the pieces of all their windows */
+};
 
 struct stores *stores_create(struct runtime *runtime)
 {
     struct stores *stores = xcalloc(1, sizeof *stores);
-    stores->runtime = runtime;
     stores->blocks = block_cache_create(runtime->cache_dir, runtime->cache_size, MEMORY_BYTES);
+    stores->claims = claims_create(SIZE_MAX);
     stores->http = http_client_create(runtime->descriptors);
-    stores->remotes = remotes_create(stores->http, stores->blocks);
-    stores->decoders = decoder_pool_create();
+    stores->remote_objects = cache_create("remote objects", SIZE_MAX, SIZE_MAX, remote_object_free);
+    stores->ahead = ahead_create(stores->http->width / 2, JOBS_AHEAD);
+    pthread_mutex_init(&stores->readahead.lock, NULL);
+    stores->decoders = decoder_pool_create(IDLE_DECODERS, IDLE_DECODER_BYTES);
     return stores;
 }
 
@@ -27,17 +35,20 @@ void stores_destroy(struct stores *stores)
     if (!stores)
         return;
     decoder_pool_destroy(stores->decoders);
-    remotes_destroy(stores->remotes);
+    ahead_destroy(stores->ahead);
+    cache_destroy(stores->remote_objects);
     http_client_destroy(stores->http);
+    claims_destroy(stores->claims);
     block_cache_destroy(stores->blocks);
     free(stores);
 }
 
 struct store_counters stores_counters(const struct stores *stores)
 {
-    struct store_counters counters = http_counters(stores->http);
-    counters.bytes_decompressed = stores->bytes_decompressed;
-    return counters;
+    return (struct store_counters){.requests = stores->http->requests,
+                                   .retries = stores->http->retries,
+                                   .bytes_downloaded = stores->http->bytes,
+                                   .bytes_decompressed = stores->bytes_decompressed};
 }
 
 struct block_cache *stores_blocks(const struct stores *stores)
@@ -55,7 +66,7 @@ int store_open(struct stores *stores, const char *location, struct store **store
 
 void store_close(struct store *store)
 {
-    if (store)
+    if (store && store->ops->close)
         store->ops->close(store);
 }
 
@@ -107,17 +118,21 @@ int store_probe(struct stores *stores, const char *location, struct store_entry 
                 struct request *request)
 {
     *entry = (struct store_entry){.kind = STORE_UNKNOWN};
-    if (!request->may_block)
-        return -EWOULDBLOCK;
+    assert(request->may_block);
     const struct transport *transport = transport_of(location);
     return transport->probe ? transport->probe(stores, location, entry, request) : 0;
+}
+
+bool store_exists(struct stores *stores, const char *location, struct request *request)
+{
+    struct store_entry entry;
+    return store_probe(stores, location, &entry, request) == 0 && entry.kind != STORE_UNKNOWN;
 }
 
 int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
                struct request *request)
 {
-    if (!request->may_block)
-        return -EWOULDBLOCK;
+    assert(request->may_block);
     const struct transport *transport = transport_of(directory);
     if (!transport->list)
         return FAIL(&request->error, ENOTSUP, "a server's files are not listed");

@@ -12,11 +12,14 @@ struct store;
 /* The most that one request to a server asks for on behalf of a waiting reader. */
 enum { STORE_NEAR_BYTES = 4 << 20 };
 
+/* The end of a message about an object that is no longer the one that was opened. */
+#define STORE_CHANGED "changed while in use; mount again to read the new content"
+
 struct store_ops {
     /* All `size` bytes, as they were when the store was opened, or an error. Any thread. */
     int (*read)(struct store *store, void *bytes, size_t size, uint64_t offset,
                 struct request *request);
-    void (*close)(struct store *store);
+    void (*close)(struct store *store); /* may be NULL */
 
     /* In place of `read`, where each request is costly: see store_read_near(). */
     int (*read_near)(struct store *store, void *bytes, size_t size, uint64_t offset,
@@ -34,7 +37,6 @@ struct store {
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */
-struct stores;
 struct stores *stores_create(struct runtime *runtime);
 void stores_destroy(struct stores *stores);
 
@@ -44,7 +46,7 @@ struct store_counters {
 
 struct store_counters stores_counters(const struct stores *stores);
 
-/* Where downloads and decompressed shards are kept: block_cache.h. */
+/* Where downloads and decompressed shards are kept: blocks/cache.h. */
 struct block_cache *stores_blocks(const struct stores *stores);
 
 /*
@@ -82,21 +84,25 @@ enum store_kind { STORE_UNKNOWN, STORE_OBJECT, STORE_DIRECTORY, STORE_OTHER };
 
 struct store_entry {
     enum store_kind kind;
-    struct cache_key identity; /* the same for all the names that links give to one thing */
+    struct cache_key identity; /* differs between things, but not between links to one */
     bool is_our_mount;         /* it is the top of a shardfs mount */
 };
 
 /*
- * Finds out what is at `location`, following links, and fails if nothing can be reached there.
- * A transport that cannot list asks nobody, and succeeds with STORE_UNKNOWN.
+ * Finds out what is at `location`, following links. A transport that cannot list asks nobody, and
+ * succeeds with STORE_UNKNOWN. If nothing can be reached there, the message is only the cause, and
+ * the kind is STORE_UNKNOWN, or STORE_OTHER for a broken link. The request must allow blocking.
  */
 int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
                 struct request *request);
 
+/* Whether a probe finds that something is certainly there. */
+bool store_exists(struct stores *stores, const char *location, struct request *request);
+
 /*
  * Calls `visit` with the name of each entry of `directory`, in no particular order, and stops at
  * the first result that is not 0. `visit` may itself list. Fails with -ENOTSUP, and a message that
- * names no place, where location_can_list() is false.
+ * names no place, where location_can_list() is false. The request must allow blocking.
  */
 typedef int store_visit_fn(void *context, const char *name, enum store_kind kind);
 int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,

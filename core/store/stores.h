@@ -1,13 +1,19 @@
-/* The inside of `struct stores`, for the kinds of store. */
+/* The inside of `struct stores`, for the transports and the kinds of store. */
 #pragma once
 
+#include "store/blocks/cache.h"
+#include "store/http/readahead.h"
 #include "store/store.h"
 
 struct stores {
-    struct runtime *runtime;
     struct block_cache *blocks;
+    struct claims *claims; /* on the ranges that are being downloaded or decompressed */
+
     struct http_client *http;
-    struct remotes *remotes;
+    struct cache *remote_objects; /* unbounded, so that each keeps its version */
+    struct ahead *ahead;          /* for downloads alone, since its threads only wait */
+    struct readahead readahead;
+
     struct decoder_pool *decoders;
     atomic_uint_fast64_t bytes_decompressed;
 };

@@ -1,6 +1,6 @@
 /*
  * A transport is one way to reach objects. To add one, define a `struct transport` and give it a
- * row in the table in transport.c. Code above store/ reaches it through store.h and location.h,
+ * row in the table in location.c. Code above store/ reaches it through store.h and location.h,
  * which also say what each function must do. The functions are called from any thread, and only
  * with requests that may block.
  */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -79,7 +80,7 @@ static uint32_t *find(struct block_cache *cache, struct cache_key key, uint64_t 
     uint32_t *link = &cache->buckets[(key.low + block) % cache->slot_count];
     for (; *link; link = &cache->slots[*link].next) {
         const struct slot *slot = &cache->slots[*link];
-        if (slot->block == block && slot->key.low == key.low && slot->key.high == key.high)
+        if (slot->block == block && cache_keys_equal(slot->key, key))
             break;
     }
     return link;
@@ -94,7 +95,7 @@ static void keep_in_memory(struct block_cache *cache, struct cache_key key, uint
                            size_t count, const char *blocks)
 {
     for (size_t i = 0; i < count; i++) {
-        pthread_mutex_lock(&cache->lock);
+        LOCK_SCOPE(&cache->lock);
         uint32_t number = *find(cache, key, first + i);
         if (!number) {
             number = (uint32_t)(cache->added % cache->slot_count) + 1;
@@ -105,7 +106,6 @@ static void keep_in_memory(struct block_cache *cache, struct cache_key key, uint
             *find(cache, key, first + i) = number;
         }
         memcpy(memory_of(cache, number), blocks + i * BLOCK_BYTES, BLOCK_BYTES);
-        pthread_mutex_unlock(&cache->lock);
     }
 }
 
@@ -121,11 +121,10 @@ static void supply(struct wanted *wanted, const char *bytes, size_t size, uint64
 
 static bool read_from_memory(struct block_cache *cache, struct cache_key key, struct wanted *wanted)
 {
-    pthread_mutex_lock(&cache->lock);
+    LOCK_SCOPE(&cache->lock);
     uint32_t slot = *find(cache, key, wanted->offset / BLOCK_BYTES);
     if (slot)
         supply(wanted, memory_of(cache, slot), BLOCK_BYTES, block_floor(wanted->offset));
-    pthread_mutex_unlock(&cache->lock);
     return slot;
 }
 
@@ -134,14 +133,13 @@ static bool read_from_disk(struct block_cache *cache, struct cache_key key, stru
     uint64_t first = wanted->offset / BLOCK_BYTES;
     size_t count = min_u64(divide_up(wanted->offset + wanted->size, BLOCK_BYTES) - first,
                            min_u64(BATCH_BLOCKS, BLOCKS_PER_FILE - first % BLOCKS_PER_FILE));
-    char *blocks = xmalloc(count * BLOCK_BYTES);
+    SCOPED_FREE char *blocks = xmalloc(count * BLOCK_BYTES);
     count = block_files_read(cache->files, key, first, count, blocks);
     supply(wanted, blocks, count * BLOCK_BYTES, first * BLOCK_BYTES);
     if (count) { /* only the ends can hold something for the next read */
         keep_in_memory(cache, key, first, 1, blocks);
         keep_in_memory(cache, key, first + count - 1, 1, blocks + (count - 1) * BLOCK_BYTES);
     }
-    free(blocks);
     return count;
 }
 
@@ -164,7 +162,7 @@ struct range block_cache_missing(struct block_cache *cache, struct cache_key key
         bool present[BLOCKS_PER_FILE] = {false};
         count = min_u64(end - first, BLOCKS_PER_FILE - first % BLOCKS_PER_FILE);
         block_files_probe(cache->files, key, first, count, present);
-        pthread_mutex_lock(&cache->lock);
+        LOCK_SCOPE(&cache->lock);
         for (uint64_t i = 0; i < count; i++) {
             if (present[i] || *find(cache, key, first + i))
                 continue;
@@ -172,7 +170,6 @@ struct range block_cache_missing(struct block_cache *cache, struct cache_key key
                 missing.start = (first + i) * BLOCK_BYTES;
             missing.end = (first + i + 1) * BLOCK_BYTES;
         }
-        pthread_mutex_unlock(&cache->lock);
     }
     return missing;
 }

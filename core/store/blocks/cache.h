@@ -5,10 +5,8 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "store/blocks/files.h"
-#include "store/store.h"
-
-struct block_cache;
 
 struct block_cache *block_cache_create(const char *cache_dir, uint64_t disk_bytes,
                                        size_t memory_bytes);

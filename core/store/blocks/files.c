@@ -58,12 +58,10 @@ static int open_file(const struct block_files *files, struct cache_key key, uint
 {
     if (!files->directory)
         return -1;
-    char *path = xformat("%s/%016" PRIx64 "%016" PRIx64 "-%" PRIu64 SUFFIX, files->directory,
-                         key.high, key.low, block / BLOCKS_PER_FILE);
+    SCOPED_FREE char *path = xformat("%s/%016" PRIx64 "%016" PRIx64 "-%" PRIu64 SUFFIX,
+                                     files->directory, key.high, key.low, block / BLOCKS_PER_FILE);
     /* Private, because the bytes may have taken credentials to get. */
-    int file = open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
-    free(path);
-    return file;
+    return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
 static uint64_t sum_offset(uint64_t block)
@@ -86,7 +84,7 @@ static uint64_t checksum(struct cache_key key, uint64_t block, const void *bytes
 size_t block_files_read(struct block_files *files, struct cache_key key, uint64_t first,
                         size_t count, void *blocks)
 {
-    int file = open_file(files, key, first, O_RDONLY);
+    SCOPED(file_close) int file = open_file(files, key, first, O_RDONLY);
     if (file < 0)
         return 0;
     uint64_t sums[BLOCKS_PER_FILE];
@@ -100,21 +98,17 @@ size_t block_files_read(struct block_files *files, struct cache_key key, uint64_
         good++;
     if (good)
         futimens(file, NULL); /* pruning goes by this time */
-    close(file);
     return good;
 }
 
 void block_files_probe(struct block_files *files, struct cache_key key, uint64_t first,
                        size_t count, bool *present)
 {
-    int file = open_file(files, key, first, O_RDONLY);
-    if (file < 0)
-        return;
+    SCOPED(file_close) int file = open_file(files, key, first, O_RDONLY);
     uint64_t sums[BLOCKS_PER_FILE];
-    if (file_read_exactly(file, sums, count * sizeof *sums, sum_offset(first)))
+    if (file >= 0 && file_read_exactly(file, sums, count * sizeof *sums, sum_offset(first)))
         for (size_t i = 0; i < count; i++)
             present[i] = present[i] || sums[i];
-    close(file);
 }
 
 /*
@@ -123,22 +117,19 @@ void block_files_probe(struct block_files *files, struct cache_key key, uint64_t
  */
 static int reserve(struct block_files *files, uint64_t bytes, struct error *error)
 {
-    int result = 0;
-    pthread_mutex_lock(&files->lock);
+    LOCK_SCOPE(&files->lock);
     if (files->allowance < bytes) {
         uint64_t share = max_u64(files->limit / 16, bytes);
         struct cache_dir_rule rule = {.max_bytes = files->limit - min_u64(2 * share, files->limit),
                                       .is_ours = block_files_owns_name};
         struct cache_dir_result pruned;
-        result = file_make_directories(files->directory, error);
-        if (result == 0)
-            result = cache_dir_prune(files->directory, &rule, &pruned, error);
-        files->allowance = result ? 0 : share;
+        files->allowance = 0;
+        TRY(file_make_directories(files->directory, error));
+        TRY(cache_dir_prune(files->directory, &rule, &pruned, error));
+        files->allowance = share;
     }
-    if (result == 0)
-        files->allowance -= bytes;
-    pthread_mutex_unlock(&files->lock);
-    return result;
+    files->allowance -= bytes;
+    return 0;
 }
 
 static bool write_at(int file, const void *bytes, size_t size, uint64_t offset)
@@ -152,16 +143,13 @@ static int write_blocks(struct block_files *files, struct cache_key key, uint64_
     uint64_t sums[BLOCKS_PER_FILE];
     for (size_t i = 0; i < count; i++)
         sums[i] = checksum(key, first + i, blocks + i * BLOCK_BYTES);
-    int file = open_file(files, key, first, O_WRONLY | O_CREAT);
+    SCOPED(file_close) int file = open_file(files, key, first, O_WRONLY | O_CREAT);
     if (file < 0 && errno == ENOENT && file_make_directories(files->directory, error) == 0)
         file = open_file(files, key, first, O_WRONLY | O_CREAT);
-    int result = 0;
     if (file < 0 || !write_at(file, blocks, count * BLOCK_BYTES, data_offset(first)) ||
         !write_at(file, sums, count * sizeof *sums, sum_offset(first)))
-        result = FAIL_ERRNO(error, "%s: cannot write", files->directory);
-    if (file >= 0)
-        close(file);
-    return result;
+        return FAIL_ERRNO(error, "%s: cannot write", files->directory);
+    return 0;
 }
 
 void block_files_write(struct block_files *files, struct cache_key key, uint64_t first,

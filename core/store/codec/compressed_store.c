@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "store/blocks/cache.h"
 #include "store/codec/decoder_pool.h"
 #include "store/stores.h"
 
@@ -66,46 +65,60 @@ static int decode_until(struct compressed_store *self, struct decoder *decoder, 
     return decoder->position == end ? 0 : fail_to_fit(self, decoder->position, decoder->request);
 }
 
-static int decode(struct compressed_store *self, struct decoder_lease *lease,
-                  const struct seek_point *point, struct wanted *wanted, struct request *request)
+/* Takes over `decoder`, and starts one at `point` if that is NULL. */
+static int decode(struct compressed_store *self, struct decoder *decoder,
+                  const struct seek_point *point, uint64_t end, struct wanted *wanted,
+                  struct request *request)
 {
-    if (!lease->decoder)
-        lease->decoder =
-            decoder_start(self->compressed, self->table.header->codec, &self->table, point);
-    if (!lease->decoder)
+    if (!decoder)
+        decoder = decoder_start(self->compressed, self->table.header->codec, &self->table, point);
+    if (!decoder)
         return fail_to_fit(self, point->decompressed, request);
     struct block_writer writer = {.cache = self->stores->blocks,
                                   .key = self->key,
                                   .to_disk = span_is_long(self, point),
                                   .wanted = wanted};
-    lease->decoder->request = request;
-    lease->decoder->near = compressed_range(self, point, lease->range.end);
-    int result = decode_until(self, lease->decoder, lease->range.end, &writer);
-    if (result || lease->range.end == self->store.size) {
-        decoder_free(lease->decoder);
-        lease->decoder = NULL;
-    }
+    decoder->request = request;
+    decoder->near = compressed_range(self, point, end);
+    int result = decode_until(self, decoder, end, &writer);
+    if (result || end == self->store.size)
+        decoder_free(decoder);
+    else
+        decoder_pool_keep(self->stores->decoders, decoder);
     return result;
 }
 
-/* Decodes the blocks of `wanted`, or waits while another thread does. */
+/*
+ * Decodes the blocks of `wanted`, or waits while another thread comes nearer to them. A failure is
+ * not remembered, since the rest of the store may be sound.
+ */
 static int advance(struct compressed_store *self, struct wanted *wanted, struct request *request)
 {
-    struct range needed = {block_floor(wanted->offset),
-                           min_u64(block_ceiling(wanted->offset + wanted->size), self->store.size)};
-    const struct seek_point *point = seek_table_find(&self->table, needed.start);
-    struct decoder_lease *lease;
-    int result = decoder_pool_take(self->stores->decoders, &self->store, point->decompressed,
-                                   needed, &lease, request);
-    if (!lease)
-        return result;
+    struct stores *stores = self->stores;
+    uint64_t offset = wanted->offset, start = block_floor(offset);
+    uint64_t end = min_u64(block_ceiling(offset + wanted->size), self->store.size);
+    const struct seek_point *point = seek_table_find(&self->table, start);
+    struct claim claim;
+    TRY(claim_part(stores->claims, &claim, self->key, (struct range){point->decompressed, end},
+                   start, request));
+
     /* Another thread may have passed this place since we looked. */
-    uint64_t offset = wanted->offset;
-    block_cache_read(self->stores->blocks, self->key, wanted, false);
-    if (wanted->offset == offset)
-        result = decode(self, lease, point, wanted, request);
-    decoder_pool_return(self->stores->decoders, lease);
-    return result;
+    block_cache_read(stores->blocks, self->key, wanted, false);
+    if (wanted->offset != offset)
+        return claim_end(&claim, 0, request);
+
+    uint64_t from = claim.range.start;
+    struct decoder *decoder = decoder_pool_take(stores->decoders, &self->table, from, start);
+    if (!decoder && from > point->decompressed) {
+        /* A busy decoder is going to stop at `from`. Claiming its last byte waits for it. */
+        claim_end(&claim, 0, request);
+        TRY(claim_part(stores->claims, &claim, self->key, (struct range){from - 1, from}, from - 1,
+                       request));
+        return claim_end(&claim, 0, request);
+    }
+    CLAIM_SCOPE(&claim);
+    claim_update(&claim, (struct range){decoder ? decoder->position : from, end});
+    return decode(self, decoder, point, end, wanted, request);
 }
 
 static int compressed_read(struct store *store, void *bytes, size_t size, uint64_t offset,
@@ -113,17 +126,18 @@ static int compressed_read(struct store *store, void *bytes, size_t size, uint64
 {
     struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
     struct wanted wanted = {bytes, size, offset};
-    int result = 0;
-    while (result == 0 &&
-           !block_cache_read(self->stores->blocks, self->key, &wanted, request->may_block))
-        result = request->may_block ? advance(self, &wanted, request) : -EWOULDBLOCK;
-    return result;
+    while (!block_cache_read(self->stores->blocks, self->key, &wanted, request->may_block)) {
+        if (!request->may_block)
+            return -EWOULDBLOCK;
+        TRY(advance(self, &wanted, request));
+    }
+    return 0;
 }
 
 static void compressed_close(struct store *store)
 {
     struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
-    decoder_pool_forget(self->stores->decoders, store);
+    decoder_pool_forget(self->stores->decoders, &self->table);
     free(self);
 }
 

@@ -24,6 +24,7 @@ struct decoder {
     struct request *request;
     struct range near;
 
+    TAILQ_ENTRY(decoder) link; /* while it waits in a pool */
     const struct codec *codec;
     void *state;
     uint64_t position; /* in the content */

@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "store/blocks/cache.h"
 #include "store/codec/compressed_store.h"
 #include "store/codec/decoder.h"
-#include "store/http/setting.h"
+#include "store/setting.h"
 #include "store/stores.h"
 
 enum {
@@ -146,9 +145,9 @@ int compressed_scan(struct stores *stores, struct store *compressed,
     *survey = (struct compressed_survey){0};
     uint8_t magic[DECODER_MAGIC_BYTES] = {0};
     enum seek_codec codec;
-    int result = store_read(compressed, magic, min_u64(sizeof magic, compressed->size), 0, request);
-    if (result || !decoder_recognize(magic, &codec))
-        return result;
+    TRY(store_read(compressed, magic, min_u64(sizeof magic, compressed->size), 0, request));
+    if (!decoder_recognize(magic, &codec))
+        return 0;
 
     /* Random, so that blocks under it can only have come from the bytes that this table checks. */
     struct cache_key key = block_key_random();
@@ -161,7 +160,7 @@ int compressed_scan(struct stores *stores, struct store *compressed,
         return FAIL(&request->error, EIO, "%s: this system's libraries cannot unpack it",
                     compressed->name);
     scan.decoder->request = request;
-    result = run(stores, &scan, survey);
+    int result = run(stores, &scan, survey);
     if (result == 0)
         write_table(&scan, &survey->table);
     decoder_free(scan.decoder);

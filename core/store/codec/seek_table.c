@@ -34,12 +34,8 @@ bool seek_table_parse(struct seek_table *table, const void *bytes, size_t size)
 
 const struct seek_point *seek_table_find(const struct seek_table *table, uint64_t offset)
 {
-    uint64_t low = 0, high = table->header->point_count;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        *(table->points[middle].decompressed <= offset ? &low : &high) = middle;
-    }
-    return &table->points[low];
+    uint64_t count = table->header->point_count;
+    return &table->points[SEARCH(i, count, table->points[i].decompressed <= offset) - 1];
 }
 
 const struct seek_point *seek_table_next(const struct seek_table *table,

@@ -48,9 +48,8 @@ static void offer(char **setting, const char *value)
 {
     if (*setting || !value || !*value)
         return;
-    char *copy = xstrdup(value); /* a secret from a file often ends in a newline */
+    SCOPED_FREE char *copy = xstrdup(value); /* a secret from a file often ends in a newline */
     *setting = xstrdup(text_trim(copy));
-    free(copy);
 }
 
 /* A key, its secret and its token must come from one place. */
@@ -97,8 +96,8 @@ static bool heads_profile(char *line, const char *profile)
 static int read_profile(struct aws_config *config, const char *path, const char *profile,
                         bool *found, struct error *error)
 {
-    struct strings lines = {0};
-    struct aws_config section = {0};
+    SCOPED(strings_free) struct strings lines = {0};
+    SCOPED(aws_config_free) struct aws_config section = {0};
     int result = path ? text_file_read_lines(path, &lines, error) : 0;
     bool inside = false;
     for (size_t i = 0; i < lines.count; i++) {
@@ -109,8 +108,6 @@ static int read_profile(struct aws_config *config, const char *path, const char 
         *found = *found || inside;
     }
     merge(config, &section);
-    aws_config_free(&section);
-    strings_free(&lines);
     return result == -ENOENT || result == -ENOTDIR ? 0 : result;
 }
 
@@ -151,14 +148,13 @@ int aws_config_load(struct aws_config *config, const struct aws_files *files, st
 
     const char *named = variable("AWS_PROFILE"), *profile = named ? named : "default";
     bool found = false;
-    int result = read_profile(config, files->credentials, profile, &found, error);
-    if (result == 0)
-        result = read_profile(config, files->config, profile, &found, error);
-    if (result == 0 && named && !found && !config->key_id)
-        result = FAIL(error, EINVAL, "AWS_PROFILE is \"%s\", but %s has no such profile", named,
-                      files->credentials ? files->credentials : "the credentials file");
+    TRY(read_profile(config, files->credentials, profile, &found, error));
+    TRY(read_profile(config, files->config, profile, &found, error));
+    if (named && !found && !config->key_id)
+        return FAIL(error, EINVAL, "AWS_PROFILE is \"%s\", but %s has no such profile", named,
+                    files->credentials ? files->credentials : "the credentials file");
     offer(&config->region, "us-east-1");
-    return result ? result : check(config, error);
+    return check(config, error);
 }
 
 static void append_key(struct buffer *url, const char *key)
@@ -180,7 +176,6 @@ int aws_object_url(const struct aws_config *config, const char *region, const ch
     if (!length || bucket[length] != '/' || !bucket[length + 1])
         return FAIL(error, EINVAL, "not of the form s3://BUCKET/KEY");
 
-    region = region ? region : config->region;
     const char *domain = text_starts_with(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
     struct buffer out = {0};
     if (config->endpoint) {

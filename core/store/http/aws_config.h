@@ -24,6 +24,6 @@ void aws_config_free(struct aws_config *config);
 
 bool aws_is_region_name(const char *text);
 
-/* The http(s) URL of s3://BUCKET/KEY. `region` overrides the configured one if it is not NULL. */
+/* The http(s) URL of s3://BUCKET/KEY, for a bucket in `region`. */
 int aws_object_url(const struct aws_config *config, const char *region, const char *location,
                    char **url, struct error *error);

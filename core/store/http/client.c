@@ -7,9 +7,7 @@
 
 #include "base/text.h"
 #include "store/blocks/cache.h"
-#include "store/http/exchange.h"
-#include "store/http/setting.h"
-#include "store/location.h"
+#include "store/setting.h"
 
 enum {
     DESCRIPTORS_PER_HANDLE = 4, /* two connections, and curl's own pair of sockets */
@@ -21,13 +19,6 @@ enum {
 };
 
 static const double FIRST_PAUSE_SECONDS = 0.2, LONGEST_PAUSE_SECONDS = 20;
-
-struct http_client {
-    struct http_router *router;
-    struct http_connections *connections;
-    unsigned width, max_retries;
-    atomic_uint_fast64_t requests, retries, bytes;
-};
 
 /* One call of http_run(). */
 struct attempt {
@@ -54,18 +45,6 @@ void http_client_destroy(struct http_client *client)
     http_connections_destroy(client->connections);
     http_router_destroy(client->router);
     free(client);
-}
-
-unsigned http_client_width(const struct http_client *client)
-{
-    return client->width;
-}
-
-struct store_counters http_counters(const struct http_client *client)
-{
-    return (struct store_counters){.requests = client->requests,
-                                   .retries = client->retries,
-                                   .bytes_downloaded = client->bytes};
 }
 
 static int explain_status(struct http_exchange *exchange, bool is_s3, struct error *error)
@@ -99,32 +78,25 @@ static int ask(struct attempt *attempt, const char *location)
     struct http_client *client = attempt->client;
     struct http_exchange *exchange = &attempt->exchange;
     struct error *error = &attempt->request->error;
-    struct http_route route;
+    SCOPED(http_route_free) struct http_route route;
     *exchange = (struct http_exchange){
         .route = &route, .call = attempt->call, .position = exchange->position};
-    int result = http_route_find(client->router, location, &route, error);
-    if (result == 0) {
-        client->requests++;
-        result = http_exchange_run(client->connections, exchange, attempt->request);
-        client->bytes += exchange->received;
-    }
-    if (result == 0 && !exchange->complete) {
-        bool is_s3 = text_starts_with(location, "s3://");
-        long status = exchange->status;
-        if (is_s3 && (status == 301 || status == 307 || status == 400 || status == 403))
-            attempt->renewed = http_route_renew(client->router, location, &route, exchange->region);
-        if (!exchange->redirect || attempt->renewed)
-            result = explain_status(exchange, is_s3, error);
-        else if (!http_route_may_follow(route.url, exchange->redirect))
-            result = FAIL(error, EIO, "redirects to a less secure kind of URL, which is refused");
-    }
-    exchange->route = NULL;
-    http_route_free(&route);
-    if (result || exchange->complete) {
-        free(exchange->redirect);
-        exchange->redirect = NULL;
-    }
-    return result;
+    TRY(http_route_find(client->router, location, &route, error));
+    client->requests++;
+    int result = http_exchange_run(client->connections, exchange, attempt->request);
+    client->bytes += exchange->received;
+    if (result || exchange->complete)
+        return result;
+
+    bool is_s3 = route.aws.region != NULL;
+    long status = exchange->status;
+    if (is_s3 && (status == 301 || status == 307 || status == 400 || status == 403))
+        attempt->renewed = http_route_renew(client->router, location, &route, exchange->region);
+    if (!exchange->redirect || attempt->renewed)
+        return explain_status(exchange, is_s3, error);
+    if (!http_route_may_follow(route.url, exchange->redirect))
+        return FAIL(error, EIO, "redirects to a less secure kind of URL, which is refused");
+    return 0;
 }
 
 static int follow(struct attempt *attempt)
@@ -132,10 +104,11 @@ static int follow(struct attempt *attempt)
     struct http_call *call = attempt->call;
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
         int result = ask(attempt, call->shortcut ? call->shortcut : call->location);
-        if (!attempt->exchange.redirect)
+        SCOPED_FREE char *redirect = STEAL(attempt->exchange.redirect);
+        if (result || attempt->exchange.complete)
             return result;
         free(call->shortcut);
-        call->shortcut = attempt->exchange.redirect;
+        call->shortcut = STEAL(redirect);
     }
     return FAIL(&attempt->request->error, EIO, "more than %d redirects", MAX_REDIRECTS);
 }
@@ -188,73 +161,25 @@ int http_run(struct http_client *client, struct http_call *call, struct request 
     struct attempt attempt = {.client = client, .call = call, .request = request};
     int result = try_until_done(&attempt);
     if (is_fault(result)) {
-        char *name = location_for_display(call->location);
+        SCOPED_FREE char *name = http_name(call->location);
         error_prefix(&request->error, "%s: ", name);
-        free(name);
     }
-    return result;
-}
-
-struct fetch {
-    struct buffer *out;
-    size_t before;
-    uint64_t limit;
-};
-
-static int check_limit(const struct fetch *fetch, uint64_t size, struct error *error)
-{
-    if (size <= fetch->limit)
-        return 0;
-    return FAIL(error, EFBIG, "larger than the limit of %s", text_of_size(fetch->limit).text);
-}
-
-static int fetch_reply(void *context, const struct http_reply *reply, struct error *error)
-{
-    struct fetch *fetch = context;
-    if (!reply->is_whole)
-        return FAIL(error, EIO, "the server sent a part where the whole was asked for");
-    buffer_truncate(fetch->out, fetch->before);
-    return reply->size == HTTP_UNKNOWN_SIZE ? 0 : check_limit(fetch, reply->size, error);
-}
-
-static int fetch_bytes(void *context, const char *bytes, size_t size, struct error *error)
-{
-    struct fetch *fetch = context;
-    buffer_append(fetch->out, bytes, size);
-    return check_limit(fetch, fetch->out->size - fetch->before, error);
-}
-
-int http_fetch(struct http_client *client, const char *location, uint64_t limit, struct buffer *out,
-               struct request *request)
-{
-    buffer_extend(out, 0);
-    struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
-    struct http_call call = {
-        .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
-    int result = http_run(client, &call, request);
-    if (result)
-        buffer_truncate(out, fetch.before);
-    free(call.shortcut);
-    return result;
-}
-
-int http_put(struct http_client *client, const char *location, const void *bytes, size_t size,
-             struct request *request)
-{
-    struct http_call call = {.location = location, .upload = bytes, .upload_size = size};
-    int result = http_run(client, &call, request);
-    if (is_fault(result))
-        error_prefix(&request->error, "cannot upload (a local directory will do instead): ");
-    free(call.shortcut);
     return result;
 }
 
 char *http_address(struct http_client *client, const char *location)
 {
-    struct http_route route;
+    SCOPED(http_route_free) struct http_route route;
     struct error ignored; /* a request will meet the same failure */
     bool found = http_route_find(client->router, location, &route, &ignored) == 0;
-    char *address = xstrdup(found ? route.url : location);
-    http_route_free(&route);
-    return address;
+    return xstrdup(found ? route.url : location);
+}
+
+char *http_name(const char *location)
+{
+    const char *host = strstr(location, "://") + 3;
+    const char *at = memrchr(host, '@', strcspn(host, "/?"));
+    const char *shown = at ? at + 1 : host;
+    int length = (int)strcspn(shown, text_starts_with(location, "s3://") ? "" : "?");
+    return xformat("%.*s%.*s", (int)(host - location), location, length, shown);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/claims.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -13,10 +14,10 @@ enum { RECEIVE_BYTES = 256 << 10, ERROR_BODY_BYTES = 16384, SLOWEST_BYTES_A_SECO
 #define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 struct http_connections {
+    struct claims *turns; /* an exchange holds one while it has a handle */
     pthread_mutex_t lock;
-    pthread_cond_t freed;
     CURL **idle; /* the most recently used last, as its connection is the likeliest to be alive */
-    unsigned idle_count, made, limit;
+    unsigned idle_count;
     long timeout;
     char *authorities; /* a file of certificates in place of the system's, or NULL */
 };
@@ -37,9 +38,8 @@ struct http_connections *http_connections_create(unsigned limit, long timeout_se
     static const char *const variables[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "AWS_CA_BUNDLE"};
     struct http_connections *connections = xcalloc(1, sizeof *connections);
     pthread_mutex_init(&connections->lock, NULL);
-    pthread_cond_init(&connections->freed, NULL);
     connections->idle = xcalloc(limit, sizeof *connections->idle);
-    connections->limit = limit;
+    connections->turns = claims_create(limit);
     connections->timeout = timeout_seconds;
     for (size_t i = 0; i < COUNT_OF(variables) && !connections->authorities; i++) {
         const char *path = getenv(variables[i]);
@@ -54,7 +54,7 @@ void http_connections_destroy(struct http_connections *connections)
     while (connections->idle_count)
         curl_easy_cleanup(connections->idle[--connections->idle_count]);
     pthread_mutex_destroy(&connections->lock);
-    pthread_cond_destroy(&connections->freed);
+    claims_destroy(connections->turns);
     free(connections->idle);
     free(connections->authorities);
     free(connections);
@@ -65,31 +65,21 @@ static void start_curl(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-static int take_handle(struct http_connections *connections, CURL **curl, struct request *request)
+static CURL *take_handle(struct http_connections *connections)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_curl);
-    int result = 0;
-    pthread_mutex_lock(&connections->lock);
-    while (result == 0 && !connections->idle_count && connections->made == connections->limit)
-        result = threads_wait(&connections->freed, &connections->lock, request);
-    if (result == 0 && connections->idle_count)
-        *curl = connections->idle[--connections->idle_count];
-    else if (result == 0 && (*curl = curl_easy_init()))
-        connections->made++;
-    else if (result == 0)
-        result = FAIL(&request->error, EIO, "libcurl cannot start");
-    pthread_mutex_unlock(&connections->lock);
-    return result;
+    LOCK_SCOPE(&connections->lock);
+    if (connections->idle_count)
+        return connections->idle[--connections->idle_count];
+    return curl_easy_init();
 }
 
 static void return_handle(struct http_connections *connections, CURL *curl)
 {
     curl_easy_reset(curl); /* forgets the credentials and keeps the connections */
-    pthread_mutex_lock(&connections->lock);
+    LOCK_SCOPE(&connections->lock);
     connections->idle[connections->idle_count++] = curl;
-    pthread_mutex_unlock(&connections->lock);
-    pthread_cond_signal(&connections->freed);
 }
 
 static const char *header(const struct transfer *transfer, const char *name)
@@ -103,10 +93,15 @@ static const char *header(const struct transfer *transfer, const char *name)
 static bool parse_content_range(const char *text, struct range *range, uint64_t *size)
 {
     uint64_t last = 0;
-    text = text_starts_with(text, "bytes ") ? text + strlen("bytes ") : NULL;
-    text = text ? text_read_padded(text, 1, &range->start) : NULL;
-    text = text && *text == '-' ? text_read_padded(text + 1, 1, &last) : NULL;
-    text = text && *text == '/' ? text_read_padded(text + 1, 1, size) : NULL;
+    if (!text_starts_with(text, "bytes "))
+        return false;
+    text = text_read_padded(text + strlen("bytes "), 1, &range->start);
+    if (!text || *text != '-')
+        return false;
+    text = text_read_padded(text + 1, 1, &last);
+    if (!text || *text != '/')
+        return false;
+    text = text_read_padded(text + 1, 1, size);
     range->end = last + 1;
     return text && !*text && range->start <= last && last < *size && *size <= INT64_MAX;
 }
@@ -191,7 +186,7 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
     return request_cancelled(((const struct transfer *)context)->request);
 }
 
-static void set_transport(CURL *curl, const struct http_connections *connections)
+static void set_options(CURL *curl, const struct http_connections *connections)
 {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -211,10 +206,8 @@ static void set_transport(CURL *curl, const struct http_connections *connections
 static struct curl_slist *add_header(struct curl_slist *headers, const char *start,
                                      const char *value)
 {
-    char *line = xformat("%s%s", start, value);
-    headers = curl_slist_append(headers, line);
-    free(line);
-    return headers;
+    SCOPED_FREE char *line = xformat("%s%s", start, value);
+    return curl_slist_append(headers, line);
 }
 
 /* Returns the headers, to be freed after the transfer. */
@@ -225,11 +218,10 @@ static struct curl_slist *set_route(CURL *curl, const struct http_route *route, 
     if (route->bearer)
         headers = add_header(headers, "Authorization: Bearer ", route->bearer);
     if (route->aws.key_id) {
-        char *scope = xformat("aws:amz:%s:s3", route->aws.region);
+        SCOPED_FREE char *scope = xformat("aws:amz:%s:s3", route->aws.region);
         curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scope);
         curl_easy_setopt(curl, CURLOPT_USERNAME, route->aws.key_id);
         curl_easy_setopt(curl, CURLOPT_PASSWORD, route->aws.secret);
-        free(scope);
         headers = add_header(
             headers, "x-amz-content-sha256: ", has_body ? "UNSIGNED-PAYLOAD" : SHA256_OF_NOTHING);
         if (route->aws.token)
@@ -253,10 +245,9 @@ static CURLcode perform(struct transfer *transfer)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->call->upload);
     }
     if (exchange->call->range.end) {
-        char *range =
+        SCOPED_FREE char *range =
             xformat("%" PRIu64 "-%" PRIu64, exchange->position, exchange->call->range.end - 1);
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
-        free(range);
     }
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
@@ -329,12 +320,15 @@ static int conclude(struct transfer *transfer, CURLcode code)
 int http_exchange_run(struct http_connections *connections, struct http_exchange *exchange,
                       struct request *request)
 {
-    struct transfer transfer = {.exchange = exchange, .request = request};
-    int result = take_handle(connections, &transfer.curl, request);
-    if (result)
-        return result;
-    set_transport(transfer.curl, connections);
-    result = conclude(&transfer, perform(&transfer));
+    struct claim held;
+    struct cache_key only_ours = {.low = (uintptr_t)exchange};
+    TRY(claim_whole(connections->turns, &held, only_ours, request));
+    CLAIM_SCOPE(&held);
+    struct transfer transfer = {exchange, request, .curl = take_handle(connections)};
+    if (!transfer.curl)
+        return FAIL(&request->error, EIO, "libcurl cannot start");
+    set_options(transfer.curl, connections);
+    int result = conclude(&transfer, perform(&transfer));
     return_handle(connections, transfer.curl);
     buffer_free(&transfer.error_body);
     return result;

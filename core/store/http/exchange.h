@@ -1,12 +1,40 @@
 /* One request and its response, over a bounded pool of kept connections. Any thread may call. */
 #pragma once
 
-#include "store/http/client.h"
+#include "base/request.h"
 #include "store/http/route.h"
 
-struct http_connections;
+#define HTTP_UNKNOWN_SIZE UINT64_MAX
 
-/* libcurl is set up on first use. */
+/* From `on_bytes`: end the transfer here, as a success. */
+enum { HTTP_ENOUGH = 1 };
+
+struct http_reply {
+    uint64_t start;   /* the offset of the bytes that follow */
+    uint64_t size;    /* of the whole object */
+    uint64_t version; /* from the ETag or else the time; 0 if the server gives neither */
+    time_t mtime;
+    bool is_whole; /* the whole object follows, whatever was asked */
+};
+
+struct http_call {
+    const char *location;
+    struct range range; /* zeroed for the whole object */
+
+    /* Where redirects led last time, or NULL: tried first, and replaced. The caller frees it. */
+    char *shortcut;
+
+    /* A retry brings a new reply, which goes on from the last byte or else from the first. */
+    int (*on_reply)(void *context, const struct http_reply *reply, struct error *error);
+    int (*on_bytes)(void *context, const char *bytes, size_t size, struct error *error);
+    void *context;
+
+    /* If this is set the call is a PUT, which has no range and no callbacks. */
+    const void *upload;
+    size_t upload_size;
+};
+
+/* At most `limit` exchanges run at once, and others wait. libcurl is set up on first use. */
 struct http_connections *http_connections_create(unsigned limit, long timeout_seconds);
 void http_connections_destroy(struct http_connections *connections);
 

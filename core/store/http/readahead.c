@@ -65,6 +65,7 @@ struct readahead_plan readahead_note(struct readahead *readahead, const void *ob
                                      struct range near, uint64_t budget)
 {
     uint64_t start = block_floor(near.start), end = block_ceiling(near.end), trusted = 0;
+    LOCK_SCOPE(&readahead->lock);
     double now = clock_seconds();
     struct readahead_stream *found = NULL, *leader = NULL, *victim = readahead->streams;
     for (size_t i = 0; i < READAHEAD_STREAMS; i++) {

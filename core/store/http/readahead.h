@@ -1,11 +1,11 @@
 /*
  * Tells readers that go in order from those that do not, and says what to fetch ahead of them. A
  * reader that skips whole blocks, as one rank of many does, gets nothing it did not ask for.
- * The caller does the locking.
+ * Any thread may call.
  */
 #pragma once
 
-#include "store/store.h"
+#include "base/util.h"
 
 enum { READAHEAD_STREAMS = 128 };
 
@@ -19,8 +19,9 @@ struct readahead_stream {
     double used;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for its lock. */
 struct readahead {
+    pthread_mutex_t lock;
     struct readahead_stream streams[READAHEAD_STREAMS];
 };
 

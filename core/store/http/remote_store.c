@@ -1,147 +1,146 @@
-#include "store/http/remote_store.h"
-
+/* The transports that go over HTTP. They differ in where requests go, which route.c decides. */
 #include <string.h>
 
+#include "base/ahead.h"
+#include "base/text.h"
+#include "store/http/client.h"
 #include "store/http/download.h"
-#include "store/http/readahead.h"
-#include "store/location.h"
+#include "store/transport.h"
 
-struct remotes {
-    struct downloads downloads;
-    struct cache *objects; /* unbounded, so that each keeps its version and outlives its jobs */
-    struct pool *ahead;    /* its own, since these threads only wait */
-    atomic_bool closing;
-    pthread_mutex_t lock; /* guards `readahead` */
-    struct readahead readahead;
-};
-
-struct remote_store {
-    struct store store;
-    struct remotes *remotes;
-    struct remote_object *object;
-};
+enum { OBJECTS_AT_ONCE = 16 };
 
 struct job {
-    struct remotes *remotes;
     struct remote_object *object;
     struct range range;
 };
 
-static void free_object(void *value)
+static void run_job(const void *argument, struct request *request)
 {
-    struct remote_object *object = value;
-    free(object->location);
-    free(object->shortcut);
-    free(object->failure);
-    free(object);
+    const struct job *job = argument;
+    download_ahead(job->object, job->range, request);
 }
 
-struct remotes *remotes_create(struct http_client *http, struct block_cache *blocks)
+static void read_ahead(struct remote_object *object, struct range near)
 {
-    struct remotes *remotes = xcalloc(1, sizeof *remotes);
-    downloads_init(&remotes->downloads, http, blocks);
-    remotes->objects = cache_create("remote objects", SIZE_MAX, SIZE_MAX, free_object);
-    remotes->ahead = pool_create(http_client_width(http) / 2);
-    pthread_mutex_init(&remotes->lock, NULL);
-    return remotes;
-}
-
-void remotes_destroy(struct remotes *remotes)
-{
-    remotes->closing = true;
-    pool_destroy(remotes->ahead);
-    cache_destroy(remotes->objects);
-    downloads_destroy(&remotes->downloads);
-    pthread_mutex_destroy(&remotes->lock);
-    free(remotes);
-}
-
-static void run_job(void *argument)
-{
-    struct job *job = argument;
-    struct request request;
-    request_init(&request, true);
-    request.cancelled = &job->remotes->closing;
-    if (!request_cancelled(&request))
-        download_ahead(&job->remotes->downloads, job->object, job->range, &request);
-    free(job);
-}
-
-static void read_ahead(struct remotes *remotes, struct remote_object *object, struct range near)
-{
-    if (object->ignores_ranges)
-        return;
-    uint64_t budget = block_cache_capacity(remotes->downloads.blocks) / 2;
-    pthread_mutex_lock(&remotes->lock);
-    struct readahead_plan plan = readahead_note(&remotes->readahead, object, near, budget);
-    pthread_mutex_unlock(&remotes->lock);
-    uint64_t end = min_u64(plan.range.end, object->size);
+    struct stores *stores = object->stores;
+    uint64_t budget = block_cache_capacity(stores->blocks) / 2;
+    struct readahead_plan plan = readahead_note(&stores->readahead, object, near, budget);
+    uint64_t end = min_u64(plan.range.end, object->store.size);
     for (uint64_t start = plan.range.start; start < end; start += plan.piece) {
-        struct job *job = xmalloc(sizeof *job);
-        *job = (struct job){remotes, object, {start, min_u64(start + plan.piece, end)}};
-        pool_submit(remotes->ahead, run_job, job);
+        struct job job = {object, {start, min_u64(start + plan.piece, end)}};
+        ahead_submit(stores->ahead, run_job, &job, sizeof job);
     }
 }
 
 static int remote_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
                             struct range near, struct request *request)
 {
-    struct remote_store *remote = CONTAINER_OF(store, struct remote_store, store);
-    struct downloads *downloads = &remote->remotes->downloads;
+    struct remote_object *object = CONTAINER_OF(store, struct remote_object, store);
     struct wanted wanted = {bytes, size, offset};
-    if (!block_cache_read(downloads->blocks, remote->object->key, &wanted, false) &&
+    if (!block_cache_read(object->stores->blocks, object->key, &wanted, false) &&
         !request->may_block)
         return -EWOULDBLOCK;
-    read_ahead(remote->remotes, remote->object, near);
-    return download_wanted(downloads, remote->object, &wanted, near, request);
+    if (!object->ignores_ranges)
+        read_ahead(object, near);
+    return download_wanted(object, &wanted, near, request);
 }
 
-static void remote_close(struct store *store)
-{
-    free(store->name);
-    free(CONTAINER_OF(store, struct remote_store, store));
-}
-
-static const struct store_ops remote_ops = {.read_near = remote_read_near, .close = remote_close};
+/* All who open an object share one store, which holds no descriptor and needs no closing. */
+static const struct store_ops remote_ops = {.read_near = remote_read_near};
 
 struct opening {
-    struct remotes *remotes;
+    struct stores *stores;
     const char *location;
 };
 
 static int load_object(void *context, struct cache_item *item, struct request *request)
 {
     const struct opening *opening = context;
-    struct remote_object *object = xcalloc(1, sizeof *object);
-    object->location = xstrdup(opening->location);
-    int result = download_first(&opening->remotes->downloads, object, request);
+    struct remote_object *object = xmalloc(sizeof *object);
+    *object = (struct remote_object){
+        .store = {.ops = &remote_ops, .name = http_name(opening->location), .is_pinned = true},
+        .stores = opening->stores,
+        .location = xstrdup(opening->location),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    int result = download_first(object, request);
     if (result)
-        free_object(object);
+        remote_object_free(object);
     else
         item->value = object;
     return result;
 }
 
-int remote_store_open(struct remotes *remotes, const char *location, struct store **store,
-                      struct request *request)
+static int open_object(struct stores *stores, const char *location, struct store **store,
+                       struct request *request)
 {
-    struct opening opening = {remotes, location};
+    struct opening opening = {stores, location};
+    struct cache_key key = block_key_of(location, strlen(location));
     struct cache_item *item;
-    int result = cache_get(remotes->objects, block_key_of(location, strlen(location)), load_object,
-                           &opening, &item, request);
-    if (result)
-        return result;
-    struct remote_object *object = item->value;
+    TRY(cache_get(stores->remote_objects, key, load_object, &opening, &item, request));
+    *store = &((struct remote_object *)item->value)->store;
     cache_release(item);
-
-    struct remote_store *remote = xmalloc(sizeof *remote);
-    *remote = (struct remote_store){.remotes = remotes, .object = object};
-    remote->store = (struct store){.ops = &remote_ops,
-                                   .name = location_for_display(location),
-                                   .size = object->size,
-                                   .mtime = {.tv_sec = object->mtime},
-                                   .version = object->version,
-                                   .is_pinned = true};
-    *store = &remote->store;
     return 0;
 }
+
+struct fetch {
+    struct buffer *out;
+    size_t before;
+    uint64_t limit;
+};
+
+static int check_limit(const struct fetch *fetch, uint64_t size, struct error *error)
+{
+    if (size <= fetch->limit)
+        return 0;
+    return FAIL(error, EFBIG, "larger than the limit of %s", text_of_size(fetch->limit).text);
+}
+
+static int fetch_reply(void *context, const struct http_reply *reply, struct error *error)
+{
+    struct fetch *fetch = context;
+    if (!reply->is_whole)
+        return FAIL(error, EIO, "the server sent a part where the whole was asked for");
+    buffer_truncate(fetch->out, fetch->before);
+    return reply->size == HTTP_UNKNOWN_SIZE ? 0 : check_limit(fetch, reply->size, error);
+}
+
+static int fetch_bytes(void *context, const char *bytes, size_t size, struct error *error)
+{
+    struct fetch *fetch = context;
+    buffer_append(fetch->out, bytes, size);
+    return check_limit(fetch, fetch->out->size - fetch->before, error);
+}
+
+static int fetch_object(struct stores *stores, const char *location, uint64_t limit,
+                        struct buffer *out, struct request *request)
+{
+    buffer_extend(out, 0);
+    struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
+    struct http_call call = {
+        .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
+    int result = http_run(stores->http, &call, request);
+    if (result)
+        buffer_truncate(out, fetch.before);
+    free(call.shortcut);
+    return result;
+}
+
+static int put_object(struct stores *stores, const char *location, const void *bytes, size_t size,
+                      struct request *request)
+{
+    struct http_call call = {.location = location, .upload = bytes, .upload_size = size};
+    int result = http_run(stores->http, &call, request);
+    if (is_fault(result))
+        error_prefix(&request->error, "cannot upload (a local directory will do instead): ");
+    free(call.shortcut);
+    return result;
+}
+
+#define OVER_HTTP                                                                      \
+    .is_costly = true, .parallelism = OBJECTS_AT_ONCE, .name_for_messages = http_name, \
+    .open = open_object, .fetch = fetch_object, .put = put_object
+
+const struct transport http_transport = {.prefix = "http://", .has_query = true, OVER_HTTP};
+const struct transport https_transport = {.prefix = "https://", .has_query = true, OVER_HTTP};
+const struct transport s3_transport = {.prefix = "s3://", OVER_HTTP}; /* a key may hold a "?" */

@@ -93,8 +93,7 @@ static char **region_of(struct http_router *router, const char *location)
 static int load_aws(struct http_router *router, struct error *error)
 {
     struct aws_config fresh;
-    int result = aws_config_load(&fresh, &router->files, error);
-    if (result) {
+    if (aws_config_load(&fresh, &router->files, error) != 0) {
         aws_config_free(&fresh);
         return -EINVAL;
     }
@@ -106,9 +105,8 @@ static int load_aws(struct http_router *router, struct error *error)
 static int route_to_s3(struct http_router *router, const char *location, struct http_route *route,
                        struct error *error)
 {
-    int result = router->aws.region ? 0 : load_aws(router, error);
-    if (result)
-        return result;
+    if (!router->aws.region)
+        TRY(load_aws(router, error));
     char **learned = region_of(router, location);
     route->aws = (struct aws_config){.key_id = copy_of(router->aws.key_id),
                                      .secret = copy_of(router->aws.secret),
@@ -122,10 +120,8 @@ int http_route_find(struct http_router *router, const char *location, struct htt
 {
     *route = (struct http_route){0};
     if (text_starts_with(location, "s3://")) {
-        pthread_mutex_lock(&router->lock);
-        int result = route_to_s3(router, location, route, error);
-        pthread_mutex_unlock(&router->lock);
-        return result;
+        LOCK_SCOPE(&router->lock);
+        return route_to_s3(router, location, route, error);
     }
     route->url = escape_url(location);
     const char *token = getenv("HF_TOKEN");
@@ -156,18 +152,15 @@ bool http_route_renew(struct http_router *router, const char *location,
                       const struct http_route *route, const char *region)
 {
     struct error ignored;
-    struct http_route now = {0};
-    pthread_mutex_lock(&router->lock);
+    SCOPED(http_route_free) struct http_route now = {0};
+    LOCK_SCOPE(&router->lock);
     if (aws_is_region_name(region))
         learn_region(router, location, region);
     load_aws(router, &ignored);
-    bool changed =
-        route_to_s3(router, location, &now, &ignored) == 0 &&
-        (differ(now.aws.key_id, route->aws.key_id) || differ(now.aws.secret, route->aws.secret) ||
-         differ(now.aws.token, route->aws.token) || differ(now.aws.region, route->aws.region));
-    pthread_mutex_unlock(&router->lock);
-    http_route_free(&now);
-    return changed;
+    return route_to_s3(router, location, &now, &ignored) == 0 &&
+           (differ(now.aws.key_id, route->aws.key_id) ||
+            differ(now.aws.secret, route->aws.secret) || differ(now.aws.token, route->aws.token) ||
+            differ(now.aws.region, route->aws.region));
 }
 
 bool http_route_may_follow(const char *from, const char *to)

@@ -9,10 +9,9 @@
 struct http_route {
     char *url;
     char *bearer;          /* a token for the Authorization header, or NULL */
-    struct aws_config aws; /* the request is signed if this has a key */
+    struct aws_config aws; /* has a region only for S3; the request is signed if it has a key */
 };
 
-struct http_router;
 struct http_router *http_router_create(void);
 void http_router_destroy(struct http_router *router);
 

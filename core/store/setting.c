@@ -1,4 +1,4 @@
-#include "store/http/setting.h"
+#include "store/setting.h"
 
 #include "base/log.h"
 #include "base/text.h"
