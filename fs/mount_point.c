@@ -19,22 +19,18 @@ static char *resolve_existing(const char *path)
     char *resolved = realpath(path, NULL);
     if (resolved || strcmp(path, "/") == 0)
         return resolved ? resolved : xstrdup(path);
-    char *directory = path_directory(path), *name = location_name(path);
-    char *above = resolve_existing(directory);
-    resolved = path_join(above, name);
-    free(above);
-    free(name);
-    free(directory);
-    return resolved;
+    SCOPED_FREE char *directory = path_directory(path);
+    SCOPED_FREE char *name = location_name(path);
+    SCOPED_FREE char *above = resolve_existing(directory);
+    return path_join(above, name);
 }
 
 int mount_point_resolve(const char *given, char **point, struct error *error)
 {
     if (!*given || !location_kernel_path(given))
         return FAIL(error, EUSAGE, "the mount point must be a directory, and comes last");
-    char *absolute = path_absolute(given);
+    SCOPED_FREE char *absolute = path_absolute(given);
     *point = resolve_existing(absolute);
-    free(absolute);
     return 0;
 }
 
@@ -76,15 +72,15 @@ int mount_point_check_free(const char *point, struct error *error)
 {
     struct statfs status;
     struct short_text type = type_mounted_at(point);
-    const char *mend = strcmp(type.text, "fuse.shardfs") == 0 ? "shardfs umount" : "fusermount3 -u";
+    const char *fix = strcmp(type.text, "fuse.shardfs") == 0 ? "shardfs umount" : "fusermount3 -u";
     /* Not stat(), which the kernel answers from its cache even for a dead mount. */
     if (statfs(point, &status) != 0 && errno == ENOTCONN)
-        return FAIL(error, ENOTCONN, "%s: an earlier mount there is dead; run `%s %s`", point, mend,
+        return FAIL(error, ENOTCONN, "%s: an earlier mount there is dead; run `%s %s`", point, fix,
                     point);
     if (text_starts_with(type.text, "fuse"))
         return FAIL(error, EBUSY,
                     "%s: busy, with %s already mounted there; run `%s %s`, or choose another",
-                    point, type.text, mend, point);
+                    point, type.text, fix, point);
     DIR *directory = opendir(point);
     if (!directory && errno == ENOENT)
         return FAIL(error, ENOENT, "%s: the mount point does not exist; run `mkdir -p %s`", point,
@@ -105,42 +101,37 @@ static int check_not_below(const char *point, const char *location, const char *
 {
     if (!location || !location_kernel_path(location))
         return 0;
-    char *resolved = resolve_existing(location);
+    SCOPED_FREE char *resolved = resolve_existing(location);
     size_t length = strcmp(point, "/") == 0 ? 0 : strlen(point);
-    bool is_below = strncmp(resolved, point, length) == 0 && strchr("/", resolved[length]);
-    free(resolved);
-    return is_below ? FAIL(error, EINVAL,
-                           "%s: a mount there would hide %s in %s; choose another directory", point,
-                           what, location)
-                    : 0;
+    if (strncmp(resolved, point, length) != 0 || !strchr("/", resolved[length]))
+        return 0;
+    return FAIL(error, EINVAL, "%s: a mount there would hide %s in %s; choose another directory",
+                point, what, location);
 }
 
 static int check_split(const char *point, const struct split *split, struct error *error)
 {
-    char *checked = NULL;
-    int result = 0;
-    for (size_t i = 0; i < split->shard_count && result == 0; i++) {
-        char *directory = location_directory(shard_location(split->shards[i]));
+    SCOPED_FREE char *checked = NULL;
+    for (size_t i = 0; i < split->shard_count; i++) {
+        SCOPED_FREE char *directory = location_directory(shard_location(split->shards[i]));
         if (!checked || strcmp(directory, checked) != 0)
-            result = check_not_below(point, directory, "the shards", error);
+            TRY(check_not_below(point, directory, "the shards", error));
         free(checked);
-        checked = directory;
+        checked = STEAL(directory);
     }
-    free(checked);
-    return result;
+    return 0;
 }
 
 int mount_point_check_apart(const char *point, const struct workspace *workspace,
                             struct error *error)
 {
-    int result = check_not_below(point, workspace->runtime->cache_dir, "the cache", error);
-    if (result == 0)
-        result = check_not_below(point, workspace->index_dir, "the published indexes", error);
+    TRY(check_not_below(point, workspace->runtime->cache_dir, "the cache", error));
+    TRY(check_not_below(point, workspace->index_dir, "the published indexes", error));
     struct split_list splits = workspace_splits(workspace);
-    for (size_t i = 0; i < splits.count && result == 0; i++)
-        result = check_split(point, splits.items[i], error);
-    free(splits.items);
-    return result;
+    SCOPED_FREE struct split **items = splits.items;
+    for (size_t i = 0; i < splits.count; i++)
+        TRY(check_split(point, items[i], error));
+    return 0;
 }
 
 int mount_point_check_ours(const char *point, struct error *error)

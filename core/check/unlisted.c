@@ -1,14 +1,14 @@
-/* Shards on disk that the manifest does not list. */
+/* Shards in the dataset's directory that the manifest does not list. */
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "check/state.h"
 #include "dataset/discover.h"
 #include "store/location.h"
 
-/* By inode, since links and ".." give one file many paths. */
+/* By identity, since links and ".." give one file many paths. */
 struct listed {
+    struct stores *stores;
+    struct request *request;
     struct name_map files;
     unsigned formats;
 };
@@ -16,12 +16,12 @@ struct listed {
 /* Returns whether the file is there, and is news. */
 static bool add_file(struct listed *listed, const char *path)
 {
-    struct stat status;
+    struct store_entry entry;
     bool added = false;
-    if (location_can_list(path) && stat(path, &status) == 0) {
-        uint64_t identity[] = {status.st_dev, status.st_ino};
-        name_map_add(&listed->files, 0, (const char *)identity, sizeof identity, &added);
-    }
+    if (store_probe(listed->stores, path, &entry, listed->request) == 0 &&
+        entry.kind != STORE_UNKNOWN)
+        name_map_add(&listed->files, 0, (const char *)&entry.identity, sizeof entry.identity,
+                     &added);
     return added;
 }
 
@@ -34,55 +34,60 @@ static void add_split(struct listed *listed, const struct split *split)
 }
 
 /* #SPLIT hides the manifest's other splits, whose shards are not omitted. */
-static int add_hidden_splits(struct listed *listed, const struct check_settings *settings,
-                             struct request *request)
+static int add_hidden_splits(struct listed *listed, const struct check_settings *settings)
 {
     const struct dataset *dataset = settings->dataset;
     struct dataset *whole;
-    int result = dataset_open(settings->pool, dataset->manifest, NULL, dataset->splits[0].shard_dir,
-                              &whole, request);
-    for (size_t i = 0; result == 0 && i < whole->split_count; i++)
+    TRY(dataset_open(settings->pool, dataset->manifest, NULL, dataset->splits[0].shard_dir, &whole,
+                     listed->request));
+    for (size_t i = 0; i < whole->split_count; i++)
         add_split(listed, &whole->splits[i]);
-    if (result == 0)
-        dataset_free(whole);
-    return result;
+    dataset_free(whole);
+    return 0;
 }
 
 /* Whether a directory between `top` and the file has a manifest of its own. */
-static bool is_in_other_dataset(const char *path, const char *top)
+static bool is_in_other_dataset(const struct listed *listed, const char *path, const char *top)
 {
-    bool found = false;
-    for (const char *end = path + strlen(top); !found && (end = strchr(end + 1, '/'));) {
-        for (size_t i = 0; i < MANIFEST_NAME_COUNT && !found; i++) {
-            char *manifest = xformat("%.*s/%s", (int)(end - path), path, manifest_names[i]);
-            found = access(manifest, F_OK) == 0;
-            free(manifest);
-        }
+    SCOPED(strings_free) struct strings manifests = {0};
+    for (const char *end = path + strlen(top); !manifests.count && (end = strchr(end + 1, '/'));) {
+        SCOPED_FREE char *directory = xstrndup(path, (size_t)(end - path));
+        discover_named_manifests(listed->stores, directory, &manifests, listed->request);
     }
-    return found;
+    return manifests.count > 0;
+}
+
+static void listed_free(struct listed *listed)
+{
+    name_map_free(&listed->files);
 }
 
 static int find_unlisted(struct check *check, struct request *request)
 {
     const struct dataset *dataset = check->settings.dataset;
-    struct listed listed = {0};
-    struct strings paths = {0};
-    int result = discover_files(dataset->directory, &paths, &request->error);
-    if (result == 0 && dataset->split_count == 1)
-        result = add_hidden_splits(&listed, &check->settings, request);
-    for (uint32_t i = 0; i < check->split_count && result == 0; i++)
+    struct stores *stores = check->settings.pool->stores;
+    struct store_entry manifest;
+    if (location_can_list(dataset->directory) &&
+        store_probe(stores, dataset->manifest, &manifest, request) == 0 &&
+        manifest.kind == STORE_OTHER)
+        return FAIL(&request->error, EINVAL, "the manifest is not a file");
+
+    SCOPED(listed_free) struct listed listed = {.stores = stores, .request = request};
+    SCOPED(strings_free) struct strings paths = {0};
+    TRY(discover_files(stores, dataset->directory, &paths, request));
+    if (dataset->split_count == 1)
+        TRY(add_hidden_splits(&listed, &check->settings));
+    for (uint32_t i = 0; i < check->split_count; i++)
         add_split(&listed, check->splits[i].split);
-    for (size_t i = 0; i < paths.count && result == 0; i++) {
+    for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         /* Files of another format are as a rule metadata. */
         if (listed.formats & shard_name_family(path) && add_file(&listed, path) &&
-            !is_in_other_dataset(path, dataset->directory))
+            !is_in_other_dataset(&listed, path, dataset->directory))
             findings_add_path(&check->findings, FINDING_UNLISTED_SHARD, NOWHERE, path,
                               "no split lists it");
     }
-    strings_free(&paths);
-    name_map_free(&listed.files);
-    return result;
+    return 0;
 }
 
 int check_unlisted(struct check *check, struct request *request)
@@ -90,14 +95,7 @@ int check_unlisted(struct check *check, struct request *request)
     const struct dataset *dataset = check->settings.dataset;
     if (!dataset || !dataset->manifest)
         return 0;
-    struct stat status;
-    int result;
-    if (!location_can_list(dataset->directory))
-        result = FAIL(&request->error, EINVAL, "a server's files are not listed");
-    else if (stat(dataset->manifest, &status) == 0 && !S_ISREG(status.st_mode))
-        result = FAIL(&request->error, EINVAL, "the manifest is not a file");
-    else
-        result = find_unlisted(check, request);
+    int result = find_unlisted(check, request);
     if (!is_fault(result))
         return result;
     strings_add(&check->not_checked,

@@ -1,10 +1,7 @@
 #include "conv/weights_source.h"
 
-#include <dirent.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "store/location.h"
@@ -12,26 +9,20 @@
 static const char MOBILENET[] = "mobilenet_v1_";
 enum { MOBILENET_CHANNELS = 32, MOBILENET_KERNEL = 3 };
 
-static bool is_directory(const char *path)
+static bool is_directory(struct stores *stores, const char *location, struct request *request)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    struct store_entry entry;
+    return store_probe(stores, location, &entry, request) == 0 && entry.kind == STORE_DIRECTORY;
 }
 
 int weights_load(const struct weights_source *source, const char *location, struct weights *weights,
                  struct request *request)
 {
-    struct buffer bytes = {0};
-    int result = store_fetch(source->stores, location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request);
-    if (result == 0) {
-        char *absolute = location_absolute(location), *origin = location_for_display(absolute);
-        result = weights_parse(origin, bytes.data, bytes.size, source->epsilon, weights,
-                               &request->error);
-        free(origin);
-        free(absolute);
-    }
-    buffer_free(&bytes);
-    return result;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    TRY(store_fetch(source->stores, location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request));
+    SCOPED_FREE char *absolute = location_absolute(location);
+    SCOPED_FREE char *origin = location_for_display(absolute);
+    return weights_parse(origin, bytes.data, bytes.size, source->epsilon, weights, &request->error);
 }
 
 char *weights_mobilenet_name(const struct conv_shape *shape)
@@ -42,7 +33,7 @@ char *weights_mobilenet_name(const struct conv_shape *shape)
 
 static bool is_named_for(const char *name, const struct conv_shape *shape)
 {
-    /* An unpacked release has checkpoints and notes under the same prefix. */
+    /* An extracted release has checkpoints and notes under the same prefix. */
     static const char *const endings[] = {".safetensors", ".tflite", ".tgz", ".tar.gz"};
     bool is_weights = false;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -56,23 +47,27 @@ static bool is_named_for(const char *name, const struct conv_shape *shape)
            shape->kernel == MOBILENET_KERNEL;
 }
 
-static int find_files(const char *directory, const struct conv_shape *shape, struct strings *paths,
-                      struct error *error)
+struct search {
+    const struct weights_source *source;
+    const struct conv_shape *shape;
+    struct strings *paths;
+    struct request *request;
+};
+
+static int note_if_fitting(void *context, const char *name, enum store_kind kind)
 {
-    struct dirent **entries;
-    int count = scandir(directory, &entries, NULL, alphasort);
-    if (count < 0)
-        return FAIL_ERRNO(error, "%s: cannot list", directory);
-    for (int i = 0; i < count; i++) {
-        char *path = location_join(directory, entries[i]->d_name);
-        if (is_named_for(entries[i]->d_name, shape) && !is_directory(path))
-            strings_add(paths, path);
-        else
-            free(path);
-        free(entries[i]);
-    }
-    free(entries);
+    const struct search *search = context;
+    if (!is_named_for(name, search->shape))
+        return 0;
+    SCOPED_FREE char *path = location_join(search->source->location, name);
+    if (kind == STORE_OBJECT || !is_directory(search->source->stores, path, search->request))
+        strings_add(search->paths, STEAL(path));
     return 0;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 int weights_check_fit(const struct weights *weights, const struct conv_shape *shape,
@@ -88,15 +83,17 @@ int weights_check_fit(const struct weights *weights, const struct conv_shape *sh
 int weights_from_directory(const struct weights_source *source, const struct conv_shape *shape,
                            struct weights *weights, struct request *request)
 {
-    struct strings paths = {0};
-    int result = find_files(source->location, shape, &paths, &request->error);
+    SCOPED(strings_free) struct strings paths = {0};
+    struct search search = {source, shape, &paths, request};
+    TRY(store_list(source->stores, source->location, note_if_fitting, &search, request));
+    if (paths.count == 0)
+        return 0;
+    qsort(paths.items, paths.count, sizeof *paths.items, compare_paths);
     if (paths.count > 1)
-        result = FAIL(&request->error, EINVAL, "both %s and %s are weights for %s; move one away",
-                      paths.items[0], paths.items[1], shape_name(shape).text);
-    if (paths.count == 1 && !(result = weights_load(source, paths.items[0], weights, request)))
-        result = weights_check_fit(weights, shape, &request->error);
-    strings_free(&paths);
-    return result;
+        return FAIL(&request->error, EINVAL, "both %s and %s are weights for %s; move one away",
+                    paths.items[0], paths.items[1], shape_name(shape).text);
+    TRY(weights_load(source, paths.items[0], weights, request));
+    return weights_check_fit(weights, shape, &request->error);
 }
 
 /* Returns how many shapes got weights, and warns of the others unless that is all of them. */
@@ -120,11 +117,10 @@ static size_t report_left_out(const struct shape_list *shapes, const struct weig
 static int share_directory(const struct weights_source *source, const struct shape_list *shapes,
                            struct weights *each, struct request *request)
 {
-    int result = 0;
-    for (size_t i = 0; i < shapes->count && !result; i++)
-        result = weights_from_directory(source, &shapes->items[i], &each[i], request);
-    if (result || report_left_out(shapes, each, source->location))
-        return result;
+    for (size_t i = 0; i < shapes->count; i++)
+        TRY(weights_from_directory(source, &shapes->items[i], &each[i], request));
+    if (report_left_out(shapes, each, source->location))
+        return 0;
     return FAIL(&request->error, EINVAL,
                 "%s: no file in it is named %s<width>_<size>* with .safetensors, .tflite or .tgz "
                 "for a shape such as %s; name one file, or run `shardfs fetch-weights`",
@@ -134,29 +130,25 @@ static int share_directory(const struct weights_source *source, const struct sha
 static int share_file(const struct weights_source *source, const struct shape_list *shapes,
                       struct weights *each, struct request *request)
 {
-    struct weights weights;
-    int result = weights_load(source, source->location, &weights, request);
-    if (result)
-        return result;
+    SCOPED(weights_free) struct weights weights = {0};
+    TRY(weights_load(source, source->location, &weights, request));
     for (size_t i = 0; i < shapes->count; i++) {
         if (weights_fit(&weights, &shapes->items[i]))
             each[i] = weights_copy(&weights);
     }
-    if (!report_left_out(shapes, each, weights.origin))
-        result =
-            FAIL(&request->error, EINVAL,
-                 "%s: its first layer is [%u,3,%u,%u], which fits none of the shapes; list one "
-                 "with K = %u and Cout = %u in --shapes",
-                 weights.origin, weights.channels, weights.kernel, weights.kernel, weights.kernel,
-                 weights.channels);
-    weights_free(&weights);
-    return result;
+    if (report_left_out(shapes, each, weights.origin))
+        return 0;
+    return FAIL(&request->error, EINVAL,
+                "%s: its first layer is [%u,3,%u,%u], which fits none of the shapes; list one "
+                "with K = %u and Cout = %u in --shapes",
+                weights.origin, weights.channels, weights.kernel, weights.kernel, weights.kernel,
+                weights.channels);
 }
 
 int weights_for_shapes(const struct weights_source *source, const struct shape_list *shapes,
                        struct weights *each, struct request *request)
 {
-    if (source->location && is_directory(source->location))
+    if (source->location && is_directory(source->stores, source->location, request))
         return share_directory(source, shapes, each, request);
     if (source->location)
         return share_file(source, shapes, each, request);

@@ -1,87 +1,75 @@
-/* A directory as a dataset. */
 #include "dataset/discover.h"
 
 #include <ctype.h>
-#include <dirent.h>
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/name_map.h"
 #include "base/text.h"
-#include "dataset/dataset_draft.h"
+#include "dataset/manifest.h"
 #include "dataset/pattern.h"
 #include "store/location.h"
 
-const char *const manifest_names[] = {"_info.json", "info.json", "sizes.json"};
+static const char *const MANIFEST_NAMES[] = {"_info.json", "info.json", "sizes.json"};
 static const char *const SPLIT_WORDS[] = {"train", "validation", "val", "test"};
 
-struct ancestor {
-    struct stat status;
-    const struct ancestor *parent;
+/* The visit of one directory. */
+struct walk {
+    struct stores *stores;
+    struct strings *paths;
+    struct request *request;
+    const char *directory;
+    const struct walk *parent;
+    struct store_entry entry;
 };
 
 /* A link back up would never end, and a mount of ours inside the dataset is not part of it. */
-static bool is_worth_entering(int directory, const struct ancestor *self)
+static bool is_worth_entering(const struct walk *walk)
 {
-    for (const struct ancestor *above = self->parent; above; above = above->parent)
-        if (above->status.st_ino == self->status.st_ino &&
-            above->status.st_dev == self->status.st_dev)
+    for (const struct walk *above = walk->parent; above; above = above->parent)
+        if (cache_keys_equal(above->entry.identity, walk->entry.identity))
             return false;
-    struct statfs filesystem;
-    return !(self->parent && self->status.st_ino == 1 && fstatfs(directory, &filesystem) == 0 &&
-             filesystem.f_type == FUSE_SUPER_MAGIC &&
-             (faccessat(directory, "by-shard", F_OK, 0) == 0 ||
-              faccessat(directory, "mixed", F_OK, 0) == 0));
+    return walk->entry.kind == STORE_DIRECTORY && !walk->entry.is_our_mount;
 }
 
-static int walk(const char *path, const struct ancestor *parent, struct strings *paths,
-                struct error *error)
+static store_visit_fn visit;
+
+static int enter(struct walk *walk)
 {
-    DIR *directory = opendir(path);
-    struct ancestor self = {.parent = parent};
-    if (!directory) /* an entry of unknown type, or a link, may be no directory */
-        return parent && (errno == ENOTDIR || errno == ENOENT || errno == ELOOP)
-                   ? 0
-                   : FAIL_ERRNO(error, "%s: cannot list", path);
-    int result = fstat(dirfd(directory), &self.status) ? FAIL_ERRNO(error, "%s", path) : 0;
-    bool entered = result == 0 && is_worth_entering(dirfd(directory), &self);
-    while (entered && result == 0) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry) {
-            result = errno ? FAIL_ERRNO(error, "%s: cannot list", path) : 0;
-            break;
-        }
-        const char *name = entry->d_name;
-        if (name[0] == '.' || strcmp(name, "lost+found") == 0)
-            continue;
-        if (entry->d_type != DT_DIR && (shard_name_is_known(name) || manifest_is_stats(name))) {
-            strings_add(paths, location_join(path, name));
-        } else if (entry->d_type != DT_REG) {
-            char *below = location_join(path, name);
-            result = walk(below, &self, paths, error);
-            free(below);
-        }
-        if (paths->count > 3 * LIMIT_SHARDS)
-            result = FAIL(error, EFBIG, "%s: more than the limit of %s shards", path,
-                          text_of_count(LIMIT_SHARDS).text);
-    }
-    closedir(directory);
+    int result = store_probe(walk->stores, walk->directory, &walk->entry, walk->request);
+    if (walk->parent && (store_is_absence(result) || (result == 0 && !is_worth_entering(walk))))
+        return 0;
+    if (result == 0)
+        return store_list(walk->stores, walk->directory, visit, walk, walk->request);
+    error_prefix(&walk->request->error, "%s: cannot list: ", walk->directory);
     return result;
 }
 
-int discover_files(const char *directory, struct strings *paths, struct error *error)
+static int visit(void *context, const char *name, enum store_kind kind)
+{
+    const struct walk *walk = context;
+    if (name[0] == '.' || strcmp(name, "lost+found") == 0)
+        return 0;
+    if (kind != STORE_DIRECTORY && (shard_name_is_known(name) || manifest_is_stats(name))) {
+        strings_add(walk->paths, location_join(walk->directory, name));
+    } else if (kind != STORE_OBJECT) {
+        SCOPED_FREE char *below = location_join(walk->directory, name);
+        TRY(enter(&(struct walk){walk->stores, walk->paths, walk->request, below, .parent = walk}));
+    }
+    if (walk->paths->count > 3 * LIMIT_SHARDS)
+        return FAIL(&walk->request->error, EFBIG, "%s: more than the limit of %s shards",
+                    walk->directory, text_of_count(LIMIT_SHARDS).text);
+    return 0;
+}
+
+int discover_files(struct stores *stores, const char *directory, struct strings *paths,
+                   struct request *request)
 {
     size_t first = paths->count;
-    int result = walk(directory, NULL, paths, error);
+    TRY(enter(&(struct walk){stores, paths, request, .directory = directory}));
     pattern_sort_names(paths, first);
-    return result;
+    return 0;
 }
 
 static bool is_letter(char c)
@@ -133,10 +121,11 @@ static uint32_t *kinds_of_stem(struct name_map *stems, const char *path)
 
 static uint32_t kind_of(const char *path)
 {
-    return manifest_is_stats(path)                   ? HAS_STATS
-           : text_ends_with_nocase(path, ".tar")     ? HAS_TAR
-           : text_ends_with_nocase(path, ".parquet") ? HAS_PARQUET
-                                                     : 0;
+    if (manifest_is_stats(path))
+        return HAS_STATS;
+    if (text_ends_with_nocase(path, ".tar"))
+        return HAS_TAR;
+    return text_ends_with_nocase(path, ".parquet") ? HAS_PARQUET : 0;
 }
 
 /* A stats file counts if a file of its stem is beside it, or its name is a number. */
@@ -151,14 +140,13 @@ static int add_found(struct dataset_draft *draft, const struct strings *paths,
                      struct request *request)
 {
     const char *directory = draft->dataset->directory, *left_out = NULL;
-    struct name_map stems = {0};
+    SCOPED(name_map_free) struct name_map stems = {0};
     bool has_tars = false;
     for (size_t i = 0; i < paths->count; i++) {
         *kinds_of_stem(&stems, paths->items[i]) |= kind_of(paths->items[i]);
         has_tars |= is_tar(paths->items[i]);
     }
-    int result = 0;
-    for (size_t i = 0; i < paths->count && result == 0; i++) {
+    for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i], *split;
         uint32_t kinds = *kinds_of_stem(&stems, path), kind = kind_of(path);
         if (kind == HAS_STATS ? !has_tars || !is_shard_stats(path, kinds)
@@ -168,127 +156,126 @@ static int add_found(struct dataset_draft *draft, const struct strings *paths,
             left_out = left_out ? left_out : path;
             continue;
         }
-        if ((result = split_of(path, path + strlen(directory), &split, &request->error)))
-            break;
-        result = kind == HAS_STATS ? manifest_load_stats(draft, split, path, request)
-                                   : draft_add_shard(draft, draft_split(draft, split), path,
-                                                     COUNT_UNKNOWN, &request->error);
+        TRY(split_of(path, path + strlen(directory), &split, &request->error));
+        TRY(manifest_add_file(draft, split, path, request));
     }
     if (left_out)
         log_warning("%s: row files among tars are taken for metadata and left out; to read them, "
                     "give a pattern or a manifest",
                     left_out);
-    name_map_free(&stems);
-    return result;
+    return 0;
 }
 
 /* wids gives its manifests no fixed name. */
-static bool mentions_shardlist(const char *path)
+static bool mentions_shardlist(struct stores *stores, const char *path, struct request *request)
 {
+    struct store *store;
+    if (store_open(stores, path, &store, request) != 0)
+        return false;
     char start[4096];
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t size = file >= 0 ? read(file, start, sizeof start) : -1;
-    if (file >= 0)
-        close(file);
-    size_t kept = 0;
-    for (ssize_t i = 0; i < size; i++) /* without the zeros of UTF-16 */
+    size_t size = min_u64(sizeof start, store->size), kept = 0;
+    bool was_read = store_read(store, start, size, 0, request) == 0;
+    store_close(store);
+    for (size_t i = 0; was_read && i < size; i++) /* without the zeros of UTF-16 */
         if (start[i])
             start[kept++] = start[i];
     return memmem(start, kept, "\"shardlist\"", 11) || memmem(start, kept, "\"wids_version\"", 14);
 }
 
-static void find_manifests(const char *directory, struct strings *manifests)
+void discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
+                              struct request *request)
+{
+    for (size_t i = 0; i < COUNT_OF(MANIFEST_NAMES); i++) {
+        SCOPED_FREE char *path = location_join(directory, MANIFEST_NAMES[i]);
+        if (store_exists(stores, path, request))
+            strings_add(paths, STEAL(path));
+    }
+}
+
+static void find_manifests(struct stores *stores, const char *directory, struct strings *manifests,
+                           struct request *request)
 {
     enum { MOST_FILES_TRIED = 256 };
-    for (size_t i = 0; i < MANIFEST_NAME_COUNT; i++) {
-        strings_add(manifests, location_join(directory, manifest_names[i]));
-        if (access(manifests->items[manifests->count - 1], F_OK) != 0)
-            free(manifests->items[--manifests->count]);
-    }
+    discover_named_manifests(stores, directory, manifests, request);
     if (manifests->count)
         return;
-    struct strings all = {0};
-    struct error ignored;
-    char *pattern = pattern_from("*.json", directory);
-    pattern_expand(pattern, true, &all, &ignored);
+    SCOPED(strings_free) struct strings all = {0};
+    SCOPED_FREE char *pattern = pattern_from("*.json", directory);
+    pattern_match(stores, pattern, &all, request); /* there need be none */
     for (size_t i = 0, tried = 0; i < all.count && tried < MOST_FILES_TRIED; i++)
-        if (!manifest_is_stats(all.items[i]) && ++tried && mentions_shardlist(all.items[i]))
+        if (!manifest_is_stats(all.items[i]) && ++tried &&
+            mentions_shardlist(stores, all.items[i], request))
             strings_add(manifests, xstrdup(all.items[i]));
-    strings_free(&all);
-    free(pattern);
+}
+
+static uint32_t *count_of(struct name_map *counts, const struct shard *shard, bool *added)
+{
+    return name_map_add(counts, 0, shard_location(shard), strlen(shard_location(shard)), added);
 }
 
 /* Whether `other` says nothing that `dataset` does not. */
 static bool is_covered(const struct dataset *other, const struct dataset *dataset)
 {
-    struct name_map counts = {0};
-    bool covered = true;
-    for (int comparing = 0; comparing <= 1; comparing++) {
-        const struct dataset *at = comparing ? other : dataset;
-        for (const struct split *split = at->splits; split < at->splits + at->split_count;
-             split++) {
-            for (size_t i = 0; i < split->shard_count; i++) {
-                const struct shard *shard = split->shards[i];
-                bool added;
-                uint32_t *count = name_map_add(&counts, 0, shard_location(shard),
-                                               strlen(shard_location(shard)), &added);
-                if (!comparing)
-                    *count = (uint32_t)shard_promised(shard);
-                else if (added || (*count != (uint32_t)shard_promised(shard) &&
-                                   *count != UINT32_MAX && shard_promised(shard) != COUNT_UNKNOWN))
-                    covered = false;
-            }
+    SCOPED(name_map_free) struct name_map counts = {0};
+    bool added;
+    for (size_t i = 0; i < dataset->split_count; i++) {
+        const struct split *split = &dataset->splits[i];
+        for (size_t j = 0; j < split->shard_count; j++)
+            *count_of(&counts, split->shards[j], &added) =
+                (uint32_t)shard_promised(split->shards[j]);
+    }
+    for (size_t i = 0; i < other->split_count; i++) {
+        const struct split *split = &other->splits[i];
+        for (size_t j = 0; j < split->shard_count; j++) {
+            uint32_t count = *count_of(&counts, split->shards[j], &added);
+            uint64_t promised = shard_promised(split->shards[j]);
+            if (added ||
+                (count != (uint32_t)promised && count != UINT32_MAX && promised != COUNT_UNKNOWN))
+                return false;
         }
     }
-    name_map_free(&counts);
-    return covered;
+    return true;
 }
 
-/* Leaves the draft without a manifest if none of the files is one. */
-static int load_manifests(struct dataset_draft *draft, const struct strings *manifests,
-                          struct request *request)
+/* The first manifest fills the draft, and any further one must agree with it. */
+static int load_manifest(struct dataset_draft *draft, const char *path, struct request *request)
 {
-    int result = 0;
-    for (size_t i = 0; i < manifests->count && result == 0; i++) {
-        struct dataset_draft other = draft_start(draft->pool, draft->shard_dir);
-        const char *first = draft->dataset->manifest, *path = manifests->items[i];
-        result = manifest_load(&other, path, request);
-        if (result == -ENOMSG && text_ends_with_nocase(path, "/info.json")) {
-            log_warning("%s: not a manifest, so it is ignored", path);
-            result = 0;
-        } else if (result == 0 && !first) {
-            struct dataset_draft empty = *draft;
-            *draft = other;
-            other = empty;
-        } else if (result == 0 && !is_covered(other.dataset, draft->dataset)) {
-            result =
-                FAIL(&request->error, EINVAL,
-                     "ambiguous: %s and %s list different shards or counts; name the one to use",
-                     first, path);
-        }
-        dataset_free(other.dataset);
+    SCOPED(draft_free) struct dataset_draft other = draft_start(draft->pool, draft->shard_dir);
+    int result = manifest_load(&other, path, request);
+    if (result == -ENOMSG && text_ends_with_nocase(path, "/info.json")) {
+        log_warning("%s: not a manifest, so it is ignored", path);
+        return 0;
     }
-    return result;
+    TRY(result);
+    if (!draft->dataset->manifest) {
+        draft_free(draft);
+        *draft = other;
+        other.dataset = NULL;
+    } else if (!is_covered(other.dataset, draft->dataset)) {
+        return FAIL(&request->error, EINVAL,
+                    "ambiguous: %s and %s list different shards or counts; name the one to use",
+                    draft->dataset->manifest, path);
+    }
+    return 0;
 }
 
 int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request)
 {
-    struct strings paths = {0};
-    find_manifests(directory, &paths);
-    int result = load_manifests(draft, &paths, request);
-    strings_free(&paths);
-    if (result || draft->dataset->manifest)
-        return result;
+    SCOPED(strings_free) struct strings manifests = {0};
+    find_manifests(draft->pool->stores, directory, &manifests, request);
+    for (size_t i = 0; i < manifests.count; i++)
+        TRY(load_manifest(draft, manifests.items[i], request));
+    if (draft->dataset->manifest)
+        return 0;
 
+    SCOPED(strings_free) struct strings paths = {0};
     draft->dataset->directory = xstrdup(directory);
-    result = discover_files(directory, &paths, &request->error);
-    if (result == 0)
-        result = add_found(draft, &paths, request);
-    if (result == 0 && !draft->shard_count)
-        result = FAIL(&request->error, ENOENT,
-                      "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, "
-                      ".jsonl, .parquet) in this directory",
-                      directory);
-    strings_free(&paths);
-    return result;
+    TRY(discover_files(draft->pool->stores, directory, &paths, request));
+    TRY(add_found(draft, &paths, request));
+    if (draft->shard_count)
+        return 0;
+    return FAIL(&request->error, ENOENT,
+                "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, "
+                ".jsonl, .parquet) in this directory",
+                directory);
 }

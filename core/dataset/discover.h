@@ -1,13 +1,15 @@
-/* The files below a directory that could be shards, or its manifest. */
+/* A directory as a dataset, in any place that can be listed. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "dataset/dataset_draft.h"
 
-/* The names under which a directory's manifest is looked for. */
-enum { MANIFEST_NAME_COUNT = 3 };
-extern const char *const manifest_names[MANIFEST_NAME_COUNT];
+/* Fills the draft from the directory's manifest, or else with the shards below it. */
+int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request);
 
-/* Appends the paths of the shards, and those of img2dataset's stats, in natural order. Opens none
- * of them. */
-int discover_files(const char *directory, struct strings *paths, struct error *error);
+/* Appends the files in `directory` that have one of the names that manifests usually have. */
+void discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
+                              struct request *request);
+
+/* Appends the shards and img2dataset's stats below it, in natural order. Opens none of them. */
+int discover_files(struct stores *stores, const char *directory, struct strings *paths,
+                   struct request *request);

@@ -1,7 +1,7 @@
 #include "dataset/pattern.h"
 
 #include <ctype.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,7 +13,8 @@ enum { MOST_GROUPS = 64 }; /* in one name; it bounds the recursion */
 
 struct expansion {
     struct strings *names;
-    bool match_files;
+    struct stores *stores;
+    struct request *request; /* NULL if wildcards are not matched */
     uint64_t bytes;
     struct error *error;
 };
@@ -44,7 +45,7 @@ static const char *part_end(const char *text)
 
 bool pattern_is_special(const char *text)
 {
-    return *part_end(text) || find_unquoted(text, !location_can_list(text) ? "{" : "{*?[");
+    return *part_end(text) || find_unquoted(text, location_can_list(text) ? "{*?[" : "{");
 }
 
 char *pattern_from(const char *pattern, const char *base)
@@ -53,10 +54,10 @@ char *pattern_from(const char *pattern, const char *base)
     for (const char *part = pattern, *end;; part = end + 2) {
         end = part_end(part);
         if (!location_is_absolute(part)) {
-            for (const char *c = base; *c; c++)
-                buffer_printf(
-                    &out, "%s%c",
-                    c >= location_skip_address(base) && strchr("{}*?[]\\:,", *c) ? "\\" : "", *c);
+            const char *path = location_skip_address(base);
+            buffer_append(&out, base, (size_t)(path - base));
+            for (; *path; path++)
+                buffer_printf(&out, "%s%c", strchr("{}*?[]\\:,", *path) ? "\\" : "", *path);
             buffer_append_text(&out, text_ends_with_nocase(base, "/") ? "" : "/");
         }
         buffer_append(&out, part, (size_t)(end - part));
@@ -91,31 +92,67 @@ static int add_name(struct expansion *expansion, char *name)
     return fits ? 0 : too_many(expansion);
 }
 
-static int add_matches(struct expansion *expansion, const char *wildcards)
+/* `start`, and then `text` up to `end` without its quoting. */
+static char *append_unquoted(const char *start, const char *text, const char *end)
 {
-    glob_t matches;
-    size_t first = expansion->names->count;
-    int result = glob(wildcards, GLOB_NOSORT, NULL, &matches) == 0
-                     ? 0
-                     : FAIL(expansion->error, ENOENT, "no file matches %.300s", wildcards);
-    for (size_t i = 0; result == 0 && i < matches.gl_pathc; i++)
-        result = add_name(expansion, xstrdup(matches.gl_pathv[i]));
-    globfree(&matches);
-    pattern_sort_names(expansion->names, first);
-    return result;
+    struct buffer out = {0};
+    buffer_append_text(&out, start);
+    for (; text < end; text++) {
+        text += *text == '\\' && text + 1 < end;
+        buffer_append(&out, text, 1);
+    }
+    return buffer_take(&out);
+}
+
+/* One component with wildcards, the directory in which it is matched, and what follows it. */
+struct level {
+    struct expansion *expansion;
+    const char *directory, *component, *rest;
+};
+
+static int match(struct expansion *expansion, const char *found, const char *rest);
+
+static int match_entry(void *context, const char *name, enum store_kind kind)
+{
+    const struct level *level = context;
+    if (fnmatch(level->component, name, FNM_PERIOD) != 0 || (*level->rest && kind == STORE_OBJECT))
+        return 0;
+    SCOPED_FREE char *found = xformat("%s%s", level->directory, name);
+    if (!*level->rest)
+        return add_name(level->expansion, STEAL(found));
+    return match(level->expansion, found, level->rest);
+}
+
+/* Adds what `rest` matches below `found`. As in a shell, what cannot be entered matches nothing. */
+static int match(struct expansion *expansion, const char *found, const char *rest)
+{
+    const char *wildcard = find_unquoted(rest, "*?[");
+    if (!wildcard) {
+        SCOPED_FREE char *name = append_unquoted(found, rest, rest + strlen(rest));
+        struct store_entry entry;
+        store_probe(expansion->stores, name, &entry, expansion->request);
+        return entry.kind == STORE_UNKNOWN ? 0 : add_name(expansion, STEAL(name));
+    }
+    const char *start = wildcard, *end = strchrnul(wildcard, '/');
+    while (start > rest && start[-1] != '/')
+        start--;
+    SCOPED_FREE char *directory = append_unquoted(found, rest, start);
+    SCOPED_FREE char *component = xstrndup(start, (size_t)(end - start));
+    struct level level = {expansion, directory, component, end};
+    int result = store_list(expansion->stores, directory, match_entry, &level, expansion->request);
+    return store_is_absence(result) || result == -EACCES ? 0 : result;
 }
 
 static int add_expanded(struct expansion *expansion, const char *text)
 {
-    if (expansion->match_files && location_can_list(text) && find_unquoted(text, "*?["))
-        return add_matches(expansion, text);
-    char *name = xmalloc(strlen(text) + 1), *out = name;
-    for (; *text; text++) {
-        text += *text == '\\' && text[1];
-        *out++ = *text;
-    }
-    *out = '\0';
-    return add_name(expansion, name);
+    if (!expansion->request || !location_can_list(text) || !find_unquoted(text, "*?["))
+        return add_name(expansion, append_unquoted("", text, text + strlen(text)));
+    size_t first = expansion->names->count;
+    TRY(match(expansion, "", text));
+    if (expansion->names->count == first)
+        return FAIL(expansion->error, ENOENT, "no file matches %.300s", text);
+    pattern_sort_names(expansion->names, first);
+    return 0;
 }
 
 /* The comma or closing brace that ends the alternative at `text`, or NULL. */
@@ -168,27 +205,25 @@ static int expand(struct expansion *expansion, const char *text, size_t from, in
 
 /* Goes on with `choice` in place of the group from `open` to `close`. */
 static int choose(struct expansion *expansion, const char *text, const char *open,
-                  const char *close, char *choice, int groups)
+                  const char *close, const char *choice, int groups)
 {
-    char *chosen = xformat("%.*s%s%s", (int)(open - text), text, choice, close + 1);
-    free(choice);
-    int result = expand(expansion, chosen, (size_t)(open - text), groups + 1);
-    free(chosen);
-    return result;
+    SCOPED_FREE char *chosen = xformat("%.*s%s%s", (int)(open - text), text, choice, close + 1);
+    return expand(expansion, chosen, (size_t)(open - text), groups + 1);
 }
 
 static int expand_range(struct expansion *expansion, const char *text, const char *open,
                         const char *close, const struct brace_range *range, int groups)
 {
     int64_t steps = (range->last - range->first) / range->step;
-    int result = steps >= LIMIT_SHARDS ? too_many(expansion) : 0;
-    for (int64_t i = 0; i <= steps && result == 0; i++) {
+    if (steps >= LIMIT_SHARDS)
+        return too_many(expansion);
+    for (int64_t i = 0; i <= steps; i++) {
         int64_t value = range->first + i * range->step;
-        char *choice = range->of_letters ? xformat("\\%c", (char)value)
-                                         : xformat("%0*" PRId64, range->width, value);
-        result = choose(expansion, text, open, close, choice, groups);
+        SCOPED_FREE char *choice = range->of_letters ? xformat("\\%c", (char)value)
+                                                     : xformat("%0*" PRId64, range->width, value);
+        TRY(choose(expansion, text, open, close, choice, groups));
     }
-    return result;
+    return 0;
 }
 
 static int expand(struct expansion *expansion, const char *text, size_t from, int groups)
@@ -214,29 +249,38 @@ static int expand(struct expansion *expansion, const char *text, size_t from, in
                         (int)min_u64((uint64_t)(close - open + 1), 60), open);
         return expand(expansion, text, (size_t)(open + 1 - text), groups + 1); /* plain text */
     }
-    int result = 0;
-    for (const char *at = open + 1, *end; at <= close && result == 0; at = end + 1) {
+    for (const char *at = open + 1, *end; at <= close; at = end + 1) {
         end = alternative_end(at);
-        result = choose(expansion, text, open, close, xstrndup(at, (size_t)(end - at)), groups);
+        SCOPED_FREE char *choice = xstrndup(at, (size_t)(end - at));
+        TRY(choose(expansion, text, open, close, choice, groups));
     }
-    return result;
+    return 0;
 }
 
-int pattern_expand(const char *pattern, bool match_files, struct strings *names,
-                   struct error *error)
+static int expand_parts(struct expansion *expansion, const char *pattern)
 {
-    struct expansion expansion = {.names = names, .match_files = match_files, .error = error};
     for (const char *part = pattern, *end;; part = end + 2) {
         end = part_end(part);
         if (end == part)
-            return FAIL(error, EINVAL, "one of its parts is empty");
+            return FAIL(expansion->error, EINVAL, "one of its parts is empty");
         if (end - part > LIMIT_PATTERN_BYTES)
-            return FAIL(error, EFBIG, "a part is longer than the limit of %d bytes",
+            return FAIL(expansion->error, EFBIG, "a part is longer than the limit of %d bytes",
                         LIMIT_PATTERN_BYTES);
-        char *text = xstrndup(part, (size_t)(end - part));
-        int result = expand(&expansion, text, 0, 0);
-        free(text);
-        if (result || !*end)
-            return result;
+        SCOPED_FREE char *text = xstrndup(part, (size_t)(end - part));
+        TRY(expand(expansion, text, 0, 0));
+        if (!*end)
+            return 0;
     }
+}
+
+int pattern_expand(const char *pattern, struct strings *names, struct error *error)
+{
+    return expand_parts(&(struct expansion){.names = names, .error = error}, pattern);
+}
+
+int pattern_match(struct stores *stores, const char *pattern, struct strings *names,
+                  struct request *request)
+{
+    return expand_parts(&(struct expansion){names, stores, request, .error = &request->error},
+                        pattern);
 }

@@ -96,6 +96,12 @@ struct store_entry {
 int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
                 struct request *request);
 
+/* Whether a probe or a listing failed only because its location leads nowhere. */
+static inline bool store_is_absence(int result)
+{
+    return result == -ENOENT || result == -ENOTDIR || result == -ELOOP;
+}
+
 /* Whether a probe finds that something is certainly there. */
 bool store_exists(struct stores *stores, const char *location, struct request *request);
 

@@ -117,10 +117,9 @@ static int run(const struct options *options, struct request *request)
 {
     struct plan plan;
     struct runtime *runtime;
-    int result = read_plan(options, &plan, &request->error);
-    if (result || (result = workspace_runtime(options, &runtime, &request->error)))
-        return result;
-    result = apply(runtime, &plan, options_get(options, "json") != NULL, &request->error);
+    TRY(read_plan(options, &plan, &request->error));
+    TRY(workspace_runtime(options, &runtime, &request->error));
+    int result = apply(runtime, &plan, options_get(options, "json") != NULL, &request->error);
     runtime_destroy(runtime);
     return result;
 }

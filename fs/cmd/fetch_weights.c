@@ -27,36 +27,27 @@ struct fetch {
     size_t fetched, kept, absent;
 };
 
-static int save(const struct weights *weights, const char *path, struct error *error)
-{
-    struct buffer content = {0};
-    weights_append_safetensors(weights, &content);
-    int result = file_replace(path, content.data, content.size, error);
-    buffer_free(&content);
-    return result;
-}
-
 static int download(struct fetch *fetch, const struct conv_shape *shape, struct request *request)
 {
-    char *model = weights_mobilenet_name(shape), *archive = xformat("%s_quant.tgz", model);
-    char *location = location_join(fetch->from, archive);
-    char *path = xformat("%s/%s_quant.safetensors", fetch->directory.location, model);
-    struct weights weights = {0};
+    SCOPED_FREE char *model = weights_mobilenet_name(shape);
+    SCOPED_FREE char *archive = xformat("%s_quant.tgz", model);
+    SCOPED_FREE char *location = location_join(fetch->from, archive);
+    SCOPED(weights_free) struct weights weights = {0};
     int result = weights_load(&fetch->directory, location, &weights, request);
     if (result == -ENOENT) { /* a mirror may lack some; any other failure would only repeat */
         log_error("%s", request->error.text);
         fetch->absent++;
-        result = 0;
-    } else if (result == 0 && !(result = weights_check_fit(&weights, shape, &request->error))) {
-        result = save(&weights, path, &request->error);
-        fetch->fetched += result == 0;
+        return 0;
     }
-    weights_free(&weights);
-    free(path);
-    free(location);
-    free(archive);
-    free(model);
-    return result;
+    TRY(result);
+    TRY(weights_check_fit(&weights, shape, &request->error));
+
+    SCOPED_FREE char *path = xformat("%s/%s_quant.safetensors", fetch->directory.location, model);
+    SCOPED(buffer_free) struct buffer content = {0};
+    weights_append_safetensors(&weights, &content);
+    TRY(file_replace(path, content.data, content.size, &request->error));
+    fetch->fetched++;
+    return 0;
 }
 
 static int fetch_shape(struct fetch *fetch, const struct conv_shape *shape, struct request *request)
@@ -100,14 +91,13 @@ static int run(const struct options *options, struct request *request)
     if (!location_kernel_path(directory))
         return FAIL(&request->error, EUSAGE, "DIR is the directory to fill; a URL goes in --from");
     struct runtime *runtime;
-    int result = file_make_directories(directory, &request->error);
-    if (result || (result = workspace_runtime(options, &runtime, &request->error)))
-        return result;
+    TRY(file_make_directories(directory, &request->error));
+    TRY(workspace_runtime(options, &runtime, &request->error));
     struct fetch fetch = {
         .directory = {directory, EPSILON_OF_FORM, stores_create(runtime)},
         .from = from ? from : RELEASE,
     };
-    result = fetch_all(&fetch, request);
+    int result = fetch_all(&fetch, request);
     runtime_stop(runtime);
     stores_destroy(fetch.directory.stores);
     runtime_destroy(runtime);

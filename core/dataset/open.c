@@ -1,0 +1,171 @@
+/* From a DATASET argument to the way in which its shards are found. */
+#include <string.h>
+
+#include "base/log.h"
+#include "base/name_map.h"
+#include "dataset/discover.h"
+#include "dataset/manifest.h"
+#include "dataset/pattern.h"
+#include "store/location.h"
+
+/* Shards, or img2dataset's stats of them, as the split train. */
+static int add_files(struct dataset_draft *draft, const struct strings *paths, bool were_matched,
+                     struct request *request)
+{
+    bool has_shards = false;
+    for (size_t i = 0; i < paths->count; i++)
+        has_shards |= shard_name_is_known(paths->items[i]);
+    const char *left_out = NULL;
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (!were_matched || !has_shards || shard_name_is_known(path))
+            TRY(manifest_add_file(draft, "train", path, request));
+        else if (!left_out)
+            left_out = path;
+    }
+    if (left_out)
+        log_warning("%s: not named like a shard, so left out, with any others like it", left_out);
+    draft->dataset->directory = location_directory(paths->items[0]);
+    return 0;
+}
+
+static int find_files(struct stores *stores, const char *pattern, struct strings *paths,
+                      struct request *request)
+{
+    TRY(pattern_match(stores, pattern, paths, request));
+    struct store_entry entry;
+    for (size_t i = 0; i < paths->count; i++)
+        if (store_probe(stores, paths->items[i], &entry, request) == 0)
+            return 0;
+    return FAIL(&request->error, ENOENT, "none of its files exists; the first would be %s",
+                paths->items[0]);
+}
+
+static int open_pattern(struct dataset_draft *draft, const char *pattern, bool has_wildcards,
+                        struct request *request)
+{
+    SCOPED(strings_free) struct strings paths = {0};
+    int result = find_files(draft->pool->stores, pattern, &paths, request);
+    if (result == 0)
+        return add_files(draft, &paths, has_wildcards, request);
+    SCOPED_FREE char *shown = location_for_display(pattern);
+    error_prefix(&request->error, "%.300s: ", shown);
+    return result;
+}
+
+static int open_location(struct dataset_draft *draft, char *location, struct request *request)
+{
+    struct store_entry entry;
+    int result = store_probe(draft->pool->stores, location, &entry, request);
+    if (result) {
+        SCOPED_FREE char *shown = location_for_display(location);
+        error_prefix(&request->error, "%s: cannot open the dataset: ", shown);
+        return result;
+    }
+    if (entry.kind == STORE_DIRECTORY)
+        return discover_directory(draft, location, request);
+    if (shard_name_is_known(location) || manifest_is_stats(location))
+        return add_files(draft, &(struct strings){&location, 1, 1}, false, request);
+    return manifest_load(draft, location, request);
+}
+
+static int keep_one_split(struct dataset *dataset, const char *name, const char *source,
+                          struct error *error)
+{
+    struct split *kept = dataset_find_split(dataset, name);
+    if (!kept) {
+        SCOPED(buffer_free) struct buffer names = {0};
+        for (size_t i = 0; i < dataset->split_count; i++)
+            buffer_printf(&names, "%s%s", i ? ", " : "", dataset->splits[i].name);
+        SCOPED_FREE char *shown = location_for_display(source);
+        return FAIL(error, ENOENT, "%.300s: there is no split \"%.100s\"; it has %s", shown, name,
+                    names.data);
+    }
+    for (size_t i = 0; i < dataset->split_count; i++)
+        if (&dataset->splits[i] != kept)
+            split_free(&dataset->splits[i]);
+    memmove(dataset->splits, kept, sizeof *kept);
+    dataset->split_count = 1;
+    return 0;
+}
+
+static void warn_of_oddities(const struct dataset_draft *draft, const struct split *split,
+                             struct request *request)
+{
+    SCOPED(name_map_free) struct name_map seen = {0};
+    bool added = true;
+    for (size_t i = 0; i < split->shard_count && added; i++) {
+        const struct shard *shard = split->shards[i];
+        name_map_add(&seen, 0, shard_location(shard), strlen(shard_location(shard)), &added);
+        if (!added)
+            log_warning("%s: listed twice in the split %s, so its samples show twice",
+                        shard_name(shard), split->name);
+    }
+    struct store_entry entry;
+    if (split->shard_count &&
+        store_probe(draft->pool->stores, shard_location(split->shards[0]), &entry, request) != 0)
+        log_warning(
+            "%s: the first shard of %s is not there%s", shard_name(split->shards[0]), split->name,
+            draft->dataset->manifest ? "; if the shards are elsewhere, give --shard-dir" : "");
+}
+
+static void finish(const struct dataset_draft *draft, const char *source, struct request *request)
+{
+    struct dataset *dataset = draft->dataset;
+    if (!dataset->name)
+        dataset->name = location_name(dataset->directory);
+    for (size_t i = 0; i < dataset->split_count; i++) {
+        struct split *split = &dataset->splits[i];
+        split->source = xformat("%s#%s", source, split->name);
+        if (draft->shard_dir && dataset->manifest)
+            split->shard_dir = xstrdup(draft->shard_dir);
+        split_finish(split);
+        warn_of_oddities(draft, split, request);
+    }
+}
+
+static char *locate(const char *text, const char *base)
+{
+    SCOPED_FREE char *joined = location_join(base, text);
+    return location_absolute(joined);
+}
+
+/* A file that exists is taken at its word, whatever characters its name has. */
+static bool names_a_file(struct stores *stores, const char *text, const char *base,
+                         struct request *request)
+{
+    SCOPED_FREE char *location = locate(text, base);
+    return store_exists(stores, location, request);
+}
+
+int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,
+                 struct dataset **dataset, struct request *request)
+{
+    *dataset = NULL;
+    if (!*text)
+        return FAIL(&request->error, EUSAGE, "the dataset's name is empty");
+    if (!location_is_supported(text) && !strstr(text, "::"))
+        return FAIL(&request->error, EINVAL, "%.*s: " LOCATION_UNSUPPORTED,
+                    (int)(strstr(text, "://") + 3 - text), text);
+    SCOPED_FREE char *from = location_absolute(base ? base : ".");
+    SCOPED_FREE char *shards_at = shard_dir ? location_absolute(shard_dir) : NULL;
+    SCOPED_FREE char *name = xstrdup(text);
+    char *mark = strrchr(name, '#');
+    bool names_split =
+        mark && !strchr(mark, '/') && !names_a_file(pool->stores, name, from, request);
+    if (names_split)
+        *mark = '\0';
+    bool is_pattern = pattern_is_special(name) && !names_a_file(pool->stores, name, from, request);
+    SCOPED_FREE char *source = is_pattern ? pattern_from(name, from) : locate(name, from);
+
+    SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
+    if (is_pattern)
+        TRY(open_pattern(&draft, source, strpbrk(name, "*?[") != NULL, request));
+    else
+        TRY(open_location(&draft, source, request));
+    if (names_split)
+        TRY(keep_one_split(draft.dataset, mark + 1, source, &request->error));
+    finish(&draft, source, request);
+    *dataset = STEAL(draft.dataset);
+    return 0;
+}
