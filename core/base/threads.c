@@ -147,19 +147,3 @@ int threads_for_each(size_t count, unsigned threads, parallel_fn *run, void *con
     free(others);
     return loop.result;
 }
-
-int threads_wait(pthread_cond_t *condition, pthread_mutex_t *lock, const struct request *request)
-{
-    if (!request->may_block)
-        return -EWOULDBLOCK;
-    if (request_cancelled(request))
-        return -EINTR;
-    /* Nobody signals a cancellation, so look again ten times a second. */
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += 100000000;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
-    pthread_cond_timedwait(condition, lock, &until);
-    return 0;
-}

@@ -20,9 +20,3 @@ void pool_destroy(struct pool *pool);
 typedef int parallel_fn(void *context, size_t item, struct request *request);
 int threads_for_each(size_t count, unsigned threads, parallel_fn *run, void *context,
                      struct request *request);
-
-/*
- * One turn of a wait on `condition`, for use in a loop. Returns -EWOULDBLOCK if the request may not
- * wait and -EINTR once it is cancelled.
- */
-int threads_wait(pthread_cond_t *condition, pthread_mutex_t *lock, const struct request *request);
