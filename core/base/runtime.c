@@ -26,6 +26,7 @@ struct runtime *runtime_create(const char *cache_dir, uint64_t cache_size)
                              ? path_absolute(cache_dir)
                              : path_in_home("XDG_CACHE_HOME", ".cache", "shardfs");
     runtime->cache_size = cache_size;
+    runtime->max_cache_items = SIZE_MAX;
     runtime->descriptors = raise_descriptor_limit();
     runtime->ahead = ahead_create(AHEAD_THREADS, AHEAD_JOBS);
     runtime->computing = ahead_create(core_count(), core_count());
@@ -36,7 +37,8 @@ struct cache *runtime_add_cache(struct runtime *runtime, const char *name, size_
                                 size_t max_bytes, void (*free_value)(void *))
 {
     assert(runtime->cache_count < RUNTIME_MAX_CACHES);
-    struct cache *cache = cache_create(name, max_items, max_bytes, free_value);
+    struct cache *cache =
+        cache_create(name, min_u64(max_items, runtime->max_cache_items), max_bytes, free_value);
     runtime->caches[runtime->cache_count++] = cache;
     return cache;
 }

@@ -1,6 +1,6 @@
 /*
- * What the layers of one running program share: where caches live, the caches in memory, and a
- * pool for work done ahead. Set up from one thread; after that any thread may call.
+ * What the layers of one running program share: where caches live, the caches in memory, and the
+ * threads that work ahead. Set up from one thread; after that any thread may call.
  */
 #pragma once
 
@@ -20,6 +20,7 @@ struct runtime {
 
     struct cache *caches[RUNTIME_MAX_CACHES];
     size_t cache_count;
+    size_t max_cache_items; /* for each cache that is added; a test lowers it to reach eviction */
 };
 
 /* A NULL `cache_dir` means the default. Raises the limit on descriptors as far as allowed. */
