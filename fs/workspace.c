@@ -12,7 +12,7 @@ static const struct option_spec CACHE_SPECS[] = {
      .help = "indexes and other caches (default: $SHARDFS_CACHE_DIR, else ~/.cache/shardfs)"},
     {.name = "cache-size",
      .value = "SIZE",
-     .help = "bound on downloads and unpacked shards, such as 500M (default 10G)"},
+     .help = "bound on downloads and decompressed shards, such as 500M (default 10G)"},
     {0},
 };
 

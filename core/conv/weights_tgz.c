@@ -24,7 +24,7 @@ static int gunzip(const uint8_t *bytes, size_t size, struct buffer *out, struct 
             status = inflateReset(&stream);
     }
     if (status == Z_OK)
-        return FAIL(error, EFBIG, "it unpacks to over %s",
+        return FAIL(error, EFBIG, "it decompresses to over %s",
                     text_of_size(LIMIT_WEIGHTS_FILE_BYTES).text);
     if (status == Z_BUF_ERROR)
         return FAIL(error, EINVAL, "its gzip data is cut short");
@@ -53,7 +53,7 @@ static int extract_model(struct archive *archive, size_t limit, struct buffer *m
         if (!is_model(entry))
             continue;
         if (model->data)
-            return FAIL(error, EINVAL, "it holds more than one .tflite; unpack it and name one");
+            return FAIL(error, EINVAL, "it holds more than one .tflite; extract it and name one");
         uint64_t size = archive_entry_size(entry);
         if (size > limit ||
             archive_read_data(archive, buffer_extend(model, size), size) != (la_ssize_t)size)
@@ -68,7 +68,7 @@ static int untar_model(const struct buffer *tar, struct buffer *model, struct er
 {
     struct archive *archive = archive_read_new();
     if (!archive)
-        return FAIL(error, ENOMEM, "no memory to unpack it");
+        return FAIL(error, ENOMEM, "no memory to decompress it");
     archive_read_support_format_tar(archive);
     int result = archive_read_open_memory(archive, tar->data, tar->size) == ARCHIVE_OK
                      ? extract_model(archive, tar->size, model, error)

@@ -45,10 +45,15 @@ void stores_destroy(struct stores *stores)
 
 struct store_counters stores_counters(const struct stores *stores)
 {
+    struct block_usage disk = block_cache_disk_usage(stores->blocks);
     return (struct store_counters){.requests = stores->http->requests,
                                    .retries = stores->http->retries,
                                    .bytes_downloaded = stores->http->bytes,
-                                   .bytes_decompressed = stores->bytes_decompressed};
+                                   .bytes_decompressed = stores->bytes_decompressed,
+                                   .disk_bytes = disk.bytes,
+                                   .disk_limit = disk.limit,
+                                   .evicted_files = disk.evicted_files,
+                                   .evicted_bytes = disk.evicted_bytes};
 }
 
 struct block_cache *stores_blocks(const struct stores *stores)

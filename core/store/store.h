@@ -42,6 +42,8 @@ void stores_destroy(struct stores *stores);
 
 struct store_counters {
     uint64_t requests, retries, bytes_downloaded, bytes_decompressed;
+    uint64_t disk_bytes, disk_limit;       /* of the block cache: in use, and --cache-size */
+    uint64_t evicted_files, evicted_bytes; /* what this program removed from it to make room */
 };
 
 struct store_counters stores_counters(const struct stores *stores);

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/json_write.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "command.h"
 #include "index/cache.h"
 #include "store/blocks/files.h"
+#include "store/blocks/users.h"
 #include "store/cache_dir.h"
 #include "workspace.h"
 
@@ -21,7 +23,7 @@ static const struct part {
     bool is_bounded; /* by --cache-size */
 } parts[] = {
     {INDEX_CACHE_DIR, "indexes and labels", index_cache_owns_name, false},
-    {CACHE_DIR_BLOCKS, "downloads and unpacked shards", block_files_owns_name, true},
+    {CACHE_DIR_BLOCKS, "downloads and decompressed shards", block_files_owns_name, true},
 };
 
 struct plan {
@@ -100,8 +102,12 @@ static int apply(const struct runtime *runtime, const struct plan *plan, bool as
     struct cache_dir_result results[COUNT_OF(parts)];
     int result = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        struct cache_dir_rule rule = rule_for(&parts[i], plan, runtime->cache_size);
         char *directory = path_join(runtime->cache_dir, parts[i].directory);
+        uint64_t bound = block_users_largest_bound(directory, runtime->cache_size);
+        if (plan->action == ACTION_PRUNE && bound > runtime->cache_size)
+            log_note("a running shardfs has --cache-size %s, so that much may stay",
+                     text_of_size(bound).text);
+        struct cache_dir_rule rule = rule_for(&parts[i], plan, bound);
         int failure = cache_dir_prune(directory, &rule, &results[i], error);
         result = failure ? failure : result;
         free(directory);

@@ -91,7 +91,7 @@ static void print_report(const cJSON *root)
            count_at(served, "lookups").text, count_at(served, "listings").text,
            count_at(served, "errors").text);
     const cJSON *transfers = json_get(root, "transfers");
-    printf("  %s downloaded in %s requests, with %s retries; %s unpacked\n",
+    printf("  %s downloaded in %s requests, with %s retries; %s decompressed\n",
            text_of_size(number_at(transfers, "bytes_downloaded")).text,
            count_at(transfers, "requests").text, count_at(transfers, "retries").text,
            text_of_size(number_at(transfers, "bytes_unpacked")).text);

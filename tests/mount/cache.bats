@@ -33,6 +33,17 @@ usage() {
     same "$(echo cache/blocks/*) $(usage .indexes.files)" "$used 2"
 }
 
+@test "a command with a small --cache-size spares the cache of a running mount" {
+    mount_at m data --cache-size 1G
+    blocks=(cache/blocks/*)
+    gzip -1 <plain.tar >other.tar.gz
+    shardfs index other.tar.gz --cache-size 1M
+    contains "$(shardfs cache prune --cache-size 1M 2>&1)" "--cache-size 1.0 GiB"
+    ls "${blocks[@]}"
+    unmount m
+    same "$(shardfs cache prune --cache-size 1K --json | jq .blocks.files)" 0
+}
+
 @test "prune removes what is long unused, and what killed writers left" {
     touch -d '40 days ago' cache/indexes/*
     shardfs ls data by-shard/train/0000 >/dev/null

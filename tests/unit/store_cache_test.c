@@ -102,8 +102,32 @@ static void two_programs_together_stay_within_the_bound(void **state)
     assert_in_range(usage.kept.bytes, BOUND / 2, BOUND);
     assert_int_equal(held(caches[0], OBJECTS - 1, 0, SIZE), SIZE);
     assert_int_equal(held(caches[0], 10, 0, SIZE), 0);
+    uint64_t evicted = block_cache_disk_usage(caches[0]).evicted_files +
+                       block_cache_disk_usage(caches[1]).evicted_files;
+    assert_in_range(evicted + usage.kept.files, OBJECTS - 10, OBJECTS - 10 + 3);
     block_cache_destroy(caches[0]);
     block_cache_destroy(caches[1]);
+}
+
+static void the_largest_bound_of_those_running_holds(void **state)
+{
+    (void)state;
+    assert_int_equal(system("rm -rf blocks"), 0);
+    struct block_cache *large = block_cache_create(".", 64 * MEBIBYTE, BLOCK_BYTES);
+    struct block_cache *small = block_cache_create(".", 2 * MEBIBYTE, BLOCK_BYTES);
+    put(large, 1, 0, 8 * MEBIBYTE, true);
+    assert_in_range(block_cache_disk_usage(large).bytes, 8 * MEBIBYTE, 9 * MEBIBYTE);
+    assert_in_range(block_cache_disk_usage(small).bytes, 8 * MEBIBYTE, 9 * MEBIBYTE);
+    put(small, 2, 0, 3 * MEBIBYTE, true);
+    assert_int_equal(held(small, 1, 0, 8 * MEBIBYTE), 8 * MEBIBYTE);
+    assert_int_equal(block_cache_disk_usage(small).evicted_bytes, 0);
+
+    block_cache_destroy(large);
+    put(small, 3, 0, 2 * MEBIBYTE, true);
+    struct block_usage usage = block_cache_disk_usage(small);
+    assert_in_range(usage.bytes, 1, usage.limit);
+    assert_in_range(usage.evicted_bytes, 11 * MEBIBYTE, 14 * MEBIBYTE);
+    block_cache_destroy(small);
 }
 
 /* Returns how much would be fetched ahead of a reader of these samples, none of it twice. */
@@ -193,6 +217,7 @@ int main(void)
         cmocka_unit_test(only_whole_blocks_and_the_last_are_kept),
         cmocka_unit_test(a_spoiled_file_loses_blocks_and_never_changes_them),
         cmocka_unit_test(two_programs_together_stay_within_the_bound),
+        cmocka_unit_test(the_largest_bound_of_those_running_holds),
         cmocka_unit_test(only_readers_in_order_are_read_ahead),
         cmocka_unit_test(loader_workers_seldom_wait),
     };

@@ -69,6 +69,11 @@ uint64_t block_cache_capacity(const struct block_cache *cache)
     return max_u64(on_disk - on_disk / 4, (uint64_t)cache->slot_count * BLOCK_BYTES);
 }
 
+struct block_usage block_cache_disk_usage(const struct block_cache *cache)
+{
+    return block_files_usage(cache->files);
+}
+
 /* The link that holds the block's slot, or else the 0 that ends its bucket. */
 static uint32_t *find(struct block_cache *cache, struct cache_key key, uint64_t block)
 {

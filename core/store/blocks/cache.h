@@ -19,6 +19,8 @@ struct cache_key block_key_random(void);
 /* The largest object that could stay whole. */
 uint64_t block_cache_capacity(const struct block_cache *cache);
 
+struct block_usage block_cache_disk_usage(const struct block_cache *cache);
+
 /* What a reader still lacks: `size` bytes from `offset`, to go in `bytes`. */
 struct wanted {
     char *bytes;

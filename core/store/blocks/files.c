@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "store/blocks/users.h"
 #include "store/cache_dir.h"
 
 /* The suffix is the format's version: files of another are never opened, and age out. */
@@ -22,9 +24,13 @@ _Static_assert(BLOCKS_PER_FILE * sizeof(uint64_t) <= TABLE_BYTES, "");
 struct block_files {
     char *directory; /* NULL if there is none */
     uint64_t limit;
-    pthread_mutex_t lock;
-    uint64_t allowance;          /* bytes that may be written before the next look at the disk */
     _Atomic double paused_until; /* after a failed write */
+    atomic_uint_fast64_t used, evicted_files, evicted_bytes;
+    atomic_bool is_measured; /* `used` goes back to a look at the disk */
+
+    pthread_mutex_t lock; /* guards the rest */
+    uint64_t allowance;   /* bytes that may be written before the next look at the disk */
+    int membership;       /* among the directory's users */
 };
 
 struct block_files *block_files_create(const char *cache_dir, uint64_t limit)
@@ -32,6 +38,7 @@ struct block_files *block_files_create(const char *cache_dir, uint64_t limit)
     struct block_files *files = xcalloc(1, sizeof *files);
     files->directory = cache_dir && limit ? path_join(cache_dir, CACHE_DIR_BLOCKS) : NULL;
     files->limit = limit;
+    files->membership = files->directory ? block_users_join(files->directory, limit) : -1;
     pthread_mutex_init(&files->lock, NULL);
     return files;
 }
@@ -39,6 +46,7 @@ struct block_files *block_files_create(const char *cache_dir, uint64_t limit)
 void block_files_destroy(struct block_files *files)
 {
     pthread_mutex_destroy(&files->lock);
+    file_close(&files->membership);
     free(files->directory);
     free(files);
 }
@@ -111,23 +119,49 @@ void block_files_probe(struct block_files *files, struct cache_key key, uint64_t
             present[i] = present[i] || sums[i];
 }
 
+static int prune(struct block_files *files, uint64_t max_bytes, struct error *error)
+{
+    struct cache_dir_rule rule = {.max_bytes = max_bytes, .is_ours = block_files_owns_name};
+    struct cache_dir_result pruned;
+    int result = cache_dir_prune(files->directory, &rule, &pruned, error);
+    files->used = pruned.kept.bytes;
+    files->is_measured = true;
+    files->evicted_files += pruned.removed.files;
+    files->evicted_bytes += pruned.removed.bytes;
+    return result;
+}
+
+struct block_usage block_files_usage(struct block_files *files)
+{
+    struct error ignored; /* a write will meet the same failure */
+    if (files->directory && !files->is_measured)
+        prune(files, UINT64_MAX, &ignored);
+    return (struct block_usage){files->used, files->directory ? files->limit : 0,
+                                files->evicted_files, files->evicted_bytes};
+}
+
 /*
- * Each look at the disk frees an eighth of the limit and allows a sixteenth to be written, so two
- * daemons that know nothing of each other stay within it.
+ * Each look at the disk frees an eighth of the bound and allows a sixteenth to be written, so two
+ * daemons stay within it. The largest bound among the directory's users holds for all of them.
  */
+static int make_room(struct block_files *files, uint64_t bytes, struct error *error)
+{
+    files->allowance = 0;
+    TRY(file_make_directories(files->directory, error));
+    SCOPED(file_close) int former = files->membership; /* the directory may be a new one */
+    files->membership = block_users_join(files->directory, files->limit);
+    uint64_t bound = block_users_largest_bound(files->directory, files->limit);
+    uint64_t share = max_u64(bound / 16, bytes);
+    TRY(prune(files, bound - min_u64(2 * share, bound), error));
+    files->allowance = share;
+    return 0;
+}
+
 static int reserve(struct block_files *files, uint64_t bytes, struct error *error)
 {
     LOCK_SCOPE(&files->lock);
-    if (files->allowance < bytes) {
-        uint64_t share = max_u64(files->limit / 16, bytes);
-        struct cache_dir_rule rule = {.max_bytes = files->limit - min_u64(2 * share, files->limit),
-                                      .is_ours = block_files_owns_name};
-        struct cache_dir_result pruned;
-        files->allowance = 0;
-        TRY(file_make_directories(files->directory, error));
-        TRY(cache_dir_prune(files->directory, &rule, &pruned, error));
-        files->allowance = share;
-    }
+    if (files->allowance < bytes)
+        TRY(make_room(files, bytes, error));
     files->allowance -= bytes;
     return 0;
 }
@@ -149,6 +183,7 @@ static int write_blocks(struct block_files *files, struct cache_key key, uint64_
     if (file < 0 || !write_at(file, blocks, count * BLOCK_BYTES, data_offset(first)) ||
         !write_at(file, sums, count * sizeof *sums, sum_offset(first)))
         return FAIL_ERRNO(error, "%s: cannot write", files->directory);
+    files->used += count * BLOCK_BYTES;
     return 0;
 }
 
@@ -163,6 +198,6 @@ void block_files_write(struct block_files *files, struct cache_key key, uint64_t
         write_blocks(files, key, first, count, blocks, &error) == 0)
         return;
     files->paused_until = clock_seconds() + PAUSE_SECONDS;
-    log_warning("%s; downloads and unpacked shards stay in memory only (see --cache-dir)",
+    log_warning("%s; downloads and decompressed shards stay in memory only (see --cache-dir)",
                 error.text);
 }

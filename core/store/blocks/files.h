@@ -12,12 +12,21 @@ enum { BLOCK_BYTES = 16384, BLOCKS_PER_FILE = 256 };
 
 struct block_files;
 
-/* Touches no disk yet. With a NULL `cache_dir` or a `limit` of 0, it holds nothing. */
+/* Writes nothing yet. With a NULL `cache_dir` or a `limit` of 0, it holds nothing. */
 struct block_files *block_files_create(const char *cache_dir, uint64_t limit);
 void block_files_destroy(struct block_files *files);
 
 /* How many bytes it can hold now: 0 while it cannot be written. */
 uint64_t block_files_capacity(const struct block_files *files);
+
+struct block_usage {
+    uint64_t bytes; /* on the disk at the last look, and written by this program since */
+    uint64_t limit;
+    uint64_t evicted_files, evicted_bytes; /* by this program, to make room */
+};
+
+/* The first call may have to list the directory. */
+struct block_usage block_files_usage(struct block_files *files);
 
 bool block_files_owns_name(const char *name);
 

@@ -41,7 +41,7 @@ static int fail_to_fit(const struct compressed_store *self, uint64_t offset,
                        struct request *request)
 {
     return FAIL(&request->error, EIO,
-                "%s: its index does not fit it at unpacked byte %" PRIu64 "; index it again",
+                "%s: its index does not fit it at decompressed byte %" PRIu64 "; index it again",
                 self->store.name, offset);
 }
 

@@ -61,13 +61,14 @@ static bool is_bomb(const struct scan *scan, struct compressed_survey *survey)
     uint64_t decompressed = scan->decoder->position,
              compressed = decoder_compressed_position(scan->decoder);
     if (decompressed >= LIMIT_DECOMPRESSED_BYTES)
-        snprintf(survey->damage, sizeof survey->damage, "it unpacks past the limit of 1 TiB");
+        snprintf(survey->damage, sizeof survey->damage, "it decompresses past the limit of 1 TiB");
     else if (decompressed > FREE_BYTES &&
              (decompressed - FREE_BYTES) / scan->max_ratio > compressed)
-        snprintf(survey->damage, sizeof survey->damage,
-                 "its first %s unpack to %s, past the limit of %u to 1; if that is meant, raise "
-                 "SHARDFS_MAX_UNPACK_RATIO",
-                 text_of_size(compressed).text, text_of_size(decompressed).text, scan->max_ratio);
+        snprintf(
+            survey->damage, sizeof survey->damage,
+            "its first %s decompress to %s, past the limit of %u to 1; if that is meant, raise "
+            "SHARDFS_MAX_UNPACK_RATIO",
+            text_of_size(compressed).text, text_of_size(decompressed).text, scan->max_ratio);
     return survey->damage[0];
 }
 
@@ -157,7 +158,7 @@ int compressed_scan(struct stores *stores, struct store *compressed,
         .max_ratio = setting_number("SHARDFS_MAX_UNPACK_RATIO", DEFAULT_RATIO, 1, UINT32_MAX),
     };
     if (!scan.decoder)
-        return FAIL(&request->error, EIO, "%s: this system's libraries cannot unpack it",
+        return FAIL(&request->error, EIO, "%s: this system's libraries cannot decompress it",
                     compressed->name);
     scan.decoder->request = request;
     int result = run(stores, &scan, survey);
