@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 void json_free(struct json_document *document)
 {
     cJSON_Delete(document->root);
@@ -117,15 +119,8 @@ static bool read_double(const cJSON *node, double *value)
 static bool read_integer(const cJSON *node, uint128 *value)
 {
     const char *text = json_scalar_text(node);
-    if (text && *text && !text[strspn(text, "0123456789")]) {
-        for (*value = 0; *text; text++) {
-            unsigned digit = (unsigned)(*text - '0');
-            if (*value > (~(uint128)0 - digit) / 10)
-                return false;
-            *value = *value * 10 + digit;
-        }
+    if (text && text_to_u128(text, value))
         return true;
-    }
     /* In quotes, "1.251" may be 1251 with a thousands point, and "1.000" must not pass for 1. */
     double real;
     if (!cJSON_IsNumber(node) || !read_double(node, &real) || real < 0 || real >= 0x1p53 ||

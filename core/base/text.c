@@ -47,6 +47,14 @@ bool text_to_u64(const char *text, uint64_t *value)
     return rest && !*rest;
 }
 
+bool text_to_u128(const char *text, uint128 *value)
+{
+    const char *at = text;
+    for (*value = 0; is_digit(*at) && *value <= (~(uint128)0 - (unsigned)(*at - '0')) / 10; at++)
+        *value = *value * 10 + (unsigned)(*at - '0');
+    return at != text && !*at;
+}
+
 bool text_to_size(const char *text, uint64_t *bytes)
 {
     static const char units[] = "KMGT";

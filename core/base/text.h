@@ -11,6 +11,7 @@ char *text_trim(char *text);
 
 /* Digits only: no sign, no space, no overflow. */
 bool text_to_u64(const char *text, uint64_t *value);
+bool text_to_u128(const char *text, uint128 *value);
 
 /* Bytes, or a number with K, M, G or T. */
 bool text_to_size(const char *text, uint64_t *bytes);

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/queue.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -137,13 +136,12 @@ int threads_for_each(size_t count, unsigned threads, parallel_fn *run, void *con
     if (!request->may_block)
         return -EWOULDBLOCK;
     struct loop loop = {.count = count, .run = run, .context = context, .request = request};
-    pthread_t *others = xcalloc(threads, sizeof *others);
+    SCOPED_FREE pthread_t *others = xcalloc(threads, sizeof *others);
     size_t started = 0;
     while (started + 1 < min_u64(threads, count) && start_thread(&others[started], run_loop, &loop))
         started++;
     run_loop(&loop);
     while (started)
         pthread_join(others[--started], NULL);
-    free(others);
     return loop.result;
 }

@@ -9,16 +9,12 @@
 
 #include "base/log.h"
 
-void out_of_memory(void)
-{
-    log_error("out of memory");
-    _exit(1);
-}
-
 static void *checked(void *block)
 {
-    if (!block)
-        out_of_memory();
+    if (!block) {
+        log_error("out of memory");
+        _exit(1);
+    }
     return block;
 }
 

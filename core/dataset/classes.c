@@ -224,12 +224,10 @@ static int fill(struct classes *classes, const struct label_set *own, struct cla
         return fill_by_number(classes, own, table, request);
     if (classes->declared_in)
         return fill_by_name(classes, &classes->declared, table, request);
-    struct cache_item *all;
+    SCOPED_ITEM all = NULL;
     TRY(cache_get(classes->every_label, (struct cache_key){0}, load_every_label, classes, &all,
                   request));
-    int result = fill_by_name(classes, all->value, table, request);
-    cache_release(all);
-    return result;
+    return fill_by_name(classes, all->value, table, request);
 }
 
 struct table_load {
@@ -257,9 +255,8 @@ int classes_table(struct classes *classes, struct split *split, const struct cla
 {
     struct table_load load = {classes, split};
     struct cache_key key = {(uint64_t)(split - classes->dataset->splits), 0};
-    struct cache_item *item;
+    SCOPED_ITEM item = NULL;
     TRY(cache_get(classes->tables, key, load_table, &load, &item, request));
     *table = item->value;
-    cache_release(item);
     return 0;
 }

@@ -59,15 +59,10 @@ static int summarize_shard(void *split, size_t position, struct request *request
     return shard_summarize(((struct split *)split)->shards[position], request);
 }
 
-int split_index_all(struct split *split, struct request *request)
-{
-    return threads_for_each(split->shard_count, split_index_threads(split), summarize_shard, split,
-                            request);
-}
-
 int split_require_whole(struct split *split, struct request *request)
 {
-    TRY(split_index_all(split, request));
+    TRY(threads_for_each(split->shard_count, split_index_threads(split), summarize_shard, split,
+                         request));
     for (size_t i = 0; i < split->shard_count; i++) {
         const struct shard *shard = split->shards[i];
         if (split_shard_is_short(shard) && !shard_may_be_skipped(shard))

@@ -30,10 +30,7 @@ unsigned split_index_threads(const struct split *split);
 
 bool split_has_only_rows(const struct split *split);
 
-/* Summarizes every shard, in parallel. */
-int split_index_all(struct split *split, struct request *request);
-
-/* Likewise, numbers all samples, and fails if a shard lacks any, unless bad shards are skipped. */
+/* Indexes every shard, and fails if one lacks samples, unless bad shards are skipped. */
 int split_require_whole(struct split *split, struct request *request);
 
 /* Whether a summarized shard is damaged, or has fewer samples than promised. */

@@ -292,8 +292,7 @@ static const struct view_ops FILE_OPS = {
 int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,
                  struct request *request)
 {
-    static const struct view_ops ops = {
-        .stat = tree_stat_directory, .lookup = lookup, .list = list, .samples = &SAMPLES};
+    static const struct view_ops ops = {.lookup = lookup, .list = list, .samples = &SAMPLES};
     top->place = 0;
     return tree_view(tree, &ops, sequence, 0, &top->view, request);
 }

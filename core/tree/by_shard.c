@@ -220,7 +220,7 @@ static int list_in_split(struct node directory, uint64_t from, struct listing *l
 
 struct node by_shard_top(struct tree *tree, struct split *split)
 {
-    static const struct view_ops ops = {tree_stat_directory, lookup_in_split, list_in_split,
-                                        .samples = &SAMPLES};
+    static const struct view_ops ops = {
+        .lookup = lookup_in_split, .list = list_in_split, .samples = &SAMPLES};
     return tree_top_of(tree, &ops, split, 0);
 }

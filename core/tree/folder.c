@@ -54,8 +54,7 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
 
 struct node folder_create(struct tree *tree)
 {
-    static const struct view_ops ops = {
-        .stat = tree_stat_directory, .lookup = lookup, .list = list, .samples = &samples_below};
+    static const struct view_ops ops = {.lookup = lookup, .list = list, .samples = &samples_below};
     return tree_top_of(tree, &ops, tree_own(tree, xcalloc(1, sizeof(struct folder)), free_folder),
                        0);
 }

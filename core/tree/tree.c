@@ -180,20 +180,6 @@ bool listing_add_numbered(struct listing *listing, struct view *view, uint64_t f
     return true;
 }
 
-int tree_stat_directory(struct node node, struct entry *entry, struct request *request)
-{
-    (void)node, (void)request;
-    entry->is_directory = true;
-    return 0;
-}
-
-int tree_list_nothing(struct node directory, uint64_t from, struct listing *listing,
-                      struct request *request)
-{
-    (void)directory, (void)from, (void)listing, (void)request;
-    return 0;
-}
-
 bool reading_limit(struct reading *reading, uint64_t file_size)
 {
     reading->size = min_u64(reading->size, file_size - min_u64(reading->offset, file_size));
@@ -250,8 +236,8 @@ struct node tree_node(const struct tree *tree, uint64_t inode)
 
 int tree_stat(struct node node, struct entry *entry, struct request *request)
 {
-    *entry = (struct entry){.node = node};
-    return node.view->ops->stat(node, entry, request);
+    *entry = (struct entry){.node = node, .is_directory = !node.view->ops->stat};
+    return entry->is_directory ? 0 : node.view->ops->stat(node, entry, request);
 }
 
 int tree_lookup(struct node directory, const char *name, struct entry *entry,
@@ -266,6 +252,8 @@ int tree_lookup(struct node directory, const char *name, struct entry *entry,
 int tree_list(struct node directory, uint64_t from, struct listing *listing,
               struct request *request)
 {
+    if (!directory.view->ops->list)
+        return 0;
     return directory.view->ops->list(directory, from, listing, request);
 }
 

@@ -54,12 +54,14 @@ struct reading {
 
 /* `entry` arrives zeroed. A view is only asked about places that it handed out. */
 struct view_ops {
-    /* Never indexes a shard for a directory. `entry->node` is set already. */
+    /* Never indexes a shard for a directory. `entry->node` is set already. NULL if the view has
+     * only directories. */
     int (*stat)(struct node node, struct entry *entry, struct request *request);
     int (*lookup)(struct node directory, const char *name, struct entry *entry,
                   struct request *request);
 
-    /* `from` is 0 or an earlier `next`, which is below 2^62. Without "." and "..". */
+    /* `from` is 0 or an earlier `next`, which is below 2^62. Without "." and "..". NULL if the
+     * directories look empty, and answer to any valid name. */
     int (*list)(struct node directory, uint64_t from, struct listing *listing,
                 struct request *request);
     int (*read)(struct node file, struct reading *reading, struct request *request);
@@ -109,13 +111,6 @@ static inline struct entry directory_entry(struct view *view, uint64_t place)
 {
     return (struct entry){.node = {view, place}, .is_directory = true};
 }
-
-/* The `stat` of a view that has only directories. */
-int tree_stat_directory(struct node node, struct entry *entry, struct request *request);
-
-/* The `list` of a directory that looks empty, and answers to any valid name. */
-int tree_list_nothing(struct node directory, uint64_t from, struct listing *listing,
-                      struct request *request);
 
 /* Ends a listing that lacks something, unless damage is hidden. Looking it up must give -EIO. */
 void listing_add_damaged(struct tree *tree, struct listing *listing, uint64_t next);

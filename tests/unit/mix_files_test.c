@@ -15,10 +15,10 @@ static void check_header(const char *field, uint64_t size)
 {
     char whole[4 * TAR_BLOCK] = {0}, bytewise[sizeof whole] = {0};
     uint64_t end =
-        mixed_header_put(&(struct window){whole, 0, sizeof whole}, 0, 12345, field, size);
+        mixed_header_put(&(struct reading){whole, sizeof whole, 0, NULL}, 0, 12345, field, size);
     assert_int_equal(end, mixed_header_size(field));
     for (uint64_t at = 0; at < end; at++)
-        mixed_header_put(&(struct window){bytewise + at, at, at + 1}, 0, 12345, field, size);
+        mixed_header_put(&(struct reading){bytewise + at, 1, at, NULL}, 0, 12345, field, size);
     assert_memory_equal(whole, bytewise, sizeof whole);
 
     struct archive *tar = archive_read_new();
@@ -46,10 +46,10 @@ static void libarchive_reads_headers_of_any_name_and_size(void **state)
 
 static void check_info(uint64_t length)
 {
-    size_t size = mixed_info_size(length);
+    size_t size = mixed_info_put(&(struct reading){.bytes = &(char){0}}, length);
     char *text = xcalloc(size, 1);
     for (size_t at = 0; at < size; at += 37)
-        mixed_info_read(length, text + at, min_u64(37, size - at), at);
+        mixed_info_put(&(struct reading){text + at, min_u64(37, size - at), at, NULL}, length);
     struct json_document document;
     struct error error;
     assert_int_equal(json_parse(&document, "_info.json", text, size, &error), 0);

@@ -188,16 +188,13 @@ static int write_state(struct mix *mix, uint64_t positions,
                                     const struct mix_state *),
                        struct buffer *out, struct request *request)
 {
-    struct mix_state state;
-    int result = mix_state(mix, positions, &state, request);
-    if (result == 0) {
-        struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
-        json_open_object(json, NULL);
-        fill(json, mix, &state);
-        json_close_object(json);
-    }
-    free(state.sources);
-    return result;
+    SCOPED(mix_state_free) struct mix_state state = {0};
+    TRY(mix_state(mix, positions, &state, request));
+    struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
+    json_open_object(json, NULL);
+    fill(json, mix, &state);
+    json_close_object(json);
+    return 0;
 }
 
 int checkpoint_write(struct mix *mix, uint64_t positions, struct buffer *out,

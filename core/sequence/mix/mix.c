@@ -86,22 +86,22 @@ static int catch_up(struct mix *mix, struct split *const *splits, struct request
     uint64_t length = plan->length;
     plan->length = plan->replay;
     mix_restart(mix);
-    struct mix_state state;
+    SCOPED(mix_state_free) struct mix_state state = {0};
     int result = mix_state(mix, plan->replay, &state, request);
     if (result == -ENOENT)
-        result = FAIL(&request->error, EINVAL,
-                      "the resume file stands past the end of the stream under %s; give the "
-                      "sources, --probabilities and --stop of the run that saved it",
-                      plan_stop_name(plan->stop));
-    for (size_t i = 0; i < plan->source_count && result == 0; i++) {
+        return FAIL(&request->error, EINVAL,
+                    "the resume file stands past the end of the stream under %s; give the "
+                    "sources, --probabilities and --stop of the run that saved it",
+                    plan_stop_name(plan->stop));
+    TRY(result);
+    for (size_t i = 0; i < plan->source_count; i++) {
         plan->sources[i].cursor = state.sources[i].cursor;
         plan->sources[i].exhausted = state.sources[i].has_run_out;
     }
-    free(state.sources);
     plan->generator = state.generator;
     plan->length = length;
     plan->replay = 0;
-    return result ? result : init_sources(mix, splits, &request->error);
+    return init_sources(mix, splits, &request->error);
 }
 
 int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **created,
@@ -129,12 +129,8 @@ void mix_free(struct mix *mix)
         return;
     schedule_destroy(mix->schedule);
     picker_free(&mix->picker);
-    for (size_t i = 0; i < mix->plan.source_count; i++) {
+    for (size_t i = 0; i < mix->plan.source_count; i++)
         source_free(&mix->sources[i]);
-        if (mix->datasets && mix->datasets[i])
-            dataset_free(mix->datasets[i]);
-    }
-    free(mix->datasets);
     free(mix->sources);
     plan_free(&mix->plan);
     free(mix);
@@ -168,7 +164,8 @@ bool mix_has_hf_state(const struct mix *mix)
 bool mix_length_needs_scan(const struct mix *mix)
 {
     for (size_t i = 0; i < mix->plan.source_count && mix->plan.stop != STOP_NEVER; i++) {
-        if (!mix->plan.sources[i].exhausted && !source_is_counted(&mix->sources[i]))
+        const struct numbering *pass = &mix->sources[i].first;
+        if (!mix->plan.sources[i].exhausted && pass->counted < pass->shard_count)
             return true;
     }
     return false;
@@ -228,24 +225,28 @@ static int find_exhausted_at_start(struct mix *mix, size_t *source, struct reque
     return -ENOENT;
 }
 
+static void destroy_schedule(struct schedule **schedule)
+{
+    schedule_destroy(*schedule);
+}
+
 int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
                         struct request *request)
 {
     struct mix_plan plan = mix->plan;
     plan.stop = STOP_FIRST_EXHAUSTED;
     plan.length = MIX_NO_LENGTH;
+    SCOPED(destroy_schedule)
     struct schedule *schedule = schedule_create(&plan, &mix->picker, mix->sources);
-    struct draw last = {0};
-    int result = schedule_length(schedule, positions, request);
-    if (result == 0 && *positions == LIMIT_SAMPLES)
-        result = -ENOENT;
-    else if (result == 0 && *positions == 0)
-        result = find_exhausted_at_start(mix, &last.source, request);
-    else if (result == 0)
-        result = schedule_draw(schedule, *positions - 1, &last, request);
+    TRY(schedule_length(schedule, positions, request));
+    if (*positions == LIMIT_SAMPLES)
+        return -ENOENT;
+    if (*positions == 0)
+        return find_exhausted_at_start(mix, source, request);
+    struct draw last;
+    TRY(schedule_draw(schedule, *positions - 1, &last, request));
     *source = last.source;
-    schedule_destroy(schedule);
-    return result;
+    return 0;
 }
 
 int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request)

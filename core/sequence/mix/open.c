@@ -17,8 +17,14 @@ struct opening {
     struct source_list list;
     bool list_is_saved; /* it comes from a checkpoint */
     struct split **splits;
-    struct dataset **datasets;
 };
+
+static void close_opening(struct opening *opening)
+{
+    free(opening->splits);
+    settings_free_sources(&opening->list);
+    plan_free(&opening->plan);
+}
 
 static void list_implied_sources(struct opening *opening)
 {
@@ -40,8 +46,8 @@ static int fail_source_count(const struct opening *opening, struct error *error)
 {
     const struct mix_settings *settings = opening->settings;
     size_t needed = opening->plan.source_count, given = opening->list.names.count;
-    const char *mend = "name them in order, with --source DATASET for each or with --sources FILE";
-    char *found;
+    const char *fix = "name them in order, with --source DATASET for each or with --sources FILE";
+    SCOPED_FREE char *found = NULL;
     if (settings->sources_file || settings->sources.count)
         found = xformat("%s names %zu",
                         settings->sources_file ? settings->sources_file : "--source", given);
@@ -50,32 +56,25 @@ static int fail_source_count(const struct opening *opening, struct error *error)
     else
         found = xstrdup("none is named");
 
-    int result;
     if (settings->resume)
-        result = FAIL(error, EINVAL,
-                      "%s holds %zu source%s, but %s; %s (`shardfs demo DIR --resume %s` makes "
-                      "some up)",
-                      settings->resume, needed, text_plural(needed), found, mend, settings->resume);
-    else if (needed)
-        result = FAIL(error, EUSAGE, "--probabilities is for %zu source%s, but %s; %s", needed,
-                      text_plural(needed), found, mend);
-    else
-        result = FAIL(error, EUSAGE, "a mix needs sources; %s", mend);
-    free(found);
-    return result;
+        return FAIL(error, EINVAL,
+                    "%s holds %zu source%s, but %s; %s (`shardfs demo DIR --resume %s` makes "
+                    "some up)",
+                    settings->resume, needed, text_plural(needed), found, fix, settings->resume);
+    if (needed)
+        return FAIL(error, EUSAGE, "--probabilities is for %zu source%s, but %s; %s", needed,
+                    text_plural(needed), found, fix);
+    return FAIL(error, EUSAGE, "a mix needs sources; %s", fix);
 }
 
 static int make_plan(struct opening *opening, struct error *error)
 {
     const struct mix_settings *settings = opening->settings;
     struct mix_plan *plan = &opening->plan;
-    int result = settings->resume ? resume_load(settings->resume, plan, error) : 0;
-    if (result == 0)
-        result = settings_apply(settings, plan, error);
-    if (result == 0)
-        result = settings_sources(settings, &opening->list, error);
-    if (result)
-        return result;
+    if (settings->resume)
+        TRY(resume_load(settings->resume, plan, error));
+    TRY(settings_apply(settings, plan, error));
+    TRY(settings_sources(settings, &opening->list, error));
     if (opening->list.names.count == 0)
         list_implied_sources(opening);
     size_t count = opening->list.names.count;
@@ -106,10 +105,10 @@ static struct split *find_mounted(const struct dataset *mounted, const char *nam
 {
     struct split *found = mounted ? dataset_find_split(mounted, name) : NULL;
     for (size_t i = 0; mounted && !found && i < mounted->split_count; i++) {
-        char *public_name = source_public_name(mounted->splits[i].source, mounted->splits[i].name);
+        SCOPED_FREE char *public_name =
+            source_public_name(mounted->splits[i].source, mounted->splits[i].name);
         if (strcmp(public_name, name) == 0)
             found = &mounted->splits[i];
-        free(public_name);
     }
     return found;
 }
@@ -135,39 +134,32 @@ static struct split *prefer_mounted(const struct dataset *mounted, struct split 
 
 static int fail_many_splits(const struct dataset *dataset, struct error *error)
 {
-    struct buffer names = {0};
+    SCOPED(buffer_free) struct buffer names = {0};
     for (size_t i = 0; i < min_u64(dataset->split_count, 8); i++)
         buffer_printf(&names, "%s%.60s", i ? ", " : "", dataset->splits[i].name);
-    error_format(error, "it has %zu splits (%s); pick one by ending it with #%s",
-                 dataset->split_count, names.data, dataset->splits[0].name);
-    buffer_free(&names);
-    return -EINVAL;
+    return FAIL(error, EINVAL, "it has %zu splits (%s); pick one by ending it with #%s",
+                dataset->split_count, names.data, dataset->splits[0].name);
 }
 
 static int open_split(struct opening *opening, size_t number, struct request *request)
 {
-    const struct plan_source *source = &opening->plan.sources[number];
+    struct plan_source *source = &opening->plan.sources[number];
     const char *name = opening->list.names.items[number], *shard_dir = opening->settings->shard_dir;
     opening->splits[number] = find_mounted(opening->mounted, name);
     if (opening->splits[number])
         return 0;
     if (opening->mounted || !shard_dir)
         shard_dir = opening->list_is_saved ? source->shard_dir : NULL;
-    struct dataset *dataset;
     int result =
-        dataset_open(opening->pool, name, opening->list.base, shard_dir, &dataset, request);
-    if (is_fault(result) && opening->list_is_saved) {
-        struct error cause = request->error;
+        dataset_open(opening->pool, name, opening->list.base, shard_dir, &source->opened, request);
+    if (is_fault(result) && opening->list_is_saved)
         error_format(&request->error,
                      "%s; if the sources have moved, or their URLs need credentials, name them "
                      "with --source or --sources",
-                     cause.text);
-    }
-    if (result)
-        return result;
-    opening->datasets[number] = dataset;
-    opening->splits[number] = prefer_mounted(opening->mounted, &dataset->splits[0]);
-    return dataset->split_count == 1 ? 0 : fail_many_splits(dataset, &request->error);
+                     request->error.text);
+    TRY(result);
+    opening->splits[number] = prefer_mounted(opening->mounted, &source->opened->splits[0]);
+    return source->opened->split_count == 1 ? 0 : fail_many_splits(source->opened, &request->error);
 }
 
 /* A checkpoint's sources may have moved, but each cursor must still be in its own source. */
@@ -175,11 +167,10 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
                                const struct split *split, struct error *error)
 {
     const struct plan_source *saved = &plan->sources[number];
-    char *name = source_public_name(split->source, split->name);
+    SCOPED_FREE char *name = source_public_name(split->source, split->name);
     size_t other = strcmp(name, saved->dataset) == 0 ? plan->source_count : 0;
     while (other < plan->source_count && strcmp(name, plan->sources[other].dataset) != 0)
         other++;
-    free(name);
     if (other < plan->source_count)
         return FAIL(error, EINVAL,
                     "it was source %zu when the checkpoint was saved, so it would get another's "
@@ -196,17 +187,10 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
 
 static int open_source(struct opening *opening, size_t number, struct request *request)
 {
-    int result = open_split(opening, number, request);
-    if (result == 0 && opening->plan.sources[number].dataset)
-        result =
-            check_against_saved(&opening->plan, number, opening->splits[number], &request->error);
-    if (is_fault(result)) {
-        char *shown = source_public_name(opening->list.names.items[number], NULL);
-        error_prefix(&request->error, "%ssource %zu (%.300s): ", opening->list.places.items[number],
-                     number, shown);
-        free(shown);
-    }
-    return result;
+    TRY(open_split(opening, number, request));
+    if (!opening->plan.sources[number].dataset)
+        return 0;
+    return check_against_saved(&opening->plan, number, opening->splits[number], &request->error);
 }
 
 static void warn_of_surprises(struct mix *mix)
@@ -229,53 +213,32 @@ static void warn_of_surprises(struct mix *mix)
     }
 }
 
-/* The mix takes the datasets, whatever the result. */
-static int create(struct opening *opening, struct mix **mix, struct request *request)
-{
-    const struct mix_settings *settings = opening->settings;
-    struct generator seeded;
-    int result = settings_generator(settings, &seeded, &request->error);
-    if (result)
-        return result;
-    result = mix_create(&opening->plan, opening->splits, mix, request);
-    (*mix)->datasets = opening->datasets;
-    opening->datasets = NULL;
-    /* Only now, as the file's own generator may have had to replay its last samples. */
-    if (result == 0 && (settings->seed || !settings->resume)) {
-        (*mix)->plan.generator = seeded;
-        mix_restart(*mix);
-    }
-    if (result == 0)
-        warn_of_surprises(*mix);
-    return result;
-}
-
 int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_settings *settings,
              struct mix **mix, struct request *request)
 {
+    SCOPED(close_opening)
     struct opening opening = {.pool = pool, .mounted = mounted, .settings = settings};
     plan_init(&opening.plan);
     *mix = NULL;
-    int result = make_plan(&opening, &request->error);
-    size_t count = opening.plan.source_count;
-    opening.splits = xcalloc(count + 1, sizeof(struct split *));
-    opening.datasets = xcalloc(count + 1, sizeof(struct dataset *));
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = open_source(&opening, i, request);
-    if (result == 0)
-        result = create(&opening, mix, request);
-
+    TRY(make_plan(&opening, &request->error));
+    opening.splits = xcalloc(opening.plan.source_count, sizeof(struct split *));
+    for (size_t i = 0; i < opening.plan.source_count; i++) {
+        SCOPED_FREE char *shown = source_public_name(opening.list.names.items[i], NULL);
+        TRY_PREFIXED(open_source(&opening, i, request), &request->error,
+                     "%ssource %zu (%.300s): ", opening.list.places.items[i], i, shown);
+    }
+    struct generator seeded;
+    TRY(settings_generator(settings, &seeded, &request->error));
+    int result = mix_create(&opening.plan, opening.splits, mix, request);
     if (result) {
-        mix_free(*mix);
-        *mix = NULL;
+        mix_free(STEAL(*mix));
+        return result;
     }
-    for (size_t i = 0; i < count && opening.datasets; i++) {
-        if (opening.datasets[i])
-            dataset_free(opening.datasets[i]);
+    /* Only now, as the file's own generator may have had to replay its last samples. */
+    if (settings->seed || !settings->resume) {
+        (*mix)->plan.generator = seeded;
+        mix_restart(*mix);
     }
-    free(opening.datasets);
-    free(opening.splits);
-    settings_free_sources(&opening.list);
-    plan_free(&opening.plan);
-    return result;
+    warn_of_surprises(*mix);
+    return 0;
 }

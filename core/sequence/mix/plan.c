@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "dataset/dataset.h"
+
 static const char *const STOP_NAMES[] = {
     [STOP_FIRST_EXHAUSTED] = "first_exhausted",
     [STOP_ALL_EXHAUSTED] = "all_exhausted",
@@ -26,6 +28,7 @@ void plan_free(struct mix_plan *plan)
         free(plan->sources[i].cursor_type);
         free(plan->sources[i].dataset);
         free(plan->sources[i].shard_dir);
+        dataset_free(plan->sources[i].opened);
     }
     free(plan->sources);
     plan_init(plan);

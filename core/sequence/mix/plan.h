@@ -32,6 +32,8 @@ struct plan_source {
     /* From a checkpoint of ours; else NULL and 0. */
     char *dataset, *shard_dir;
     uint64_t shard_count;
+
+    struct dataset *opened; /* for this source alone, and freed with the plan; or NULL */
 };
 
 /* Starts zeroed but for `length`: see plan_init(). */

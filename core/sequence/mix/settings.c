@@ -34,13 +34,12 @@ static int apply_weights(const struct mix_settings *settings, struct mix_plan *p
         return FAIL(error, EUSAGE,
                     "--probabilities lists %zu, but the mix has %zu source%s; give one for each",
                     count, plan->source_count, text_plural(plan->source_count));
-    char *copy = xstrdup(settings->probabilities), *rest = copy;
-    int result = 0;
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = read_weight(strsep(&rest, ","), i, &plan->sources[i].weight, error);
-    free(copy);
+    SCOPED_FREE char *copy = xstrdup(settings->probabilities);
+    char *rest = copy;
+    for (size_t i = 0; i < count; i++)
+        TRY(read_weight(strsep(&rest, ","), i, &plan->sources[i].weight, error));
     plan->has_weights = true;
-    return result;
+    return 0;
 }
 
 int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, struct error *error)
@@ -57,13 +56,10 @@ int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, s
 int settings_generator(const struct mix_settings *settings, struct generator *generator,
                        struct error *error)
 {
-    const char *text = settings->seed ? settings->seed : "0", *at = text;
     uint128 seed = 0;
-    for (; *at >= '0' && *at <= '9' && seed <= (~(uint128)0 - (unsigned)(*at - '0')) / 10; at++)
-        seed = seed * 10 + (unsigned)(*at - '0');
-    if (at == text || *at)
+    if (settings->seed && !text_to_u128(settings->seed, &seed))
         return FAIL(error, EUSAGE, "--seed %.60s: expected a whole number from 0, below 2^128",
-                    text);
+                    settings->seed);
     *generator = generator_from_seed(seed);
     return 0;
 }
@@ -80,26 +76,24 @@ static char *source_of_line(const char *line)
 
 static int read_sources_file(const char *path, struct source_list *list, struct error *error)
 {
-    struct strings lines = {0};
-    int result = text_file_read_lines(path, &lines, error);
-    for (size_t i = 0; i < lines.count && result == 0; i++) {
+    SCOPED(strings_free) struct strings lines = {0};
+    TRY(text_file_read_lines(path, &lines, error));
+    for (size_t i = 0; i < lines.count; i++) {
         if (!lines.items[i][0] || lines.items[i][0] == '#')
             continue;
         strings_add(&list->names, source_of_line(lines.items[i]));
         strings_add(&list->places, xformat("%s: line %zu, ", path, i + 1));
     }
-    strings_free(&lines);
-    if (result == 0 && list->names.count == 0)
+    if (list->names.count == 0)
         return FAIL(error, EINVAL, "%s: it names no sources; put one DATASET on each line", path);
 
     /* A pipe is in no directory. */
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !text_starts_with(path, "/dev/")) {
-        char *absolute = path_absolute(path);
+        SCOPED_FREE char *absolute = path_absolute(path);
         list->base = path_directory(absolute);
-        free(absolute);
     }
-    return result;
+    return 0;
 }
 
 int settings_sources(const struct mix_settings *settings, struct source_list *list,

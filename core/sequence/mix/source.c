@@ -183,17 +183,14 @@ char *source_public_name(const char *dataset, const char *split_name)
     const char *mark = split_name ? strrchr(dataset, '#') : NULL;
     if (!mark || strcmp(mark + 1, split_name) != 0)
         mark = dataset + strlen(dataset);
-    char *locations = xstrndup(dataset, (size_t)(mark - dataset));
+    SCOPED_FREE char *locations = xstrndup(dataset, (size_t)(mark - dataset));
     struct buffer name = {0};
     for (const char *part = locations, *joint; part; part = joint ? joint + 2 : NULL) {
         joint = find_joint(part);
-        char *location = xstrndup(part, joint ? (size_t)(joint - part) : strlen(part));
-        char *shown = location_for_display(location);
+        SCOPED_FREE char *location = xstrndup(part, joint ? (size_t)(joint - part) : strlen(part));
+        SCOPED_FREE char *shown = location_for_display(location);
         buffer_printf(&name, "%s%s", shown, joint ? "::" : mark);
-        free(shown);
-        free(location);
     }
-    free(locations);
     return buffer_take(&name);
 }
 
@@ -229,9 +226,4 @@ void source_free(struct source *source)
     free(source->name);
     numbering_free(&source->first);
     numbering_free(&source->again);
-}
-
-bool source_is_counted(const struct source *source)
-{
-    return source->first.counted == source->first.shard_count;
 }

@@ -24,9 +24,6 @@ void source_free(struct source *source);
 /* `dataset` without the user, password and query of any URL in it. The caller frees it. */
 char *source_public_name(const char *dataset, const char *split_name);
 
-/* Whether the samples from the cursor on are counted to the end. */
-bool source_is_counted(const struct source *source);
-
 /* Counts until more than `taken` samples are known to follow the cursor, or no more can be. */
 int source_supply(struct source *source, uint64_t taken, struct supply *supply,
                   struct request *request);

@@ -10,8 +10,6 @@ struct mix {
     struct source *sources;
     struct picker picker;
     struct schedule *schedule;
-
-    struct dataset **datasets; /* opened for it; by source, NULL where the split is borrowed */
 };
 
 /*
@@ -23,12 +21,17 @@ int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **
 
 /* Where a mix stands after some positions. */
 struct mix_state {
-    struct source_state *sources; /* the caller frees it, whatever the result */
+    struct source_state *sources;
     struct generator generator;
     uint64_t length; /* what is left of --length */
 };
 
-/* -ENOENT if the stream is shorter than `positions`. */
+static inline void mix_state_free(struct mix_state *state)
+{
+    free(state->sources);
+}
+
+/* -ENOENT if the stream is shorter than `positions`. Free the state whatever the result. */
 int mix_state(struct mix *mix, uint64_t positions, struct mix_state *state,
               struct request *request);
 

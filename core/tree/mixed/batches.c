@@ -78,7 +78,7 @@ static int stat_node(struct node node, struct entry *entry, struct request *requ
         return pack_size(pack_of(node), &entry->size, request);
     uint64_t length;
     TRY(length_of(node, &length, request));
-    entry->size = mixed_info_size(length);
+    entry->size = mixed_info_put(&(struct reading){.bytes = &(char){0}}, length);
     return 0;
 }
 
@@ -88,8 +88,7 @@ static int read_file(struct node file, struct reading *reading, struct request *
         return pack_read(pack_of(file), reading, request);
     uint64_t length;
     TRY(length_of(file, &length, request));
-    if (reading_limit(reading, mixed_info_size(length)))
-        mixed_info_read(length, reading->bytes, reading->size, reading->offset);
+    reading_limit(reading, mixed_info_put(reading, length));
     return 0;
 }
 

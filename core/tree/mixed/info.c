@@ -12,7 +12,7 @@ enum { PIECE_BYTES = 256 };
 
 struct info {
     struct json_writer *json;
-    const struct window *window;
+    const struct reading *window;
     uint64_t length; /* of the share */
     uint64_t at;     /* in the file */
 };
@@ -54,16 +54,15 @@ static void add_list(struct info *info, const char *key, item_fn *add_item)
         if (tar == 0 || tar == count - 1)
             continue;
         uint64_t skipped = count - 2 - tar;
-        if (info->at < info->window->end)
-            skipped = min_u64(skipped, (max_u64(info->window->start, info->at) - info->at) / size);
+        if (info->at < info->window->offset + info->window->size)
+            skipped = min_u64(skipped, (max_u64(info->window->offset, info->at) - info->at) / size);
         tar += skipped;
         info->at += skipped * size;
     }
     json_close_list(info->json);
 }
 
-/* Returns the size of the whole file. */
-static uint64_t put_info(const struct window *window, uint64_t length)
+uint64_t mixed_info_put(const struct reading *window, uint64_t length)
 {
     char room[PIECE_BYTES];
     struct buffer piece = {room, 0, sizeof room};
@@ -82,15 +81,4 @@ static uint64_t put_info(const struct window *window, uint64_t length)
     json_close_object(json);
     flush(&info);
     return info.at;
-}
-
-uint64_t mixed_info_size(uint64_t length)
-{
-    char nothing;
-    return put_info(&(struct window){.bytes = &nothing}, length);
-}
-
-void mixed_info_read(uint64_t length, void *bytes, size_t size, uint64_t offset)
-{
-    put_info(&(struct window){bytes, offset, offset + size}, length);
 }

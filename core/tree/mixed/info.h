@@ -4,12 +4,10 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "tree/tree.h"
 
 #define MIXED_PREFIX "mixed-"
 #define MIXED_TAR_SUFFIX ".tar"
 
-uint64_t mixed_info_size(uint64_t length);
-
-/* The range lies within the file. */
-void mixed_info_read(uint64_t length, void *bytes, size_t size, uint64_t offset);
+/* Fills the part of the file that `window` asks for, and returns the size of the whole file. */
+uint64_t mixed_info_put(const struct reading *window, uint64_t length);

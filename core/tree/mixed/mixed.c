@@ -51,8 +51,7 @@ static int lookup_state(struct node directory, const char *name, struct entry *e
 
 struct node mixed_top(struct tree *tree, struct mix *mix)
 {
-    static const struct view_ops state_ops = {
-        .stat = tree_stat_directory, .lookup = lookup_state, .list = tree_list_nothing};
+    static const struct view_ops state_ops = {.lookup = lookup_state};
     struct node top = stream_top(tree, mix_sequence(mix));
     folder_add(top, "mix.json", tree_top_of(tree, &DESCRIPTION.ops, mix, 0));
     folder_add(top, "state", tree_top_of(tree, &state_ops, mix, 0));

@@ -117,7 +117,7 @@ int pack_size(struct pack pack, uint64_t *size, struct request *request)
 
 /* Writes what surrounds the member, and says which of its bytes go where. */
 static struct member_part frame_piece(struct pack pack, const struct piece *piece,
-                                      const struct index *index, const struct window *window)
+                                      const struct index *index, const struct reading *window)
 {
     uint64_t at = piece->start;
     if (pack.is_tar) {
@@ -140,11 +140,12 @@ static int compare_pieces(const void *left, const void *right)
 }
 
 /* Shard by shard, since the samples that a mix takes from one lie side by side in it. */
-static int put_pieces(struct pack pack, const struct layout *layout, const struct window *window,
+static int put_pieces(struct pack pack, const struct layout *layout, const struct reading *window,
                       struct request *request)
 {
-    size_t first = SEARCH(i, layout->count, layout->pieces[i].start <= window->start) - 1;
-    size_t count = SEARCH(i, layout->count, layout->pieces[i].start < window->end) - first;
+    size_t first = SEARCH(i, layout->count, layout->pieces[i].start <= window->offset) - 1;
+    size_t count =
+        SEARCH(i, layout->count, layout->pieces[i].start < window->offset + window->size) - first;
     SCOPED_FREE struct piece *pieces = xcalloc(count, sizeof *pieces);
     SCOPED_FREE struct member_part *parts = xcalloc(count, sizeof *parts);
     memcpy(pieces, layout->pieces + first, count * sizeof *pieces);
@@ -174,6 +175,5 @@ int pack_read(struct pack pack, struct reading *reading, struct request *request
         return 0;
     if (reading->offset == 0)
         prepare_next(pack);
-    struct window window = {reading->bytes, reading->offset, reading->offset + reading->size};
-    return put_pieces(pack, item->value, &window, request);
+    return put_pieces(pack, item->value, reading, request);
 }

@@ -68,8 +68,7 @@ static int list_rank(struct node directory, uint64_t from, struct listing *listi
 static int lookup_rank(struct node directory, const char *name, struct entry *entry,
                        struct request *request)
 {
-    static const struct view_ops ops = {.stat = tree_stat_directory,
-                                        .lookup = lookup_in_rank,
+    static const struct view_ops ops = {.lookup = lookup_in_rank,
                                         .list = list_rank,
                                         .make_state = make_rank,
                                         .samples = &samples_below};
@@ -83,10 +82,7 @@ static int lookup_rank(struct node directory, const char *name, struct entry *en
 
 struct node stream_top(struct tree *tree, struct sequence *sequence)
 {
-    static const struct view_ops ranks_ops = {.stat = tree_stat_directory,
-                                              .lookup = lookup_rank,
-                                              .list = tree_list_nothing,
-                                              .samples = &samples_below};
+    static const struct view_ops ranks_ops = {.lookup = lookup_rank, .samples = &samples_below};
     struct batches *batches = tree_own(tree, xmalloc(sizeof *batches), free);
     *batches = (struct batches){sequence, pack_add_layout_cache(tree_runtime(tree))};
     struct node top = folder_create(tree);

@@ -26,7 +26,7 @@ static inline void put_digits(char *digits, size_t count, uint64_t value, unsign
         digits[--count] = (char)(zero + value % base);
 }
 
-static uint64_t put_block(const struct window *window, uint64_t at, struct header *header,
+static uint64_t put_block(const struct reading *window, uint64_t at, struct header *header,
                           char type, uint64_t size)
 {
     header->type = type;
@@ -52,7 +52,7 @@ uint64_t mixed_header_size(const char *field)
     return 2 * TAR_BLOCK + name_bytes + mixed_header_padding(name_bytes);
 }
 
-uint64_t mixed_header_put(const struct window *window, uint64_t at, uint64_t position,
+uint64_t mixed_header_put(const struct reading *window, uint64_t at, uint64_t position,
                           const char *field, uint64_t size)
 {
     size_t field_bytes = strlen(field), name_bytes = STEM_BYTES + field_bytes + 1;

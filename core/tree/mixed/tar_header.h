@@ -14,5 +14,5 @@ static inline size_t mixed_header_padding(uint64_t size)
 uint64_t mixed_header_size(const char *field);
 
 /* Places those of member "<position>.<field>" at `at`, and returns where its data starts. */
-uint64_t mixed_header_put(const struct window *window, uint64_t at, uint64_t position,
+uint64_t mixed_header_put(const struct reading *window, uint64_t at, uint64_t position,
                           const char *field, uint64_t size);
