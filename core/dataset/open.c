@@ -112,8 +112,10 @@ static void warn_of_oddities(const struct dataset_draft *draft, const struct spl
 static void finish(const struct dataset_draft *draft, const char *source, struct request *request)
 {
     struct dataset *dataset = draft->dataset;
+    /* At the top of a server the name is the address, which may hold a password. */
+    SCOPED_FREE char *directory = location_for_display(dataset->directory);
     if (!dataset->name)
-        dataset->name = location_name(dataset->directory);
+        dataset->name = location_name(directory);
     for (size_t i = 0; i < dataset->split_count; i++) {
         struct split *split = &dataset->splits[i];
         split->source = xformat("%s#%s", source, split->name);
