@@ -20,5 +20,5 @@ struct command {
 };
 
 extern const struct command mount_command, umount_command, status_command, index_command,
-    check_command, ls_command, cat_command, precompute_command, preview_command,
+    check_command, origin_command, ls_command, cat_command, precompute_command, preview_command,
     fetch_weights_command, cache_command, demo_command;

@@ -13,9 +13,9 @@
 enum { EXIT_USAGE = 2 };
 
 static const struct command *const COMMANDS[] = {
-    &mount_command, &umount_command, &status_command,     &index_command,   &check_command,
-    &ls_command,    &cat_command,    &precompute_command, &preview_command, &fetch_weights_command,
-    &cache_command, &demo_command,
+    &mount_command,         &umount_command, &status_command, &index_command,      &check_command,
+    &origin_command,        &ls_command,     &cat_command,    &precompute_command, &preview_command,
+    &fetch_weights_command, &cache_command,  &demo_command,
 };
 
 static const struct command *find_command(const char *name)

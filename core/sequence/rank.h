@@ -15,5 +15,8 @@ struct rank {
 /* It needs no freeing, and `whole` must outlive it. */
 struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world);
 
+/* The end of a message about text that rank_parse() refuses. */
+#define RANK_FORM "expected R-of-W, such as 3-of-8, with R from 0 to W - 1 and W at most 1,000,000"
+
 /* Reads "3-of-8". */
 bool rank_parse(const char *text, uint64_t *number, uint64_t *world);
