@@ -67,6 +67,7 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     struct shard_pool_settings settings = {
         .index_dir = workspace->index_dir,
         .publish = publish && index_dir,
+        .keeps_published = options_get(options, "write-manifest") != NULL,
         .skip_bad_shards = options_get(options, "skip-bad-shards") != NULL,
     };
     workspace->shards = shard_pool_create(workspace->runtime, &settings);

@@ -104,14 +104,19 @@ static int load(struct published *published, const struct index_key *key,
     return 0;
 }
 
-int published_load(struct published *published, const struct index_key *key,
+int published_find(struct published *published, const struct index_key *key,
                    struct loaded_index **loaded, struct request *request)
 {
     int result = load(published, key, loaded, request);
     /* While a server is in trouble, a thousand nodes must not all turn to reading whole shards. */
-    if (result == 0 || result == -EINTR || result == -EIO)
-        return result;
-    if (!atomic_exchange(&published->warned, true))
+    return result == -EINTR || result == -EIO ? result : 0;
+}
+
+int published_load(struct published *published, const struct index_key *key,
+                   struct loaded_index **loaded, struct request *request)
+{
+    TRY(published_find(published, key, loaded, request));
+    if (!*loaded && !atomic_exchange(&published->warned, true))
         log_warning("%s; this shard, and any other without a published %s, is read whole to make "
                     "one here. To publish them, run `shardfs index` with this --index-dir%s",
                     request->error.text, key->label_source ? "label file" : "index",

@@ -18,5 +18,9 @@ void published_destroy(struct published *published);
 int published_load(struct published *published, const struct index_key *key,
                    struct loaded_index **loaded, struct request *request);
 
+/* Likewise with no warning. If none can be used, the request's message says why. */
+int published_find(struct published *published, const struct index_key *key,
+                   struct loaded_index **loaded, struct request *request);
+
 int published_save(struct published *published, const struct index_key *key,
                    struct index_writer *writer, struct request *request);

@@ -13,6 +13,8 @@ static int load_saved(struct shard *shard, const struct index_key *key,
 {
     struct shard_resources *resources = shard->pool->resources;
     *loaded = index_cache_load(&resources->index_files, key);
+    if (!*loaded && resources->keeps_published)
+        return published_find(resources->published, key, loaded, request);
     /* A publisher vouches for the shard as it is now, so it takes nobody's word. */
     if (*loaded || !resources->published || resources->publishes)
         return 0;
@@ -64,6 +66,11 @@ static int publish(struct shard *shard, const struct index_key *key, const struc
 {
     struct shard_resources *resources = shard->pool->resources;
     if (!resources->publishes)
+        return 0;
+    SCOPED_INDEX there = NULL;
+    if (resources->keeps_published)
+        TRY(published_find(resources->published, key, &there, request));
+    if (there)
         return 0;
     SCOPED(index_writer_free) struct index_writer writer;
     index_writer_init_from(&writer, index);

@@ -41,6 +41,7 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
         resources->published =
             published_create(settings->index_dir, pool->stores, &resources->memory);
     resources->publishes = settings->index_dir && settings->publish;
+    resources->keeps_published = resources->publishes && settings->keeps_published;
     pthread_mutex_init(&resources->lock, NULL);
     return pool;
 }

@@ -19,6 +19,7 @@ struct shard_bounds {
 struct shard_pool_settings {
     const char *index_dir; /* published indexes; may be NULL */
     bool publish;          /* write indexes there */
+    bool keeps_published;  /* and only those that are not there yet */
     bool skip_bad_shards;
     const struct shard_bounds *bounds; /* NULL for those in docs/limits.md */
 };

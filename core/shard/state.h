@@ -10,7 +10,7 @@ struct shard_resources {
     struct index_memory memory;
     struct index_cache index_files;
     struct published *published; /* NULL without --index-dir */
-    bool publishes;
+    bool publishes, keeps_published;
     struct cache *open_stores;
     struct cache *open_indexes; /* of `struct shard_content` */
     atomic_uint_fast64_t serials;

@@ -1,77 +1,190 @@
 #include <stdio.h>
+#include <string.h>
 
+#include "base/file.h"
 #include "base/log.h"
+#include "base/name_map.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "command.h"
+#include "dataset/manifest_write.h"
+#include "sequence/rank.h"
+#include "store/location.h"
 #include "workspace.h"
 
-struct indexing {
-    const struct workspace *workspace;
-    struct split *split;
-    struct progress progress;
-    atomic_uint_fast64_t samples, bad_shards;
+static const struct option_spec SPECS[] = {
+    {.name = "part",
+     .value = "R-of-W",
+     .help = "index only share R of W, counted from 0, as one task of an array job"},
+    {.name = "write-manifest",
+     .value = "FILE|URL",
+     .help = "write a manifest with every shard's length, from published indexes if there are any"},
+    {0},
 };
+
+static const struct option_group index_options = {"Indexing", SPECS};
+
+struct task {
+    struct shard *shard;
+    const char *labels;
+};
+
+struct indexing {
+    struct task *tasks;
+    size_t count, capacity;
+    unsigned threads;
+    struct progress progress;
+    atomic_uint_fast64_t samples, bad_shards, unopened_shards;
+};
+
+static void indexing_free(struct indexing *indexing)
+{
+    free(indexing->tasks);
+}
 
 static bool is_in_dataset(const struct dataset *dataset, const struct split *split)
 {
     return dataset && dataset_find_split(dataset, split->name) == split;
 }
 
+/*
+ * Files are dealt to the parts in turn, so that each part gets its share of every source. A file
+ * that is listed again goes to the part that has it already.
+ */
+static void choose_tasks(struct indexing *indexing, const struct workspace *workspace,
+                         uint64_t part, uint64_t parts)
+{
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
+    SCOPED(name_map_free) struct name_map numbers = {0};
+    uint32_t files = 0;
+    for (size_t i = 0; i < splits.count; i++) {
+        struct split *split = splits.items[i];
+        const char *labels = "cls";
+        if (is_in_dataset(workspace->dataset, split))
+            labels = classes_label_source(workspace->classes, split);
+        indexing->threads = (unsigned)max_u64(indexing->threads, split_index_threads(split));
+        for (size_t k = 0; k < split->shard_count; k++) {
+            const char *location = shard_location(split->shards[k]);
+            bool is_new;
+            uint32_t *number = name_map_add(&numbers, 0, location, strlen(location), &is_new);
+            if (is_new)
+                *number = files++;
+            if (*number % parts != part)
+                continue;
+            indexing->tasks = grow_array(indexing->tasks, indexing->count, &indexing->capacity,
+                                         sizeof *indexing->tasks);
+            indexing->tasks[indexing->count++] = (struct task){split->shards[k], labels};
+        }
+    }
+}
+
 /* A bad shard does not stop the others. */
-static int index_shard(void *context, size_t position, struct request *request)
+static int index_shard(void *context, size_t number, struct request *request)
 {
     struct indexing *indexing = context;
-    const struct workspace *workspace = indexing->workspace;
-    struct shard *shard = indexing->split->shards[position];
-    const char *labels = is_in_dataset(workspace->dataset, indexing->split)
-                             ? classes_label_source(workspace->classes, indexing->split)
-                             : "cls";
-    struct open_shard open;
-    int result = shard_open_labels(shard, labels, &open, request);
-    if (result == 0) {
-        indexing->samples += shard_summary(shard)->sample_count;
-        shard_close(&open);
+    struct task task = indexing->tasks[number];
+    SCOPED_SHARD open = {0};
+    if (shard_open_labels(task.shard, task.labels, &open, request) == 0) {
+        indexing->samples += shard_summary(task.shard)->sample_count;
+        indexing->bad_shards += split_shard_is_short(task.shard);
     } else {
         log_fault("%s", request->error.text);
+        indexing->bad_shards++;
+        indexing->unopened_shards++;
     }
-    indexing->bad_shards += result || split_shard_is_short(shard);
     progress_advance(&indexing->progress, 1);
     return 0;
 }
 
-static int index_all(const struct workspace *workspace, struct request *request)
+static int index_all(struct indexing *indexing, const struct shard_pool *pool,
+                     struct request *request)
 {
-    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
-    struct indexing indexing = {.workspace = workspace};
-    uint64_t shards = 0;
-    for (size_t i = 0; i < splits.count; i++)
-        shards += splits.items[i]->shard_count;
-    progress_start(&indexing.progress, "indexing", shards);
-    int result = 0;
-    for (size_t i = 0; i < splits.count && result == 0; i++) {
-        indexing.split = splits.items[i];
-        result = threads_for_each(indexing.split->shard_count, split_index_threads(indexing.split),
-                                  index_shard, &indexing, request);
-    }
-    progress_finish(&indexing.progress);
+    size_t shards = indexing->count;
+    progress_start(&indexing->progress, "indexing", shards);
+    int result = threads_for_each(shards, indexing->threads, index_shard, indexing, request);
+    progress_finish(&indexing->progress);
     printf("%s shard%s, %s sample%s: %s indexed now, %s already indexed\n",
-           text_of_count(shards).text, text_plural(shards), text_of_count(indexing.samples).text,
-           text_plural(indexing.samples), text_of_count(workspace->shards->indexes_built).text,
-           text_of_count(workspace->shards->indexes_loaded).text);
-    if (result == 0 && indexing.bad_shards && !workspace->shards->skip_bad_shards)
-        result = FAIL(&request->error, EIO, "%s of %s shard%s could not be indexed whole",
-                      text_of_count(indexing.bad_shards).text, text_of_count(shards).text,
-                      text_plural(shards));
+           text_of_count(shards).text, text_plural(shards), text_of_count(indexing->samples).text,
+           text_plural(indexing->samples), text_of_count(pool->indexes_built).text,
+           text_of_count(pool->indexes_loaded).text);
+    if (result == 0 && indexing->bad_shards && !pool->skip_bad_shards)
+        return FAIL(&request->error, EIO, "%s of %s shard%s could not be indexed whole",
+                    text_of_count(indexing->bad_shards).text, text_of_count(shards).text,
+                    text_plural(shards));
     return result;
+}
+
+/* The dataset's splits keep their names, and any other source N is the split source-N. */
+static size_t name_splits(const struct workspace *workspace, struct manifest_split *splits,
+                          struct strings *names)
+{
+    const struct dataset *dataset = workspace->dataset;
+    size_t count = 0;
+    for (size_t i = 0; dataset && i < dataset->split_count; i++)
+        splits[count++] = (struct manifest_split){dataset->splits[i].name, &dataset->splits[i]};
+    for (size_t i = 0; workspace->mix && i < mix_source_count(workspace->mix); i++) {
+        const struct split *split = mix_source_split(workspace->mix, i);
+        if (is_in_dataset(dataset, split))
+            continue;
+        struct buffer name = {0};
+        buffer_printf(&name, "source-%zu", i);
+        while (dataset && dataset_find_split(dataset, name.data))
+            buffer_append_text(&name, "+");
+        splits[count++] = (struct manifest_split){name.data, split};
+        strings_add(names, buffer_take(&name));
+    }
+    return count;
+}
+
+static int index_for_manifest(struct indexing *indexing, const struct workspace *workspace,
+                              const char *file, struct request *request)
+{
+    const struct dataset *dataset = workspace->dataset;
+    size_t most = (dataset ? dataset->split_count : 0) +
+                  (workspace->mix ? mix_source_count(workspace->mix) : 0);
+    SCOPED_FREE struct manifest_split *splits = xcalloc(most, sizeof *splits);
+    SCOPED(strings_free) struct strings names = {0};
+    SCOPED_FREE char *location = location_absolute(file);
+    struct manifest_plan plan = {.pool = workspace->shards,
+                                 .location = location,
+                                 .name = dataset ? dataset->name : NULL,
+                                 .splits = splits,
+                                 .split_count = name_splits(workspace, splits, &names)};
+    struct error *error = &request->error;
+    TRY(manifest_check_writable(&plan, request));
+    if (location_kernel_path(location))
+        TRY(file_check_replaceable(location, error));
+    TRY_PREFIXED(index_all(indexing, workspace->shards, request), error,
+                 "no manifest is written (--skip-bad-shards leaves damaged shards out of it): ");
+    if (indexing->unopened_shards)
+        return FAIL(error, EIO, "no manifest is written, because %s shard%s could not be read",
+                    text_of_count(indexing->unopened_shards).text,
+                    text_plural(indexing->unopened_shards));
+    return manifest_write(&plan, request);
 }
 
 static int run(const struct options *options, struct request *request)
 {
+    const char *share = options_get(options, "part");
+    const char *manifest = options_get(options, "write-manifest");
+    uint64_t part = 0, parts = 1;
+    if (share && !rank_parse(share, &part, &parts))
+        return FAIL(&request->error, EUSAGE, "--part %s: " RANK_FORM, share);
+    if (share && manifest)
+        return FAIL(&request->error, EUSAGE,
+                    "a manifest lists every shard, so --write-manifest cannot go with --part; run "
+                    "it once all parts are done, with the same --index-dir");
+    if (manifest && !location_is_supported(manifest))
+        return FAIL(&request->error, EUSAGE, "--write-manifest: " LOCATION_UNSUPPORTED);
+
     SCOPED_WORKSPACE workspace = {0};
+    SCOPED(indexing_free) struct indexing indexing = {0};
     const char *dataset = options->arguments.count ? options->arguments.items[0] : NULL;
     TRY(workspace_open(&workspace, dataset, options, true, request));
-    return index_all(&workspace, request);
+    choose_tasks(&indexing, &workspace, part, parts);
+    if (manifest)
+        return index_for_manifest(&indexing, &workspace, manifest, request);
+    return index_all(&indexing, workspace.shards, request);
 }
 
 const struct command index_command = {
@@ -79,6 +192,6 @@ const struct command index_command = {
     .arguments = "[DATASET] [options]",
     .summary = "index every shard ahead of time, in parallel",
     .max_arguments = 1,
-    .groups = {&dataset_options, &cache_options, &mix_options},
+    .groups = {&index_options, &dataset_options, &cache_options, &mix_options},
     .run = run,
 };
