@@ -12,6 +12,7 @@ import timm.data
 import webdataset
 from PIL import Image
 from torch.utils.data import DataLoader
+from torchdata.stateful_dataloader import StatefulDataLoader
 
 LENGTHS = [[700, 1, 500], [450, 350], [500]]
 WEIGHTS = [0.5, 0.3, 0.2]
@@ -195,6 +196,65 @@ def test_we_go_on_from_hugging_faces_states(mount, sources, tmp_path, kind, rule
     dataset.load_state_dict(middle)
     assert places_from(dataset, 500) == stream[1000:1500]
     assert places_after(mount, dataset.state_dict(), options, tmp_path) == stream[1500:]
+
+
+@pytest.mark.parametrize("kind", ["tar", "jsonl"])
+def test_we_go_on_from_a_single_dataset(mount, sources, tmp_path, kind):
+    options = ["--source", sources[kind].directories[0]]
+    stream = places_from(sources[kind].each()[0])
+    for point in (0, 1, 700, 701, 702, 1200, 1201):
+        dataset = sources[kind].each()[0]
+        assert places_from(dataset, point) == stream[:point]
+        assert places_after(mount, dataset.state_dict(), options, tmp_path) == stream[point:], point
+
+    dataset, resumed = sources[kind].each()[0], sources[kind].each()[0]
+    places_from(dataset, 650)
+    resumed.load_state_dict(dataset.state_dict())
+    assert places_from(resumed, 100) == stream[650:750]
+    assert places_after(mount, resumed.state_dict(), options, tmp_path) == stream[750:]
+
+
+@pytest.mark.parametrize("is_mixed", [False, True])
+@pytest.mark.parametrize("kind", ["tar", "jsonl"])
+def test_we_go_on_from_a_stateful_loader(mount, sources, tmp_path, kind, is_mixed):
+    def dataset():
+        return sources[kind].interleaved(RULES[1]) if is_mixed else sources[kind].each()[0]
+
+    alone = ["--source", sources[kind].directories[0]]
+    options = sources[kind].options(RULES[1]) if is_mixed else alone
+    stream, state, position = places_from(dataset()), None, 0
+    for steps in (1, 99, 50):
+        loader = StatefulDataLoader(dataset(), batch_size=7, collate_fn=places_from)
+        if state:
+            loader.load_state_dict(state)
+        seen = [place for batch in itertools.islice(loader, steps) for place in batch]
+        assert seen == stream[position:][: 7 * steps]
+        position += len(seen)
+        state = loader.state_dict()
+        assert places_after(mount, state, options, tmp_path) == stream[position:], position
+
+
+@pytest.mark.parametrize(
+    ("kind", "wrap", "name"),
+    [
+        ("tar", lambda one: StatefulDataLoader(one, None, num_workers=1), "with workers"),
+        ("tar", lambda one: StatefulDataLoader(list(one), None), "saved no state"),
+        ("tar", lambda one: StatefulDataLoader(one.map(as_it_is), None), "map()"),
+        ("tar", lambda one: one.shuffle(buffer_size=5), "shuffle()"),
+        ("jsonl", lambda one: one.shuffle(buffer_size=5, max_buffer_input_shards=1), "shuffle()"),
+        ("jsonl", lambda one: one.skip(3), "skip()"),
+    ],
+)
+def test_other_states_of_one_dataset_are_refused(
+    shardfs, sources, tmp_path, capfd, kind, wrap, name
+):
+    reader = wrap(sources[kind].each()[0])
+    assert len(places_from(reader, 9)) == 9
+    (tmp_path / "state.json").write_text(json.dumps(reader.state_dict()))
+    options = ["--source", sources[kind].directories[0], "--resume", tmp_path / "state.json"]
+    with pytest.raises(subprocess.CalledProcessError):
+        shardfs("ls", "mixed", *options)
+    assert name in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["tar", "jsonl"])

@@ -110,6 +110,19 @@ hf_sources() {
     same "$(resumed | jq -c .data)" "$(jq -c .data <<<"$expected")"
 }
 
+@test "the state of one streaming dataset, also in a loader's, needs no probabilities" {
+    make_rows a 5 4
+    cursor='{shard_idx: 0, shard_example_idx: 3}'
+    rebatched="{previous_state: $cursor, num_chunks_since_previous_state: 4}"
+    after() {
+        jq -n "$1" >state.json
+        shardfs cat mixed/jsonl/mixed-0000000.jsonl --resume state.json --source a | jq -r .id | xargs
+    }
+    same "$(after "$cursor")" "a/0/3 a/0/4 a/1/0 a/1/1 a/1/2 a/1/3"
+    same "$(after "{examples_iterable: $rebatched, epoch: 0}")" "a/1/2 a/1/3"
+    same "$(after "{dataset_state: {examples_iterable: $rebatched, epoch: 0}}")" "a/1/2 a/1/3"
+}
+
 @test "Hugging Face states that we cannot continue are refused by name" {
     hf_sources tar
     hf_refused() {
@@ -122,7 +135,7 @@ hf_sources() {
     hf_refused '.examples_iterable |= {examples_iterable: ., stepped: 1}' split_dataset_by_node
     hf_refused '.examples_iterable.previous_states[1] |= {examples_iterable: .,
         num_examples_since_previous_state: 0, type: "MappedExamplesIterable"}' "source 1|Mapped|map()"
-    hf_refused '.examples_iterable |= .previous_states[0]' "a single dataset"
+    hf_refused '{dataset_state: null}' "StatefulDataLoader|saved no state"
     hf_refused '{_snapshot: .}' StatefulDataLoader
     hf_refused '.examples_iterable.bit_generator_state.bit_generator = "MT19937"' MT19937
     hf_refused '.examples_iterable.bit_generator_state.state.inc = 3.3e38' "inc|all its digits"

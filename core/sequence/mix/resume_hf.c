@@ -1,4 +1,7 @@
-/* IterableDataset.state_dict() of interleave_datasets, from `datasets` 2.20 on. */
+/*
+ * IterableDataset.state_dict() of one streaming dataset or of interleave_datasets, from `datasets`
+ * 2.20 on, and the state of a StatefulDataLoader around either.
+ */
 #include <string.h>
 
 #include "base/limits.h"
@@ -9,7 +12,6 @@ static const struct {
     const char *key, *cause;
 } UNSUPPORTED[] = {
     {"_snapshot", "a StatefulDataLoader with workers, each of which has its own order"},
-    {"dataset_state", "a StatefulDataLoader (save its \"dataset_state\" alone)"},
     {"num_examples_since_previous_state", "map() or filter()"},
     {"stepped", "split_dataset_by_node()"},
     {"skipped", "skip()"},
@@ -19,7 +21,7 @@ static const struct {
     {"ex_iterable_idx",
      "shuffle(), concatenate_datasets(), or interleave_datasets() without probabilities"},
     {"bit_generator_state", "one interleave_datasets() inside another"},
-    {"shard_idx", "a single dataset"},
+    {"num_chunks_since_previous_state", "shuffle(), or another step that reads ahead"},
 };
 
 static int refuse(const struct reading *reading, const cJSON *node)
@@ -32,14 +34,19 @@ static int refuse(const struct reading *reading, const cJSON *node)
     const char *type = json_scalar_text(json_get(node, "type"));
     return READING_FAIL(reading, node,
                         "cannot continue this state%s%.80s, which comes from %s; save the "
-                        "state_dict() of interleave_datasets(..., probabilities=...) itself, over "
-                        "plain streaming datasets",
+                        "state_dict() of a plain streaming dataset, or of interleave_datasets(..., "
+                        "probabilities=...) itself over such datasets",
                         type ? " of " : "", type ? type : "", cause);
 }
 
 static bool is_rebatched(const cJSON *node)
 {
     return json_get(node, "num_chunks_since_previous_state");
+}
+
+static bool is_cursor(const cJSON *node)
+{
+    return json_get(node, "shard_idx") || json_get(node, "shard_example_idx");
 }
 
 static const cJSON *live_state(const cJSON *rebatched)
@@ -74,7 +81,7 @@ int resume_hf_read_cursor(const struct reading *reading, const cJSON *node,
     if (is_rebatched(node))
         TRY(unwrap(reading, &node, &source->cursor.ahead));
     TRY(json_expect(reading->document, node, cJSON_Object, reading->error));
-    if (!json_get(node, "shard_idx") && !json_get(node, "shard_example_idx"))
+    if (!is_cursor(node))
         return refuse(reading, node);
     const cJSON *type = json_get(node, "type");
     if (cJSON_IsString(type))
@@ -162,12 +169,36 @@ bool resume_hf_recognizes(const cJSON *root)
         if (json_get(root, UNSUPPORTED[i].key))
             return true;
     }
-    return live_state(root);
+    return live_state(root) || is_cursor(root) || json_get(root, "dataset_state");
+}
+
+/* One source is always drawn, so any generator will do. */
+static int read_single(const struct reading *reading, const cJSON *state, struct mix_plan *plan)
+{
+    plan_add_sources(plan, 1);
+    plan->sources[0].weight = 1;
+    plan->generator = generator_from_seed(0);
+    plan->has_weights = plan->has_generator = true;
+    return resume_hf_read_cursor(reading, state, &plan->sources[0]);
+}
+
+/* A loader with no workers fetches nothing ahead, so its dataset's state is its own. */
+static int leave_loader(const struct reading *reading, const cJSON **state)
+{
+    const cJSON *inner = json_get(*state, "dataset_state");
+    if (cJSON_IsNull(inner))
+        return READING_FAIL(reading, inner,
+                            "cannot continue this StatefulDataLoader, whose dataset saved no "
+                            "state; it must be a streaming dataset of Hugging Face");
+    if (inner)
+        *state = inner;
+    return 0;
 }
 
 int resume_hf_read(const struct reading *reading, struct mix_plan *plan)
 {
     const cJSON *state = reading->document->root;
+    TRY(leave_loader(reading, &state));
     if (json_get(state, "epoch")) {
         uint64_t epoch = 0;
         TRY(reading_u64(reading, state, "epoch", &epoch));
@@ -179,8 +210,12 @@ int resume_hf_read(const struct reading *reading, struct mix_plan *plan)
             state = json_get(state, "examples_iterable");
     }
     const cJSON *wrapper = state;
+    uint64_t since = 0;
     if (is_rebatched(wrapper))
-        TRY(unwrap(reading, &state, &plan->replay));
+        TRY(unwrap(reading, &state, &since));
+    if (is_cursor(state))
+        return read_single(reading, wrapper, plan);
+    plan->replay = since;
     TRY(read_interleaving(reading, state, plan));
     if (plan->replay)
         prefer_live_state(reading, wrapper, plan);
