@@ -7,13 +7,14 @@
 #include "store/codec/decoder_pool.h"
 #include "store/http/client.h"
 #include "store/http/download.h"
+#include "store/setting.h"
 #include "store/transport.h"
 
 enum {
     SCAN_BYTES = 1 << 20,
     MEMORY_BYTES = 256 << 20,
-    IDLE_DECODERS = 256,
-    IDLE_DECODER_BYTES = 512 << 20,
+    IDLE_DECODERS = 4096,
+    DECODER_MIB = 640,                   /* four of `zstd --long` */
     JOBS_AHEAD = 32 * READAHEAD_STREAMS, /* more than the pieces of all their windows */
 };
 
@@ -26,7 +27,8 @@ struct stores *stores_create(struct runtime *runtime)
     stores->remote_objects = cache_create("remote objects", SIZE_MAX, SIZE_MAX, remote_object_free);
     stores->ahead = ahead_create(stores->http->width / 2, JOBS_AHEAD);
     pthread_mutex_init(&stores->readahead.lock, NULL);
-    stores->decoders = decoder_pool_create(IDLE_DECODERS, IDLE_DECODER_BYTES);
+    size_t decoder_mib = setting_number("SHARDFS_DECODER_MIB", DECODER_MIB, 1, 1 << 20);
+    stores->decoders = decoder_pool_create(IDLE_DECODERS, decoder_mib << 20);
     return stores;
 }
 

@@ -41,7 +41,7 @@ setup_file() {
     cmp <(awk 1 m/by-shard/train/0004/*) "$PLAIN/rows-1.jsonl"
 }
 
-@test "with an index, a random read starts near its place and a reader in order unpacks once" {
+@test "with an index, a random read starts near its place and a reader in order decompresses once" {
     make_photos big.tar 0 120 100000
     size=$(stat -c %s big.tar)
     for command in "gzip -1" "split -b 1000000 --filter='zstd -q'"; do
@@ -59,7 +59,7 @@ setup_file() {
     done
 }
 
-@test "a shard with no seek points is unpacked once, into the cache, which stays within its size" {
+@test "a shard with no seek points is decompressed once, into the cache, which stays within its size" {
     pack_dataset "$PLAIN" packed "zstd -q"
     mount_at m packed
     find m/by-index/train -name '*.jpg' | sort -r | xargs cat >first
@@ -76,6 +76,19 @@ setup_file() {
         between "$(shardfs cache info --cache-dir "small$bound" --json | jq .blocks.bytes)" 0 $bound
         unmount m
     done
+}
+
+@test "decoders with long windows take turns within their bound" {
+    mkdir data
+    truncate -s 40M zeros.bin
+    tar c zeros.bin | zstd -q -1 --long=25 >data/0.tar.zst
+    for shard in {1..7}; do cp data/0.tar.zst "data/$shard.tar.zst"; done
+    SHARDFS_DECODER_MIB=70 mount_at m data --cache-size 0
+    printf '%s\n' m/by-shard/train/000{0..7}/zeros.bin | xargs -P 8 -n 1 cmp zeros.bin
+    contains "$(cat m.log)" "take turns" SHARDFS_DECODER_MIB
+    # Blocks take 256 MiB, and eight windows at once would take as much again.
+    peak=$(awk '$1 == "VmHWM:" { print int($2 / 1024) }' "/proc/$(daemon_of m)/status")
+    [ -n "$SANITIZE" ] || between "$peak" 256 $((256 + 70 + 100))
 }
 
 @test "a cut shard serves its whole members and lists DAMAGED" {
@@ -124,7 +137,7 @@ setup_file() {
     contains "$(cat m.log)" "one.tgz: corrupt gzip data" "many.tzst: corrupt zstd data"
 }
 
-@test "damage to the tar inside is placed in the unpacked bytes" {
+@test "damage to the tar inside is placed in the decompressed bytes" {
     head -c 100000 "$PLAIN/train-0.tar" | gzip >inner.tgz
     run -1 shardfs ls inner.tgz by-shard/train/0000
     contains "$output" DAMAGED "once unpacked, cut at byte 100000"
@@ -146,7 +159,7 @@ setup_file() {
     contains "$(cat m.log)" "not what was indexed"
 }
 
-@test "a shard that unpacks past the ratio is refused until the ratio is raised" {
+@test "a shard that decompresses past the ratio is refused until the ratio is raised" {
     truncate -s 300M zeros.bin
     tar c zeros.bin | zstd -q >zeros.tar.zst
     refused 1 "zeros.tar.zst|SHARDFS_MAX_UNPACK_RATIO" \

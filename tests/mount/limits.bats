@@ -54,7 +54,7 @@ repeated() {
         capped index names.tar.zst --cache-size 0
 }
 
-@test "a shard that unpacks without end" {
+@test "a shard that decompresses without end" {
     head -c 100M /dev/zero | zstd -q >part.zst
     repeated 2000 part.zst | xargs cat >bomb.tar.zst
     refused 1 "bomb.tar.zst|limit of 500 to 1" capped index bomb.tar.zst --cache-size 0

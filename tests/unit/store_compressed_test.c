@@ -3,7 +3,9 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cmocka.h>
 
@@ -188,6 +190,76 @@ static void what_comes_before_a_cut_is_served(void **state)
     }
 }
 
+/* Such zeros decode without an error, to bytes that were never there. */
+static void the_zeros_of_an_unfinished_download_are_not_served(void **state)
+{
+    (void)state;
+    const char *const commands[] = {SEEKABLE[0], UNSEEKABLE[0], "zstd -q --fast=20 <plain"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        compress_with(commands[i]);
+        shell("mv compressed whole");
+        for (unsigned cut = 900000; cut < 1400000; cut += 100000) {
+            SCOPED_FREE char *line = xformat("head -c %u whole; head -c 200000 /dev/zero", cut);
+            struct subject subject;
+            compress_with(line);
+            open_subject(&subject);
+            assert_string_not_equal(subject.survey.damage, "");
+            if (!strstr(subject.survey.damage, "corrupt"))
+                assert_in_range(subject.content->size, cut / 2, PLAIN_BYTES);
+            assert_int_equal(compare(subject.content, subject.content->size, 0, &subject.request),
+                             0);
+            close_subject(&subject);
+        }
+    }
+}
+
+static void a_cut_gzip_that_ends_like_a_trailer_is_still_served(void **state)
+{
+    (void)state;
+    /* One stored block follows the data, and is cut after four bytes that read as 5 MiB. */
+    SCOPED_FREE uint8_t *bytes = xmalloc(2 * PLAIN_BYTES);
+    z_stream stream = {.next_in = (uint8_t *)plain,
+                       .avail_in = PLAIN_BYTES,
+                       .next_out = bytes,
+                       .avail_out = 2 * PLAIN_BYTES};
+    assert_int_equal(deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS + 16, 8, 0), Z_OK);
+    assert_int_equal(deflate(&stream, Z_SYNC_FLUSH), Z_OK);
+    const uint8_t block[] = {0, 100, 0, 155, 255, 0, 0, 0x50, 0};
+    memcpy(stream.next_out, block, sizeof block);
+    struct error error;
+    assert_int_equal(file_replace("whole", bytes, stream.total_out + sizeof block, &error), 0);
+    deflateEnd(&stream);
+    expect_damage("cat whole", "cut at byte", 2 * MEBIBYTE, PLAIN_BYTES);
+}
+
+/* Sanitizers need an address space without a bound. */
+static void lack_of_memory_is_no_damage(void **state)
+{
+    (void)state;
+    const char *sanitizers = getenv("SANITIZE");
+    if (sanitizers && *sanitizers)
+        skip();
+    const char *const commands[] = {"head -c 99999 plain | zstd -q -1 --long=30",
+                                    "head -c 99999 plain | xz --lzma2=preset=0,dict=768MiB"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct subject subject;
+        struct rlimit usual;
+        compress_with(commands[i]);
+        open_subject(&subject);
+        struct compressed_survey survey;
+        assert_int_equal(getrlimit(RLIMIT_DATA, &usual), 0);
+        assert_int_equal(setrlimit(RLIMIT_DATA, &(struct rlimit){700 << 20, usual.rlim_max}), 0);
+        int scanned = compressed_scan(subject.stores, subject.file, &survey, &subject.request);
+        int read = compare(subject.content, 99999, 0, &subject.request);
+        assert_int_equal(setrlimit(RLIMIT_DATA, &usual), 0);
+        assert_int_equal(scanned, -ENOMEM);
+        assert_string_equal(survey.damage, "");
+        assert_int_equal(read, -ENOMEM);
+        assert_int_equal(compare(subject.content, 99999, 0, &subject.request), 0);
+        close_subject(&subject);
+    }
+}
+
 static void flip_bit(uint64_t from_end, unsigned bit)
 {
     struct buffer file = {0};
@@ -295,6 +367,9 @@ int main(void)
         cmocka_unit_test(a_reader_in_order_decompresses_each_byte_once),
         cmocka_unit_test(a_read_at_the_end_does_not_start_from_the_top),
         cmocka_unit_test(what_comes_before_a_cut_is_served),
+        cmocka_unit_test(the_zeros_of_an_unfinished_download_are_not_served),
+        cmocka_unit_test(a_cut_gzip_that_ends_like_a_trailer_is_still_served),
+        cmocka_unit_test(lack_of_memory_is_no_damage),
         cmocka_unit_test(a_flipped_bit_never_gives_wrong_bytes),
         cmocka_unit_test(a_file_that_differs_from_its_table_is_refused),
         cmocka_unit_test(plain_files_and_bombs_get_no_table),

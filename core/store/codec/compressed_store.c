@@ -54,7 +54,7 @@ static int decode_until(struct compressed_store *self, struct decoder *decoder, 
     while (decoder->position < end && event < DECODE_END) {
         out.size = 0;
         out.capacity = min_u64(OUTPUT_BYTES, end - decoder->position);
-        event = decoder_run(decoder, &out);
+        event = decoder_pool_run(self->stores->decoders, decoder, &out);
         block_writer_add(writer, out.bytes, out.size);
     }
     self->stores->bytes_decompressed += decoder->position - start;
@@ -70,10 +70,12 @@ static int decode(struct compressed_store *self, struct decoder *decoder,
                   const struct seek_point *point, uint64_t end, struct wanted *wanted,
                   struct request *request)
 {
-    if (!decoder)
-        decoder = decoder_start(self->compressed, self->table.header->codec, &self->table, point);
-    if (!decoder)
-        return fail_to_fit(self, point->decompressed, request);
+    if (!decoder) {
+        int result = decoder_start(self->compressed, self->table.header->codec, &self->table, point,
+                                   &decoder, request);
+        if (result)
+            return result == -EINVAL ? fail_to_fit(self, point->decompressed, request) : result;
+    }
     struct block_writer writer = {.cache = self->stores->blocks,
                                   .key = self->key,
                                   .to_disk = span_is_long(self, point),
@@ -82,7 +84,7 @@ static int decode(struct compressed_store *self, struct decoder *decoder,
     decoder->near = compressed_range(self, point, end);
     int result = decode_until(self, decoder, end, &writer);
     if (result || end == self->store.size)
-        decoder_free(decoder);
+        decoder_pool_free(self->stores->decoders, decoder);
     else
         decoder_pool_keep(self->stores->decoders, decoder);
     return result;
@@ -103,7 +105,7 @@ static int advance(struct compressed_store *self, struct wanted *wanted, struct 
                    start, request));
 
     /* Another thread may have passed this place since we looked. */
-    block_cache_read(stores->blocks, self->key, wanted, false);
+    block_cache_read(stores->blocks, self->key, wanted, true);
     if (wanted->offset != offset)
         return claim_end(&claim, 0, request);
 

@@ -24,8 +24,16 @@ bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec
     return true;
 }
 
-struct decoder *decoder_start(struct store *compressed, enum seek_codec codec,
-                              const struct seek_table *table, const struct seek_point *point)
+enum decode_event decoder_lacks_memory(struct decoder *decoder)
+{
+    decoder->failure = FAIL(&decoder->request->error, ENOMEM,
+                            "%s: there is not enough memory to decompress its %s data",
+                            decoder->compressed->name, decoder->codec->name);
+    return DECODE_FAILED;
+}
+
+int decoder_start(struct store *compressed, enum seek_codec codec, const struct seek_table *table,
+                  const struct seek_point *point, struct decoder **started, struct request *request)
 {
     static const struct codec *const codecs[SEEK_CODECS] = {[SEEK_GZIP] = &gzip_codec,
                                                             [SEEK_ZSTD] = &zstd_codec,
@@ -38,17 +46,19 @@ struct decoder *decoder_start(struct store *compressed, enum seek_codec codec,
     decoder->codec = codecs[codec];
     decoder->position = point->decompressed;
     decoder->loaded = point->compressed;
-    decoder->state = decoder->codec->start(decoder, point);
-    if (decoder->state)
-        return decoder;
-    free(decoder);
-    return NULL;
+    decoder->request = request;
+    int result = decoder->codec->start(decoder, point);
+    if (result == -ENOMEM)
+        decoder_lacks_memory(decoder);
+    if (result)
+        decoder_free(decoder);
+    else
+        *started = decoder;
+    return result;
 }
 
 void decoder_free(struct decoder *decoder)
 {
-    if (!decoder)
-        return;
     decoder->codec->end(decoder->state);
     buffer_free(&decoder->checksums);
     free(decoder);

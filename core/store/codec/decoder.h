@@ -13,7 +13,7 @@ enum decode_event {
     DECODE_TRAILING, /* the data is whole, but something else follows it */
     DECODE_CUT,
     DECODE_CORRUPT,
-    DECODE_FAILED, /* the store did: see `failure` */
+    DECODE_FAILED, /* the store did, or memory is short: see `failure` */
 };
 
 struct decoder {
@@ -23,8 +23,13 @@ struct decoder {
     struct buffer checksums;
     struct request *request;
     struct range near;
+    uint64_t requested; /* where the input ends that has been asked for ahead */
 
-    TAILQ_ENTRY(decoder) link; /* while it waits in a pool */
+    /* The pool's. */
+    TAILQ_ENTRY(decoder) link;
+    size_t counted_bytes;
+    double idle_since;
+
     const struct codec *codec;
     void *state;
     uint64_t position; /* in the content */
@@ -41,10 +46,13 @@ struct output {
     size_t size, capacity;
 };
 
+/* What the last bytes of a file look like, when its decoder has run out of input. */
+enum tail_kind { TAIL_DATA, TAIL_PERHAPS_TRAILER, TAIL_TRAILER };
+
 struct codec {
     const char *name;
-    /* NULL if the point is unusable or memory is short. */
-    void *(*start)(struct decoder *decoder, const struct seek_point *point);
+    /* Sets `decoder->state`, whatever the result: 0, -ENOMEM, or -EINVAL for an unusable point. */
+    int (*start)(struct decoder *decoder, const struct seek_point *point);
     /* Adds to `out`, which has room. */
     enum decode_event (*decode)(struct decoder *decoder, struct output *out);
     void (*end)(void *state);
@@ -52,8 +60,8 @@ struct codec {
 
     /* Optional. Fills in the rest of a point at a DECODE_BOUNDARY. */
     void (*mark)(struct decoder *decoder, struct seek_point *point, struct buffer *windows);
-    /* Optional. Whether a file that ends in these 8 bytes still has its end, and so is not cut. */
-    bool (*has_trailer)(const uint8_t tail[8], uint64_t frame_bytes);
+    /* Optional. A file that still has its trailer is not cut, but corrupt. */
+    enum tail_kind (*judge_tail)(const uint8_t tail[8], uint64_t frame_bytes);
 };
 
 extern const struct codec gzip_codec, zstd_codec, xz_codec, bzip2_codec;
@@ -63,9 +71,11 @@ enum { DECODER_MAGIC_BYTES = 10 };
 /* By the first bytes of a file, padded with zeros. */
 bool decoder_recognize(const uint8_t magic[DECODER_MAGIC_BYTES], enum seek_codec *codec);
 
-/* Reads nothing yet. NULL if the point is unusable. */
-struct decoder *decoder_start(struct store *compressed, enum seek_codec codec,
-                              const struct seek_table *table, const struct seek_point *point);
+/* Reads nothing yet. Fails with -ENOMEM, or with -EINVAL and no message if the point is unusable.
+ */
+int decoder_start(struct store *compressed, enum seek_codec codec, const struct seek_table *table,
+                  const struct seek_point *point, struct decoder **started,
+                  struct request *request);
 void decoder_free(struct decoder *decoder);
 
 enum decode_event decoder_run(struct decoder *decoder, struct output *out);
@@ -83,6 +93,9 @@ static inline uint64_t decoder_compressed_position(const struct decoder *decoder
 {
     return decoder->loaded - decoder->available;
 }
+
+/* For codecs, when their library cannot get memory. That says nothing about the file. */
+enum decode_event decoder_lacks_memory(struct decoder *decoder);
 
 /* For codecs, after the last frame: passes zeros, and says how the file ends. */
 enum decode_event decoder_pass_padding(struct decoder *decoder);

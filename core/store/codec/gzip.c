@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "store/codec/decoder.h"
 
@@ -23,26 +24,26 @@ static void gzip_end(void *state)
     free(state);
 }
 
-static bool restore(struct gzip *gzip, const struct seek_table *table,
-                    const struct seek_point *point)
+static int restore(struct gzip *gzip, const struct seek_table *table,
+                   const struct seek_point *point)
 {
     uint8_t window[WINDOW_BYTES];
     size_t size = ZSTD_decompress(window, sizeof window, table->windows + point->window_offset,
                                   point->window_size);
-    return !ZSTD_isError(size) &&
-           inflatePrime(&gzip->stream, point->bit_count, point->bits) == Z_OK &&
-           inflateSetDictionary(&gzip->stream, window, (uInt)size) == Z_OK;
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+        return -ENOMEM;
+    if (ZSTD_isError(size) || inflatePrime(&gzip->stream, point->bit_count, point->bits) != Z_OK)
+        return -EINVAL;
+    return inflateSetDictionary(&gzip->stream, window, (uInt)size) == Z_OK ? 0 : -ENOMEM;
 }
 
-static void *gzip_start(struct decoder *decoder, const struct seek_point *point)
+static int gzip_start(struct decoder *decoder, const struct seek_point *point)
 {
-    struct gzip *gzip = xcalloc(1, sizeof *gzip);
+    struct gzip *gzip = decoder->state = xcalloc(1, sizeof *gzip);
     gzip->is_raw = point->window_size != 0;
-    if (inflateInit2(&gzip->stream, gzip->is_raw ? RAW : WRAPPED) == Z_OK &&
-        (!gzip->is_raw || restore(gzip, decoder->table, point)))
-        return gzip;
-    gzip_end(gzip);
-    return NULL;
+    if (inflateInit2(&gzip->stream, gzip->is_raw ? RAW : WRAPPED) != Z_OK)
+        return -ENOMEM;
+    return gzip->is_raw ? restore(gzip, decoder->table, point) : 0;
 }
 
 static enum decode_event next_member(struct decoder *decoder, struct gzip *gzip)
@@ -87,6 +88,8 @@ static enum decode_event gzip_decode(struct decoder *decoder, struct output *out
     bool at_boundary = (stream->data_type & (AT_BLOCK_END | IN_LAST_BLOCK)) == AT_BLOCK_END;
     if (status == Z_OK)
         return scanning && at_boundary && stream->total_out ? DECODE_BOUNDARY : DECODE_MORE;
+    if (status == Z_MEM_ERROR)
+        return decoder_lacks_memory(decoder);
     if (status != Z_BUF_ERROR)
         return DECODE_CORRUPT;
     /* An empty block can pass with neither input nor output, which zlib also reports this way. */
@@ -104,17 +107,23 @@ static void gzip_mark(struct decoder *decoder, struct seek_point *point, struct 
     point->window_offset = windows->size;
     size_t room = ZSTD_compressBound(size);
     size_t compressed = ZSTD_compress(buffer_extend(windows, room), room, window, size, 1);
-    /* On a failure, one byte that no reader will take for a window. */
-    point->window_size = ZSTD_isError(compressed) ? 1 : (uint32_t)compressed;
+    if (ZSTD_isError(compressed)) /* there is room enough, so only memory can lack */
+        decoder_lacks_memory(decoder);
+    else
+        point->window_size = (uint32_t)compressed;
     buffer_truncate(windows, point->window_offset + point->window_size);
 }
 
-/* A member ends with its length, which a flipped bit near the end leaves nearly right. */
-static bool gzip_has_trailer(const uint8_t tail[8], uint64_t frame_bytes)
+/*
+ * A member ends with its length, which a flipped bit near the end leaves nearly right. One cut in
+ * 8,192 ends in such bytes by chance.
+ */
+static enum tail_kind gzip_judge_tail(const uint8_t tail[8], uint64_t frame_bytes)
 {
     uint32_t length;
     memcpy(&length, tail + 4, sizeof length);
-    return length && llabs((int32_t)(length - (uint32_t)frame_bytes)) < 256 << 10;
+    bool is_near = llabs((int32_t)(length - (uint32_t)frame_bytes)) < 256 << 10;
+    return length && is_near ? TAIL_PERHAPS_TRAILER : TAIL_DATA;
 }
 
 static size_t gzip_memory(const void *state)
@@ -130,5 +139,5 @@ const struct codec gzip_codec = {
     .end = gzip_end,
     .memory = gzip_memory,
     .mark = gzip_mark,
-    .has_trailer = gzip_has_trailer,
+    .judge_tail = gzip_judge_tail,
 };

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "store/codec/compressed_store.h"
-#include "store/codec/decoder.h"
+#include "store/codec/decoder_pool.h"
 #include "store/setting.h"
 #include "store/stores.h"
 
@@ -15,6 +15,7 @@ enum {
     WINDOW_BYTES_PER_DOUBLING = 128 << 20,
     FREE_BYTES = 128 << 20, /* may be decompressed at any ratio */
     DEFAULT_RATIO = 500,
+    DOUBTFUL_BYTES = 1 << 20, /* far more input than a decoder that has lost its way gets through */
 };
 
 #define LIMIT_DECOMPRESSED_BYTES (UINT64_C(1) << 40)
@@ -23,8 +24,12 @@ struct scan {
     struct decoder *decoder;
     struct seek_header header;
     struct buffer points, windows;
-    uint64_t last_point, frame_start; /* in the content */
     uint32_t max_ratio;
+
+    /* Places in the content. */
+    uint64_t last_point, frame_start;
+    uint64_t before_last_data; /* before the last piece of input that is not all zeros */
+    uint64_t before_doubt;     /* before the last DOUBTFUL_BYTES of input */
 };
 
 static void add_point(struct scan *scan, bool needs_window)
@@ -72,39 +77,85 @@ static bool is_bomb(const struct scan *scan, struct compressed_survey *survey)
     return survey->damage[0];
 }
 
-/* Corrupt data can send a decoder past the true end, which looks like a cut. */
-static enum decode_event confirm_cut(struct scan *scan)
+static bool is_all_zeros(const uint8_t *bytes, size_t size)
 {
-    struct decoder *decoder = scan->decoder;
-    uint8_t tail[8];
-    if (!decoder->codec->has_trailer || decoder->compressed->size < sizeof tail)
-        return DECODE_CUT;
-    decoder->failure = store_read(decoder->compressed, tail, sizeof tail,
-                                  decoder->compressed->size - sizeof tail, decoder->request);
-    if (decoder->failure)
-        return DECODE_FAILED;
-    return decoder->codec->has_trailer(tail, decoder->position - scan->frame_start) ? DECODE_CORRUPT
-                                                                                    : DECODE_CUT;
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static void describe_end(struct scan *scan, enum decode_event event,
-                         struct compressed_survey *survey)
+static enum decode_event step(struct stores *stores, struct scan *scan, struct output *out)
+{
+    struct decoder *decoder = scan->decoder;
+    uint64_t position = decoder->position, loaded = decoder->loaded;
+    out->size = 0;
+    enum decode_event event = decoder_pool_run(stores->decoders, decoder, out);
+    if (decoder->loaded > loaded &&
+        !is_all_zeros(decoder->piece, (decoder->loaded - 1) % SEEK_PIECE_BYTES + 1))
+        scan->before_last_data = position;
+    if (decoder->loaded + DOUBTFUL_BYTES <= decoder->compressed->size)
+        scan->before_doubt = decoder->position;
+    note_event(scan, event);
+    return event;
+}
+
+/* A fault may lie anywhere since the last check that passed, however late it showed. */
+static void describe_corruption(struct scan *scan, struct compressed_survey *survey)
+{
+    scan->header.size = scan->frame_start;
+    snprintf(survey->damage, sizeof survey->damage,
+             "corrupt %s data at or before byte %" PRIu64 ", so %s can be trusted",
+             scan->decoder->codec->name, decoder_compressed_position(scan->decoder),
+             scan->frame_start ? "only its earlier frames" : "none of it");
+}
+
+/*
+ * The input ran out, as it also does when corrupt data sends a decoder past the true end, or when
+ * the decoder takes the zeros of an unfinished download for data.
+ */
+static int describe_cut(struct scan *scan, struct compressed_survey *survey)
+{
+    struct decoder *decoder = scan->decoder;
+    const struct codec *codec = decoder->codec;
+    uint64_t size = decoder->compressed->size;
+    uint8_t tail[8] = {0};
+    size_t count = min_u64(sizeof tail, size);
+    TRY(store_read(decoder->compressed, tail + sizeof tail - count, count, size - count,
+                   decoder->request));
+    enum tail_kind kind = TAIL_DATA;
+    if (codec->judge_tail)
+        kind = codec->judge_tail(tail, decoder->position - scan->frame_start);
+    if (kind == TAIL_TRAILER ||
+        (kind == TAIL_PERHAPS_TRAILER && scan->before_doubt <= scan->frame_start)) {
+        describe_corruption(scan, survey);
+        return 0;
+    }
+    const char *doubt = "";
+    if (kind == TAIL_PERHAPS_TRAILER) {
+        scan->header.size = scan->before_doubt;
+        doubt = ", or corrupt just before that";
+    } else if (is_all_zeros(tail, sizeof tail)) {
+        scan->header.size = max_u64(scan->before_last_data, scan->frame_start);
+        doubt = ", and it ends in zeros as an unfinished download does";
+    }
+    snprintf(survey->damage, sizeof survey->damage, "cut at byte %" PRIu64 ", inside its %s data%s",
+             size, codec->name, doubt);
+    return 0;
+}
+
+static int describe_end(struct scan *scan, enum decode_event event,
+                        struct compressed_survey *survey)
 {
     const struct decoder *decoder = scan->decoder;
     const char *name = decoder->codec->name;
-    uint64_t at = decoder_compressed_position(decoder);
-    /* A fault may lie anywhere since the last check that passed, however late it showed. */
-    scan->header.size = event == DECODE_CORRUPT ? scan->frame_start : decoder->position;
+    scan->header.size = decoder->position;
+    if (event == DECODE_CUT)
+        return describe_cut(scan, survey);
     if (event == DECODE_CORRUPT)
-        snprintf(survey->damage, sizeof survey->damage,
-                 "corrupt %s data at or before byte %" PRIu64 ", so %s can be trusted", name, at,
-                 scan->frame_start ? "only its earlier frames" : "none of it");
-    else if (event == DECODE_CUT)
-        snprintf(survey->damage, sizeof survey->damage,
-                 "cut at byte %" PRIu64 ", inside its %s data", decoder->compressed->size, name);
+        describe_corruption(scan, survey);
     else if (event == DECODE_TRAILING)
         snprintf(survey->damage, sizeof survey->damage,
-                 "byte %" PRIu64 ": after the %s data come bytes that are not %s", at, name, name);
+                 "byte %" PRIu64 ": after the %s data come bytes that are not %s",
+                 decoder_compressed_position(decoder), name, name);
+    return decoder->failure;
 }
 
 static int run(struct stores *stores, struct scan *scan, struct compressed_survey *survey)
@@ -116,18 +167,13 @@ static int run(struct stores *stores, struct scan *scan, struct compressed_surve
     enum decode_event event = DECODE_MORE;
     add_point(scan, false);
     while (event < DECODE_END && !is_bomb(scan, survey)) {
-        out.size = 0;
-        event = decoder_run(scan->decoder, &out);
+        event = step(stores, scan, &out);
         block_writer_add(&writer, out.bytes, out.size);
-        note_event(scan, event);
     }
     stores->bytes_decompressed += scan->decoder->position;
     block_writer_finish(&writer, true);
     free(out.bytes);
-    if (event < DECODE_END)
-        return -EFBIG;
-    describe_end(scan, event == DECODE_CUT ? confirm_cut(scan) : event, survey);
-    return scan->decoder->failure;
+    return event < DECODE_END ? -EFBIG : describe_end(scan, event, survey);
 }
 
 static void write_table(struct scan *scan, struct buffer *table)
@@ -153,18 +199,14 @@ int compressed_scan(struct stores *stores, struct store *compressed,
     /* Random, so that blocks under it can only have come from the bytes that this table checks. */
     struct cache_key key = block_key_random();
     struct scan scan = {
-        .decoder = decoder_start(compressed, codec, NULL, &(struct seek_point){0}),
         .header = {.version = SEEK_TABLE_VERSION, .codec = codec, .key = {key.high, key.low}},
         .max_ratio = setting_number("SHARDFS_MAX_UNPACK_RATIO", DEFAULT_RATIO, 1, UINT32_MAX),
     };
-    if (!scan.decoder)
-        return FAIL(&request->error, EIO, "%s: this system's libraries cannot decompress it",
-                    compressed->name);
-    scan.decoder->request = request;
+    TRY(decoder_start(compressed, codec, NULL, &(struct seek_point){0}, &scan.decoder, request));
     int result = run(stores, &scan, survey);
     if (result == 0)
         write_table(&scan, &survey->table);
-    decoder_free(scan.decoder);
+    decoder_pool_free(stores->decoders, scan.decoder);
     buffer_free(&scan.points);
     buffer_free(&scan.windows);
     return result;

@@ -1,5 +1,6 @@
 /* zstd, which can resume only at the start of a frame. */
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "store/codec/decoder.h"
 
@@ -16,17 +17,15 @@ static void zstd_end(void *state)
     free(state);
 }
 
-static void *zstd_start(struct decoder *decoder, const struct seek_point *point)
+static int zstd_start(struct decoder *decoder, const struct seek_point *point)
 {
-    (void)decoder, (void)point;
-    struct zstd *zstd = xcalloc(1, sizeof *zstd);
+    (void)point;
+    struct zstd *zstd = decoder->state = xcalloc(1, sizeof *zstd);
     zstd->context = ZSTD_createDCtx();
-    if (!zstd->context) {
-        free(zstd);
-        return NULL;
-    }
+    if (!zstd->context)
+        return -ENOMEM;
     ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax, LONGEST_WINDOW_LOG);
-    return zstd;
+    return 0;
 }
 
 static bool may_start_frame(uint8_t byte)
@@ -46,6 +45,8 @@ static enum decode_event zstd_decode(struct decoder *decoder, struct output *out
     ZSTD_inBuffer input = {decoder->input, decoder->available, 0};
     ZSTD_outBuffer output = {out->bytes, out->capacity, out->size};
     size_t status = ZSTD_decompressStream(zstd->context, &output, &input);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        return decoder_lacks_memory(decoder);
     if (ZSTD_isError(status))
         return DECODE_CORRUPT;
     bool moved = input.pos || output.pos > out->size;
