@@ -5,13 +5,17 @@
  *     CONNECTION PATH STATUS FIRST_BYTE BYTES AUTHORIZATION
  * It reads CONTROL/rules before each request. Those are words:
  *     only=TEXT     the other rules hold only for paths with this text
- *     times=N       and only for the next N such requests
+ *     times=N       and only for the next N such requests, or those that follow after=N more
  *     status=N      refuse, with a body that quotes the request as S3's do; retry-after=SECONDS
  *     redirect=URL  send the client to URL and the path; redirect-query=TEXT is added to it
  *     reset, stall  drop the connection, or never answer
  *     cut=N         hang up after N bytes of the body
  *     most=N        answer a range with at most its first N bytes
  *     shift=N       answer with a range that starts N bytes late
+ *     as=N          give a range this status; with no-content-range, do not say which it is
+ *     total=N       claim that the object has N bytes, in a range or in a refusal
+ *     body=FILE     send CONTROL/FILE in place of the right bytes
+ *     header=N:V    add this header to any answer, with spaces for each _
  *     no-ranges, no-length, no-version
  *     delay=MS      before each answer
  *     rate=N        bytes a second on each connection
@@ -33,7 +37,7 @@
 enum { HEAD_BYTES = 8192, PIECE_BYTES = 128 << 10 };
 
 static struct {
-    const char *root;
+    const char *root, *control;
     char *rules_path;
     int log;
     pthread_mutex_t lock;
@@ -86,8 +90,9 @@ static void load_rules(struct exchange *exchange)
         server.used = 0;
     server.rules_file = status.st_ino;
     server.rules_time = status.st_mtim;
-    holds = holds && strstr(exchange->path, only) &&
-            server.used++ < number(exchange, "times", UINT64_MAX);
+    uint64_t after = number(exchange, "after", 0);
+    holds = holds && strstr(exchange->path, only) && server.used++ >= after &&
+            server.used - after <= number(exchange, "times", UINT64_MAX);
     pthread_mutex_unlock(&server.lock);
     free(only);
     if (!holds)
@@ -119,6 +124,15 @@ static bool send_text(const struct exchange *exchange, struct buffer *text)
     return sent;
 }
 
+static void add_header(const struct exchange *exchange, struct buffer *reply)
+{
+    SCOPED_FREE char *line = word(rule(exchange, "header"));
+    for (char *at = line; (at = strchr(at, '_'));)
+        *at = ' ';
+    if (*line)
+        buffer_printf(reply, "%s\r\n", line);
+}
+
 static bool refuse(const struct exchange *exchange, uint64_t status)
 {
     struct buffer reply = {0};
@@ -132,6 +146,10 @@ static bool refuse(const struct exchange *exchange, uint64_t status)
         buffer_printf(&reply, "Location: %s%s%s\r\n", target, exchange->path, query);
     if (rule(exchange, "retry-after"))
         buffer_printf(&reply, "Retry-After: %" PRIu64 "\r\n", number(exchange, "retry-after", 0));
+    if (rule(exchange, "total"))
+        buffer_printf(&reply, "Content-Range: bytes */%" PRIu64 "\r\n",
+                      number(exchange, "total", 0));
+    add_header(exchange, &reply);
     buffer_printf(&reply, "\r\n%s", body);
     free(body);
     free(query);
@@ -146,6 +164,8 @@ static bool send_body(const struct exchange *exchange, int file, uint64_t first,
     uint64_t most = min_u64(size, number(exchange, "cut", UINT64_MAX));
     for (uint64_t sent = 0; sent < most;) {
         size_t piece = min_u64(PIECE_BYTES, most - sent);
+        if (rate)
+            piece = min_u64(piece, divide_up((uint64_t)rate, 10));
         double early = rate ? started + (double)(sent + piece) / rate - clock_seconds() : 0;
         if (early > 0)
             usleep((useconds_t)(early * 1e6));
@@ -155,6 +175,19 @@ static bool send_body(const struct exchange *exchange, int file, uint64_t first,
         sent += (uint64_t)done;
     }
     return most == size;
+}
+
+/* Returns the size of the file that now has this descriptor. */
+static uint64_t replace_body(const struct exchange *exchange, int file)
+{
+    SCOPED_FREE char *name = word(rule(exchange, "body"));
+    SCOPED_FREE char *path = xformat("%s/%s", server.control, name);
+    int other = open(path, O_RDONLY);
+    if (other < 0)
+        abort();
+    dup2(other, file);
+    close(other);
+    return (uint64_t)lseek(file, 0, SEEK_END);
 }
 
 static bool send_file(const struct exchange *exchange, int file, const struct stat *status)
@@ -169,16 +202,21 @@ static bool send_file(const struct exchange *exchange, int file, const struct st
             return refuse(exchange, 416);
         end = min_u64(strtoull(dash + 1, NULL, 10) + 1, size);
         end = min_u64(end, first + number(exchange, "most", size));
-        buffer_printf(&reply,
-                      "HTTP/1.1 206 Part\r\nContent-Range: bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64
-                      "\r\n",
-                      first, end - 1, size);
+        buffer_printf(&reply, "HTTP/1.1 %" PRIu64 " Part\r\n", number(exchange, "as", 206));
+        if (!rule(exchange, "no-content-range"))
+            buffer_printf(&reply, "Content-Range: bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64 "\r\n",
+                          first, end - 1, number(exchange, "total", size));
     } else {
         buffer_append_text(&reply, "HTTP/1.1 200 OK\r\n");
     }
     if (!rule(exchange, "no-version"))
         buffer_printf(&reply, "ETag: \"%ld.%ld\"\r\n", status->st_mtim.tv_sec,
                       status->st_mtim.tv_nsec);
+    add_header(exchange, &reply);
+    if (rule(exchange, "body")) {
+        first = 0;
+        end = replace_body(exchange, file);
+    }
     if (rule(exchange, "no-length"))
         buffer_append_text(&reply, "Connection: close\r\n\r\n");
     else
@@ -267,6 +305,7 @@ int main(int count, char **words)
     }
     signal(SIGPIPE, SIG_IGN);
     server.root = words[1];
+    server.control = words[2];
     int listener = start(words[2]), client;
     for (unsigned connection = 1; listener >= 0 && (client = accept(listener, NULL, NULL)) >= 0;) {
         struct exchange *exchange = xcalloc(1, sizeof *exchange);

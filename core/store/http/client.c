@@ -63,9 +63,6 @@ static int explain_status(struct http_exchange *exchange, bool is_s3, struct err
             fix = "no AWS key was found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
         return FAIL(error, EACCES, "access denied (%s); %s", answer, fix);
     }
-    if (status == 416)
-        return FAIL(error, EIO, "changed while in use (%s); mount again to read the new content",
-                    answer);
     exchange->may_pass = status == 206 || status == 408 || status == 429 || status >= 500;
     if (status == 206)
         return FAIL(error, EIO, "the server sent only a part of the range");
@@ -124,6 +121,13 @@ static int back_off(unsigned failures, double asked, const struct request *reque
     return request_cancelled(request) ? -EINTR : 0;
 }
 
+/* Some servers have a web page for every file that they lack, such as an unpublished index. */
+static unsigned retries_allowed(const struct attempt *attempt, int result)
+{
+    bool may_be_absent = result == -EBADMSG && !attempt->call->range.end;
+    return min_u64(attempt->client->max_retries, may_be_absent ? 1 : UINT64_MAX);
+}
+
 static int try_until_done(struct attempt *attempt)
 {
     struct http_call *call = attempt->call;
@@ -146,7 +150,7 @@ static int try_until_done(struct attempt *attempt)
         if (exchange->position >= furthest + PROGRESS_BYTES) {
             furthest = exchange->position;
             failures = 0;
-        } else if (failures == attempt->client->max_retries) {
+        } else if (failures >= retries_allowed(attempt, result)) {
             error_prefix(&attempt->request->error, "gave up after %u %s: ", failures + 1,
                          failures ? "tries" : "try");
             return result;
@@ -164,7 +168,7 @@ int http_run(struct http_client *client, struct http_call *call, struct request 
         SCOPED_FREE char *name = http_name(call->location);
         error_prefix(&request->error, "%s: ", name);
     }
-    return result;
+    return result == -EPROTO ? -EIO : result;
 }
 
 char *http_address(struct http_client *client, const char *location)

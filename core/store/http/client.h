@@ -18,7 +18,10 @@ struct http_client {
 struct http_client *http_client_create(unsigned descriptors);
 void http_client_destroy(struct http_client *client);
 
-/* Fails with -ENOENT for 404 and 410, -EACCES for 401 and 403, or as a callback did. */
+/*
+ * Fails with -ENOENT for 404 and 410, -EACCES for 401 and 403, -EBADMSG for a web page in place of
+ * data, -EILSEQ if the call decodes and that is impossible, or as a callback did.
+ */
 int http_run(struct http_client *client, struct http_call *call, struct request *request);
 
 /* The location without its user, password and query. Free it. */

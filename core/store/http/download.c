@@ -2,18 +2,33 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/log.h"
 #include "store/http/client.h"
 
-enum { FIRST_BYTES = 65536 }; /* as much as a shard's identity needs */
+enum {
+    FIRST_BYTES = 65536, /* as much as a shard's identity needs */
+    MOST_FIRST_ANSWERS = 4,
+    MAGIC_BYTES = 4,
+};
+
+/* A first answer that waits for another to agree with it. None of its bytes are kept. */
+struct witness {
+    bool exists;
+    struct http_reply reply;
+    uint64_t size; /* as announced, or else as counted */
+};
 
 struct download {
     struct remote_object *object;
     struct claim claim; /* on what it has yet to put in the cache */
     struct block_writer writer;
     uint64_t enough; /* where to hang up on a server that sends more than was asked */
-    bool is_first;   /* the object is not known yet, so nobody waits and there is no claim */
+
+    bool is_first; /* the object is not known yet, so nobody waits and there is no claim */
+    struct witness *witness;
+    bool is_doubted; /* this answer has become the witness */
 };
 
 void remote_object_free(void *value)
@@ -35,7 +50,8 @@ static void warn_about(const struct remote_object *object, const char *problem)
 static void adopt(struct download *download, const struct http_reply *reply)
 {
     struct remote_object *object = download->object;
-    object->store.size = reply->size;
+    object->first = *reply;
+    object->store.size = reply->size == HTTP_UNKNOWN_SIZE ? download->witness->size : reply->size;
     object->store.mtime.tv_sec = reply->mtime;
     object->has_version = reply->version != 0;
     object->store.version = object->has_version ? reply->version : block_key_random().low;
@@ -43,8 +59,8 @@ static void adopt(struct download *download, const struct http_reply *reply)
         warn_about(object, "the server gives neither ETag nor Last-Modified, so only a change of "
                            "size can be noticed, and nothing is cached between mounts");
     SCOPED_FREE char *address = http_address(object->stores->http, object->location);
-    SCOPED_FREE char *facts =
-        xformat("%" PRIu64 " %" PRIu64 " %s", object->store.version, object->store.size, address);
+    SCOPED_FREE char *facts = xformat("%" PRIu64 " %" PRIu64 " %s%s", object->store.version,
+                                      reply->size, address, object->is_decoded ? " decoded" : "");
     object->key = download->writer.key = block_key_of(facts, strlen(facts));
 }
 
@@ -66,31 +82,87 @@ static void take_whole(struct download *download, const struct http_reply *reply
         claim_update(&download->claim, (struct range){0, download->enough});
 }
 
+static bool agree(const struct http_reply *a, const struct http_reply *b)
+{
+    return a->size == b->size && a->version == b->version && a->encoding == b->encoding &&
+           a->is_html == b->is_html;
+}
+
+/* A plain part of something larger is put to the test by the request for the rest. */
+static bool is_believed(const struct http_reply *reply, const struct witness *witness)
+{
+    if (!reply->is_whole && reply->encoding == HTTP_PLAIN && reply->size > FIRST_BYTES)
+        return true;
+    return witness->exists && agree(reply, &witness->reply);
+}
+
+static void take_first(struct download *download, const struct http_reply *reply)
+{
+    block_writer_finish(&download->writer, false);
+    download->object->ignores_ranges = false;
+    download->enough = UINT64_MAX;
+    download->is_doubted = !is_believed(reply, download->witness);
+    if (download->is_doubted)
+        *download->witness = (struct witness){.reply = *reply};
+    else
+        adopt(download, reply);
+}
+
+static int check_later(const struct remote_object *object, const struct http_reply *reply,
+                       struct error *error)
+{
+    const struct http_reply *first = &object->first;
+    if (reply->encoding != first->encoding && reply->version == first->version)
+        return FAIL(error, EPROTO, "the server changed its Content-Encoding between two answers");
+    if (reply->is_html && !first->is_html)
+        return FAIL(error, EPROTO, "the server sent a web page in place of the file");
+    if ((object->has_version && reply->version != first->version) ||
+        reply->encoding != first->encoding ||
+        (reply->size != HTTP_UNKNOWN_SIZE && reply->size != object->store.size))
+        return FAIL(error, EIO, STORE_CHANGED);
+    if (reply->size == HTTP_UNKNOWN_SIZE && first->size != HTTP_UNKNOWN_SIZE)
+        return FAIL(error, EPROTO, "the server did not say which bytes it sent");
+    return 0;
+}
+
 static int on_reply(void *context, const struct http_reply *reply, struct error *error)
 {
     struct download *download = context;
-    const struct remote_object *object = download->object;
-    if (download->is_first && reply->start == 0) {
-        block_writer_finish(&download->writer, false);
-        adopt(download, reply);
-    } else if ((object->has_version && reply->version != object->store.version) ||
-               (reply->size != HTTP_UNKNOWN_SIZE && reply->size != object->store.size)) {
-        return FAIL(error, EIO, STORE_CHANGED);
-    }
+    if (download->is_first && reply->range.start == 0)
+        take_first(download, reply);
+    else if (!download->is_doubted)
+        TRY(check_later(download->object, reply, error));
+    if (download->is_doubted)
+        return 0;
     if (reply->is_whole)
         take_whole(download, reply);
-    if (reply->start != download->writer.position) {
+    if (reply->range.start != download->writer.position) {
         block_writer_finish(&download->writer, false);
-        download->writer.position = reply->start;
+        download->writer.position = reply->range.start;
     }
     return 0;
+}
+
+static int count_doubted(struct witness *witness, size_t size)
+{
+    witness->size += size;
+    return witness->reply.size != HTTP_UNKNOWN_SIZE && witness->size > FIRST_BYTES ? HTTP_ENOUGH
+                                                                                   : 0;
 }
 
 static int on_bytes(void *context, const char *bytes, size_t size, struct error *error)
 {
     struct download *download = context;
     struct block_writer *writer = &download->writer;
-    if (!range_fits(writer->position, size, download->object->store.size))
+    bool fits = range_fits(writer->position, size, download->object->store.size);
+    if (download->is_first && !download->is_doubted && !fits) { /* the witness was cut short */
+        download->is_doubted = true;
+        download->witness->exists = false;
+        download->witness->size = writer->position;
+    }
+    if (download->is_doubted)
+        return count_doubted(download->witness, size);
+    if (!fits)
         return FAIL(error, EIO, STORE_CHANGED);
     block_writer_add(writer, bytes, size);
     uint64_t cached = writer->position - writer->held;
@@ -105,7 +177,8 @@ static int transfer(struct download *download, struct range range, struct reques
 {
     struct remote_object *object = download->object;
     struct http_call call = {.location = object->location,
-                             .range = range,
+                             .range = object->is_decoded ? (struct range){0, 0} : range,
+                             .decodes = object->is_decoded,
                              .on_reply = on_reply,
                              .on_bytes = on_bytes,
                              .context = download};
@@ -119,22 +192,74 @@ static int transfer(struct download *download, struct range range, struct reques
     download->writer.position = range.start;
     download->writer.to_disk = true;
     int result = http_run(object->stores->http, &call, request);
-    if (result == 0 && object->store.size == HTTP_UNKNOWN_SIZE)
-        object->store.size = download->writer.position;
-    block_writer_finish(&download->writer, download->writer.position == object->store.size);
+    bool at_end = !download->is_doubted && download->writer.position == object->store.size;
+    block_writer_finish(&download->writer, at_end);
 
     LOCK_SCOPE(&object->lock);
     free(object->shortcut);
     object->shortcut = call.shortcut;
-    if (result == 0 && download->writer.position < min_u64(range.end, object->store.size))
+    if (result || download->is_first)
+        return result;
+    if (download->writer.position < min_u64(range.end, object->store.size))
         return FAIL(&request->error, EIO, "%s: " STORE_CHANGED, object->store.name);
-    return result;
+    return 0;
+}
+
+/* Each request asks for a little more, which exposes a server that calls any part the whole. */
+static int learn_object(struct remote_object *object, struct wanted start, struct request *request)
+{
+    struct witness witness = {0};
+    for (uint64_t i = 0; i < MOST_FIRST_ANSWERS; i++) {
+        struct wanted wanted = start;
+        struct download download = {
+            .object = object, .writer.wanted = &wanted, .is_first = true, .witness = &witness};
+        TRY(transfer(&download, (struct range){0, FIRST_BYTES + i * BLOCK_BYTES}, request));
+        uint64_t end = download.writer.position;
+        if (download.is_doubted)
+            witness.exists = true; /* only now, since a try that failed bears no witness */
+        else if (object->first.size != HTTP_UNKNOWN_SIZE || end == object->store.size)
+            return 0;
+    }
+    return FAIL(&request->error, EIO, "%s: the server's answers contradict each other",
+                object->store.name);
+}
+
+/*
+ * As a rule an encoded object is taken as it is stored, since codec/ recognises gzip and zstd and
+ * can seek in them. That fails if the gzip holds a file that is itself read by seeking.
+ */
+static bool needs_decoding(enum http_encoding encoding, char *start, size_t size)
+{
+    static const char *const magics[] = {"\x1f\x8b",
+                                         "\x28\xb5\x2f\xfd",
+                                         "\xfd"
+                                         "7zX",
+                                         "BZh",
+                                         "PAR1",
+                                         "PK\3\4",
+                                         "ARRO"};
+    char inside[MAGIC_BYTES] = {0};
+    z_stream stream = {.next_in = (Bytef *)start,
+                       .avail_in = (uInt)size,
+                       .next_out = (Bytef *)inside,
+                       .avail_out = sizeof inside};
+    if (encoding != HTTP_GZIP || inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
+        return encoding == HTTP_UNMARKED;
+    inflate(&stream, Z_SYNC_FLUSH);
+    inflateEnd(&stream);
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if (memcmp(inside, magics[i], strlen(magics[i])) == 0)
+            return true;
+    return false;
 }
 
 int download_first(struct remote_object *object, struct request *request)
 {
-    struct download download = {.object = object, .is_first = true};
-    return transfer(&download, (struct range){0, FIRST_BYTES}, request);
+    char start[BLOCK_BYTES] = {0};
+    struct wanted wanted = {start, sizeof start, 0};
+    TRY(learn_object(object, wanted, request));
+    object->is_decoded = needs_decoding(object->first.encoding, start, sizeof start);
+    return object->is_decoded ? learn_object(object, wanted, request) : 0;
 }
 
 /* The range to ask for: the first block that is wanted, and what is missing around it. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "store/http/exchange.h"
 #include "store/stores.h"
 
 /* It keeps the version that it first had: bytes of another are refused before they are used. */
@@ -13,6 +14,8 @@ struct remote_object {
     char *location;
     struct cache_key key;
     bool has_version; /* else the version is made up, so that no later mount trusts our caches */
+    struct http_reply first; /* which every later answer must agree with */
+    bool is_decoded;         /* it is what its Content-Encoding holds, and so comes only whole */
     atomic_bool ignores_ranges;
 
     pthread_mutex_t lock; /* guards `shortcut` */
@@ -21,7 +24,10 @@ struct remote_object {
 
 void remote_object_free(void *value);
 
-/* Learns the size, time, version and key of a new object, with one request for its first bytes. */
+/*
+ * Learns the size, time, version and key of a new object, with a request for its first bytes. An
+ * answer that no later one would put to the test is believed only once a second agrees with it.
+ */
 int download_first(struct remote_object *object, struct request *request);
 
 /* Supplies all of `wanted`, and brings along what the cache lacks of `near`. */

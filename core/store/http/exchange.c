@@ -3,11 +3,11 @@
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <xxhash.h>
 
+#include "base/buffer.h"
 #include "base/claims.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "store/http/headers.h"
 
 enum { RECEIVE_BYTES = 256 << 10, ERROR_BODY_BYTES = 16384, SLOWEST_BYTES_A_SECOND = 512 };
 
@@ -27,10 +27,9 @@ struct transfer {
     struct request *request;
     CURL *curl;
     bool began, delivering;
-    int verdict;      /* not 0 once a callback has ended the transfer */
-    uint64_t size;    /* of the object */
-    uint64_t promise; /* where the response said that it would end */
-    struct buffer error_body;
+    int verdict; /* not 0 once a callback has ended the transfer */
+    struct http_reply reply;
+    struct buffer held; /* the body of an error, or of a part whose length is not known yet */
 };
 
 struct http_connections *http_connections_create(unsigned limit, long timeout_seconds)
@@ -82,100 +81,76 @@ static void return_handle(struct http_connections *connections, CURL *curl)
     connections->idle[connections->idle_count++] = curl;
 }
 
-static const char *header(const struct transfer *transfer, const char *name)
-{
-    struct curl_header *found;
-    bool has = curl_easy_header(transfer->curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK;
-    return has ? found->value : "";
-}
-
-/* "bytes FIRST-LAST/SIZE" */
-static bool parse_content_range(const char *text, struct range *range, uint64_t *size)
-{
-    uint64_t last = 0;
-    if (!text_starts_with(text, "bytes "))
-        return false;
-    text = text_read_padded(text + strlen("bytes "), 1, &range->start);
-    if (!text || *text != '-')
-        return false;
-    text = text_read_padded(text + 1, 1, &last);
-    if (!text || *text != '/')
-        return false;
-    text = text_read_padded(text + 1, 1, size);
-    range->end = last + 1;
-    return text && !*text && range->start <= last && last < *size && *size <= INT64_MAX;
-}
-
-static void read_version(const struct transfer *transfer, struct http_reply *reply)
-{
-    const char *modified = header(transfer, "Last-Modified");
-    time_t mtime = curl_getdate(modified, NULL);
-    reply->mtime = mtime > 0 ? mtime : 0;
-    const char *tag = header(transfer, "ETag");
-    if (tag[0] == 'W' && tag[1] == '/') /* a proxy may weaken a tag now and then */
-        tag += 2;
-    if (*tag)
-        reply->version = XXH3_64bits(tag, strlen(tag)) | 1;
-    else
-        reply->version = (uint64_t)reply->mtime * 1000000000;
-}
-
-/* Runs once the headers are in. */
-static int begin(struct transfer *transfer)
+/* Runs once the headers are in, with the first bytes of the body. */
+static int begin(struct transfer *transfer, const char *body, size_t size)
 {
     struct http_exchange *exchange = transfer->exchange;
+    struct error *error = &transfer->request->error;
     transfer->began = true;
     curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &exchange->status);
+    long status = exchange->status;
     if (exchange->call->upload) {
-        exchange->complete = exchange->status / 100 == 2;
+        exchange->complete = status / 100 == 2;
         return 0;
     }
-    struct http_reply reply = {.is_whole = exchange->status == 200};
-    struct range range = {0, 0};
-    if (exchange->status == 200) {
-        curl_off_t length = -1;
-        curl_easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
-        range.end = reply.size = length < 0 ? HTTP_UNKNOWN_SIZE : (uint64_t)length;
-    } else if (exchange->status == 206) {
-        if (!parse_content_range(header(transfer, "Content-Range"), &range, &reply.size) ||
-            range.start != exchange->position)
-            return FAIL(&transfer->request->error, EIO,
-                        "the server sent another range than the one from byte %" PRIu64,
-                        exchange->position);
-    } else if (exchange->status != 416 || exchange->position != 0) {
-        return 0; /* but an object with no first byte is empty */
-    }
-    read_version(transfer, &reply);
-    reply.start = exchange->position = range.start;
-    transfer->size = reply.size;
-    transfer->promise = range.end;
-    transfer->delivering = exchange->status != 416;
-    exchange->complete = exchange->status == 416;
-    return exchange->call->on_reply(exchange->call->context, &reply, &transfer->request->error);
+    if (status != 200 && status != 206 && status != 416)
+        return 0;
+    TRY(http_read_reply(transfer->curl, exchange, body, size, &transfer->reply, error));
+    TRY(exchange->call->on_reply(exchange->call->context, &transfer->reply, error));
+    exchange->position = transfer->reply.range.start;
+    transfer->delivering = status != 416;
+    exchange->complete = status == 416;
+    return 0;
 }
 
 static int deliver(struct transfer *transfer, const char *bytes, size_t size)
 {
     struct http_exchange *exchange = transfer->exchange;
-    if (!transfer->delivering) {
-        buffer_append(&transfer->error_body, bytes, size);
-        return transfer->error_body.size > ERROR_BODY_BYTES ? HTTP_ENOUGH : 0;
-    }
-    if (size > transfer->promise - exchange->position)
-        return FAIL(&transfer->request->error, EIO, "the server sent more than it announced");
     exchange->position += size;
-    exchange->received += size;
     return exchange->call->on_bytes(exchange->call->context, bytes, size,
                                     &transfer->request->error);
+}
+
+/* Only its end shows whether such a body is the range that it claims to be. */
+static bool is_held_back(const struct transfer *transfer)
+{
+    return transfer->delivering && !transfer->reply.is_whole && !transfer->reply.has_length;
+}
+
+static int receive(struct transfer *transfer, const char *bytes, size_t size)
+{
+    struct http_exchange *exchange = transfer->exchange;
+    if (!transfer->delivering) {
+        buffer_append(&transfer->held, bytes, size);
+        return transfer->held.size > ERROR_BODY_BYTES ? HTTP_ENOUGH : 0;
+    }
+    exchange->received += size;
+    if (exchange->received > transfer->reply.range.end - transfer->reply.range.start)
+        return FAIL(&transfer->request->error, EPROTO, "the server sent more than it announced");
+    if (!is_held_back(transfer))
+        return deliver(transfer, bytes, size);
+    buffer_append(&transfer->held, bytes, size);
+    return 0;
+}
+
+static int end_body(struct transfer *transfer)
+{
+    uint64_t size = transfer->reply.range.end - transfer->reply.range.start;
+    if (!transfer->delivering || transfer->reply.size == HTTP_UNKNOWN_SIZE)
+        return 0;
+    if (transfer->exchange->received != size)
+        return FAIL(&transfer->request->error, EPROTO, HTTP_WRONG_LENGTH,
+                    transfer->exchange->received, size);
+    return is_held_back(transfer) ? deliver(transfer, transfer->held.data, size) : 0;
 }
 
 static size_t on_body(char *bytes, size_t unit, size_t count, void *context)
 {
     struct transfer *transfer = context;
     if (!transfer->began)
-        transfer->verdict = begin(transfer);
+        transfer->verdict = begin(transfer, bytes, unit * count);
     if (transfer->verdict == 0)
-        transfer->verdict = deliver(transfer, bytes, unit * count);
+        transfer->verdict = receive(transfer, bytes, unit * count);
     return transfer->verdict ? 0 : unit * count;
 }
 
@@ -249,6 +224,8 @@ static CURLcode perform(struct transfer *transfer)
             xformat("%" PRIu64 "-%" PRIu64, exchange->position, exchange->call->range.end - 1);
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
     }
+    if (exchange->call->decodes) /* curl then decodes what comes, though none was asked for */
+        curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
@@ -257,7 +234,9 @@ static CURLcode perform(struct transfer *transfer)
     CURLcode code = curl_easy_perform(curl);
     curl_slist_free_all(headers);
     if (code == CURLE_OK && !transfer->began)
-        transfer->verdict = begin(transfer);
+        transfer->verdict = begin(transfer, "", 0);
+    if (code == CURLE_OK && transfer->verdict == 0)
+        transfer->verdict = end_body(transfer);
     return code;
 }
 
@@ -266,14 +245,12 @@ static void read_refusal(const struct transfer *transfer)
 {
     struct http_exchange *exchange = transfer->exchange;
     const char *redirect = NULL;
-    curl_off_t wait = 0;
     curl_easy_getinfo(transfer->curl, CURLINFO_REDIRECT_URL, &redirect);
-    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &wait);
     exchange->redirect = redirect ? xstrndup(redirect, strcspn(redirect, "#")) : NULL;
-    exchange->retry_after = (double)wait;
+    exchange->retry_after = http_named_wait(transfer->curl);
     snprintf(exchange->region, sizeof exchange->region, "%s",
-             header(transfer, "x-amz-bucket-region"));
-    const char *body = transfer->error_body.data, *code = body ? strstr(body, "<Code>") : NULL;
+             http_header(transfer->curl, "x-amz-bucket-region"));
+    const char *body = transfer->held.data, *code = body ? strstr(body, "<Code>") : NULL;
     if (code && sscanf(code, "<Code>%63[A-Za-z]", exchange->code) != 1)
         exchange->code[0] = '\0';
 }
@@ -291,6 +268,8 @@ static int explain(CURLcode code, struct http_exchange *exchange, struct error *
                     "cannot verify the server's TLS certificate (%s); for a private authority, "
                     "set SSL_CERT_FILE to its certificate",
                     cause);
+    case CURLE_BAD_CONTENT_ENCODING:
+        return FAIL(error, EILSEQ, "cannot undo its Content-Encoding");
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
         return FAIL(error, EIO, "%s", cause);
@@ -303,6 +282,7 @@ static int explain(CURLcode code, struct http_exchange *exchange, struct error *
 static int conclude(struct transfer *transfer, CURLcode code)
 {
     struct http_exchange *exchange = transfer->exchange;
+    exchange->may_pass = transfer->verdict == -EPROTO || transfer->verdict == -EBADMSG;
     if (transfer->verdict < 0)
         return transfer->verdict;
     if (transfer->verdict == 0 && code != CURLE_OK)
@@ -313,7 +293,7 @@ static int conclude(struct transfer *transfer, CURLcode code)
     }
     uint64_t end = exchange->call->range.end ? exchange->call->range.end : UINT64_MAX;
     exchange->complete = transfer->verdict == HTTP_ENOUGH || exchange->status == 200 ||
-                         exchange->position >= min_u64(end, transfer->size);
+                         exchange->position >= min_u64(end, transfer->reply.size);
     return 0;
 }
 
@@ -330,6 +310,6 @@ int http_exchange_run(struct http_connections *connections, struct http_exchange
     set_options(transfer.curl, connections);
     int result = conclude(&transfer, perform(&transfer));
     return_handle(connections, transfer.curl);
-    buffer_free(&transfer.error_body);
+    buffer_free(&transfer.held);
     return result;
 }

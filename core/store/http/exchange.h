@@ -9,22 +9,40 @@
 /* From `on_bytes`: end the transfer here, as a success. */
 enum { HTTP_ENOUGH = 1 };
 
+/* The message about a body that does not fill its range. It takes the two sizes. */
+#define HTTP_WRONG_LENGTH "the server sent %" PRIu64 " bytes for a range of %" PRIu64
+
+/* The Content-Encoding. */
+enum http_encoding {
+    HTTP_PLAIN,
+    HTTP_GZIP,
+    HTTP_UNMARKED,       /* brotli or deflate, which cannot be recognised from their bytes */
+    HTTP_OTHER_ENCODING, /* zstd, which can, or a word that names no compression */
+};
+
+/* The headers of an answer that agree with each other. */
 struct http_reply {
-    uint64_t start;   /* the offset of the bytes that follow */
-    uint64_t size;    /* of the whole object */
-    uint64_t version; /* from the ETag or else the time; 0 if the server gives neither */
+    struct range range; /* of the bytes that follow */
+    uint64_t size;      /* of the whole object */
+    uint64_t version;   /* from the ETag or else the time; 0 if the server gives neither */
     time_t mtime;
+    enum http_encoding encoding;
     bool is_whole; /* the whole object follows, whatever was asked */
+    bool has_length, is_html;
 };
 
 struct http_call {
     const char *location;
     struct range range; /* zeroed for the whole object */
+    bool decodes;       /* undo the Content-Encoding, which is possible only for a whole object */
 
     /* Where redirects led last time, or NULL: tried first, and replaced. The caller frees it. */
     char *shortcut;
 
-    /* A retry brings a new reply, which goes on from the last byte or else from the first. */
+    /*
+     * A retry brings a new reply, which goes on from the last byte or else from the first. A
+     * callback fails with -EPROTO to refuse an answer and have the request tried again.
+     */
     int (*on_reply)(void *context, const struct http_reply *reply, struct error *error);
     int (*on_bytes)(void *context, const char *bytes, size_t size, struct error *error);
     void *context;

@@ -99,8 +99,8 @@ static int check_limit(const struct fetch *fetch, uint64_t size, struct error *e
 static int fetch_reply(void *context, const struct http_reply *reply, struct error *error)
 {
     struct fetch *fetch = context;
-    if (!reply->is_whole)
-        return FAIL(error, EIO, "the server sent a part where the whole was asked for");
+    if (reply->range.start != 0 || reply->range.end != reply->size)
+        return FAIL(error, EPROTO, "the server sent a part where the whole was asked for");
     buffer_truncate(fetch->out, fetch->before);
     return reply->size == HTTP_UNKNOWN_SIZE ? 0 : check_limit(fetch, reply->size, error);
 }
@@ -112,6 +112,13 @@ static int fetch_bytes(void *context, const char *bytes, size_t size, struct err
     return check_limit(fetch, fetch->out->size - fetch->before, error);
 }
 
+/* The Content-Encoding of such a file only repeats its name, and its reader expects gzip. */
+static bool is_named_gzip(const char *location)
+{
+    SCOPED_FREE char *name = http_name(location);
+    return text_ends_with_nocase(name, ".gz") || text_ends_with_nocase(name, ".tgz");
+}
+
 static int fetch_object(struct stores *stores, const char *location, uint64_t limit,
                         struct buffer *out, struct request *request)
 {
@@ -119,7 +126,12 @@ static int fetch_object(struct stores *stores, const char *location, uint64_t li
     struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
     struct http_call call = {
         .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
+    call.decodes = !is_named_gzip(location);
     int result = http_run(stores->http, &call, request);
+    if (result == -EILSEQ) { /* people upload plain files with an "encoding" such as UTF-8 */
+        call.decodes = false;
+        result = http_run(stores->http, &call, request);
+    }
     if (result)
         buffer_truncate(out, fetch.before);
     free(call.shortcut);

@@ -1,0 +1,20 @@
+/* What the headers of the latest response on a curl handle say, and whether they agree. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "store/http/exchange.h"
+
+/* The value of a header, or "". It lasts until the next call. */
+const char *http_header(CURL *curl, const char *name);
+
+/*
+ * Reads a 200, 206 or 416 to the request of `exchange`. `body` is as much of the start of the body
+ * as has come. Fails with -EPROTO if the status, range, length and type contradict each other or
+ * the request, and with -EBADMSG if this is a web page in place of data.
+ */
+int http_read_reply(CURL *curl, const struct http_exchange *exchange, const char *body,
+                    size_t body_size, struct http_reply *reply, struct error *error);
+
+/* The seconds for which a refusal asks us to wait, or 0 if it names none. */
+double http_named_wait(CURL *curl);
