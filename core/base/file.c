@@ -81,7 +81,8 @@ int file_make_directories(const char *path, struct error *error)
 }
 
 /* Creates a file beside `path`. The caller frees its name, whatever the result. */
-static int create_temporary(const char *path, char **name, int *file, struct error *error)
+static int create_temporary(const char *path, mode_t mode, char **name, int *file,
+                            struct error *error)
 {
     SCOPED_FREE char *directory = path_directory(path);
     TRY(file_make_directories(directory, error));
@@ -91,17 +92,18 @@ static int create_temporary(const char *path, char **name, int *file, struct err
     if (getrandom(&tail, sizeof tail, 0) != sizeof tail)
         return FAIL_ERRNO(error, "%s: cannot name a temporary file", path);
     *name = xformat("%s.tmp-%016" PRIx64, path, tail);
-    *file = open(*name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    *file = open(*name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (*file < 0)
         return FAIL_ERRNO(error, "%s: cannot create", path);
     return 0;
 }
 
-int file_replace(const char *path, const void *bytes, size_t size, struct error *error)
+static int replace(const char *path, mode_t mode, const void *bytes, size_t size,
+                   struct error *error)
 {
     SCOPED_FREE char *temporary = NULL;
     int file;
-    TRY(create_temporary(path, &temporary, &file, error));
+    TRY(create_temporary(path, mode, &temporary, &file, error));
     bool written = file_write_exactly(file, bytes, size);
     if (close(file) == 0 && written && rename(temporary, path) == 0)
         return 0;
@@ -110,11 +112,21 @@ int file_replace(const char *path, const void *bytes, size_t size, struct error 
     return result;
 }
 
+int file_replace(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    return replace(path, 0666, bytes, size, error);
+}
+
+int file_replace_private(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    return replace(path, 0600, bytes, size, error);
+}
+
 int file_check_replaceable(const char *path, struct error *error)
 {
     SCOPED_FREE char *temporary = NULL;
     int file;
-    TRY(create_temporary(path, &temporary, &file, error));
+    TRY(create_temporary(path, 0600, &temporary, &file, error));
     close(file);
     unlink(temporary);
     return 0;

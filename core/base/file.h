@@ -18,5 +18,7 @@ int file_make_directories(const char *path, struct error *error);
 
 /* It appears whole or not at all, without a wait for the disk. Its directory is made if need be. */
 int file_replace(const char *path, const void *bytes, size_t size, struct error *error);
+/* Likewise, but only its owner can read it. */
+int file_replace_private(const char *path, const void *bytes, size_t size, struct error *error);
 /* Whether that could be done, for asking before long work. */
 int file_check_replaceable(const char *path, struct error *error);

@@ -68,10 +68,10 @@ int split_require_whole(struct split *split, struct request *request)
         if (split_shard_is_short(shard) && !shard_may_be_skipped(shard))
             return FAIL(&request->error, EIO,
                         "%s: it %s, so the classes and labels of %s would be incomplete; "
-                        "restore it, or mount with --skip-bad-shards",
+                        "%s, or mount with --skip-bad-shards",
                         shard_name(shard),
-                        shard_summary(shard)->damaged ? "is damaged" : "lacks samples",
-                        split->name);
+                        shard_summary(shard)->damaged ? "is damaged" : "lacks samples", split->name,
+                        shard_summary(shard)->advice);
     }
     uint64_t length;
     return split_length(split, &length, request);

@@ -39,8 +39,8 @@ static void add_row(struct rows *rows, uint64_t end)
     else if (gap > LONGEST_GAP)
         limit = "64 KiB of blank lines between two rows";
     if (limit) {
-        index_writer_damage(writer, "line %" PRIu64 ": past the limit of %s", rows->line_number,
-                            limit);
+        index_writer_damage_of(writer, DAMAGE_PAST_LIMIT, "line %" PRIu64 ": past the limit of %s",
+                               rows->line_number, limit);
         rows->stopped = true;
         return;
     }
@@ -78,9 +78,9 @@ static void scan_block(struct rows *rows, const char *block, size_t size, uint64
         at = newline + 1;
     }
     if (nul) {
-        index_writer_damage(rows->writer,
-                            "line %" PRIu64 ": corrupt: a NUL byte; or it is not JSONL in UTF-8",
-                            rows->line_number);
+        index_writer_damage_of(rows->writer, DAMAGE_CORRUPT,
+                               "line %" PRIu64 ": corrupt: a NUL byte; or it is not JSONL in UTF-8",
+                               rows->line_number);
         rows->stopped = true;
     }
 }
@@ -101,8 +101,9 @@ static int finish_last_line(struct rows *rows, struct store *store, uint64_t end
     if (whole)
         add_row(rows, end);
     else
-        index_writer_damage(rows->writer, "cut at byte %" PRIu64 ", inside line %" PRIu64,
-                            store->size, rows->line_number);
+        index_writer_damage_of(rows->writer, DAMAGE_CUT,
+                               "cut at byte %" PRIu64 ", inside line %" PRIu64, store->size,
+                               rows->line_number);
     return 0;
 }
 

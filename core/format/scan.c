@@ -16,19 +16,21 @@ static int read_in_scan(struct store *store, void *bytes, size_t size, uint64_t 
 }
 
 /* Damage to the compressed data is the cause of whatever the format met at its end. */
-static void explain_damage(struct index_writer *writer, const char *compression_damage)
+static void explain_damage(struct index_writer *writer, const struct compressed_survey *survey)
 {
-    uint32_t own = writer->header.damage;
-    if (!own && !*compression_damage)
+    struct index_header *header = &writer->header;
+    uint32_t own = header->damage;
+    if (!own && !*survey->damage)
         return;
     if (!own)
-        writer->header.flags |= INDEX_LAST_SAMPLE_WHOLE;
-    writer->header.damage = 0;
-    if (*compression_damage)
-        index_writer_damage(writer, "%s", compression_damage);
+        header->flags |= INDEX_LAST_SAMPLE_WHOLE;
+    header->damage = 0;
+    if (*survey->damage)
+        index_writer_damage_of(writer, survey->is_cut ? DAMAGE_CUT : DAMAGE_CORRUPT, "%s",
+                               survey->damage);
     else
-        index_writer_damage(writer, "once unpacked, %s",
-                            writer->sections[SECTION_STRINGS].data + own);
+        index_writer_damage_of(writer, (header->flags & INDEX_DAMAGE_MASK) >> INDEX_DAMAGE_SHIFT,
+                               "once unpacked, %s", writer->sections[SECTION_STRINGS].data + own);
 }
 
 static void free_survey(struct compressed_survey *survey)
@@ -59,6 +61,6 @@ int format_scan(const struct format *format, void *shared, struct stores *stores
     store_close(content);
     TRY(result);
     buffer_append(&writer->sections[SECTION_SEEK_TABLE], table->data, table->size);
-    explain_damage(writer, survey.damage);
+    explain_damage(writer, &survey);
     return 0;
 }

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/cache_dir.h"
 #include "store/location.h"
 
 /* `shardfs cache prune` takes a file's time for its last use. */
@@ -80,9 +81,9 @@ void index_cache_save(struct index_cache *cache, const struct index_key *key,
                       const struct buffer *bytes)
 {
     struct error error = {"there is no home directory"};
-    if (cache->directory) {
+    if (cache->directory && cache_dir_make(cache->directory, &error) == 0) {
         SCOPED_FREE char *path = path_of(cache, key);
-        if (file_replace(path, bytes->data, bytes->size, &error) == 0)
+        if (file_replace_private(path, bytes->data, bytes->size, &error) == 0)
             return;
     }
     if (!atomic_exchange(&cache->warned, true))

@@ -3,10 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
-enum damage_kind index_damage_kind(const struct index *index)
+static enum damage_kind kind_in_words(const char *damage)
 {
-    const char *damage = index_damage(index);
-    assert(damage);
     if (strstr(damage, "cut at "))
         return DAMAGE_CUT;
     if (strstr(damage, "no end marker"))
@@ -14,4 +12,20 @@ enum damage_kind index_damage_kind(const struct index *index)
     if (strstr(damage, "past the limit"))
         return DAMAGE_PAST_LIMIT;
     return DAMAGE_CORRUPT;
+}
+
+enum damage_kind index_damage_kind(const struct index *index)
+{
+    assert(index_damage(index));
+    uint32_t kind = (index->header->flags & INDEX_DAMAGE_MASK) >> INDEX_DAMAGE_SHIFT;
+    if (kind == DAMAGE_UNSTATED)
+        return kind_in_words(index_damage(index));
+    return kind < DAMAGE_KINDS ? kind : DAMAGE_CORRUPT;
+}
+
+const char *index_damage_advice(const struct index *index)
+{
+    if (index_damage(index) && index_damage_kind(index) == DAMAGE_PAST_LIMIT)
+        return "split the shard, or write it again within that limit";
+    return "restore the shard and mount again";
 }

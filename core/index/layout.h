@@ -20,6 +20,17 @@ enum index_kind {
 enum index_flags {
     INDEX_SCATTERED = 1 << 0,         /* some sample's members are not adjacent */
     INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
+    INDEX_DAMAGE_SHIFT = 8,           /* the four bits from here are an enum damage_kind */
+    INDEX_DAMAGE_MASK = 0xf << INDEX_DAMAGE_SHIFT,
+};
+
+enum damage_kind {
+    DAMAGE_UNSTATED, /* there is none, or only the sentence tells, as in shardfs 0.1 */
+    DAMAGE_CORRUPT,
+    DAMAGE_CUT,
+    DAMAGE_UNCLOSED,   /* it ends between two members, with no end marker */
+    DAMAGE_PAST_LIMIT, /* it may be sound, but it is more than we read */
+    DAMAGE_KINDS
 };
 
 struct shard_identity {

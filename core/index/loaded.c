@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "store/cache_dir.h"
 
 /* An empty file that nobody else can open, or -1 if an index of this size belongs on the heap. */
 static int create_nameless_file(const struct index_memory *memory, size_t size)
@@ -13,7 +14,7 @@ static int create_nameless_file(const struct index_memory *memory, size_t size)
     if (memory->heap_bytes + size <= memory->small_heap_bytes ||
         memory->mapped_bytes + size > memory->max_mapped_bytes)
         return -1;
-    if (!memory->directory || file_make_directories(memory->directory, &ignored))
+    if (!memory->directory || cache_dir_make(memory->directory, &ignored))
         return -1;
     return open(memory->directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 }

@@ -31,7 +31,7 @@ void index_writer_init_empty(struct index_writer *writer, const char *damage)
     struct index_sample end = {0};
     struct index_directory top = {0};
     index_writer_init(writer, INDEX_KIND_TAR);
-    index_writer_damage(writer, "%s", damage);
+    index_writer_damage_of(writer, DAMAGE_CORRUPT, "%s", damage);
     buffer_append(&writer->sections[SECTION_SAMPLES], &end, sizeof end);
     buffer_append(&writer->sections[SECTION_DIRECTORIES], &top, sizeof top);
 }
@@ -57,15 +57,19 @@ uint32_t index_writer_string(struct index_writer *writer, const char *text, size
     return *offset;
 }
 
-void index_writer_damage(struct index_writer *writer, const char *format, ...)
+void index_writer_damage_of(struct index_writer *writer, enum damage_kind kind, const char *format,
+                            ...)
 {
     char text[512];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (!writer->header.damage)
-        writer->header.damage = index_writer_string(writer, text, strlen(text));
+    if (writer->header.damage)
+        return;
+    writer->header.damage = index_writer_string(writer, text, strlen(text));
+    writer->header.flags &= ~(uint32_t)INDEX_DAMAGE_MASK;
+    writer->header.flags |= (uint32_t)kind << INDEX_DAMAGE_SHIFT;
 }
 
 uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size_t size)

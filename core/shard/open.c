@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "index/damage.h"
 #include "shard/state.h"
 
 /* From the cache, or else as published. Leaves `loaded` NULL if there is none. */
@@ -97,8 +98,8 @@ static void log_problems(const struct shard *shard, const struct index *index)
     uint32_t count = index->sample_count;
     bool is_short = count < shard->promised;
     if (index_damage(index))
-        log_problem_of(name, LOG_LEVEL_ERROR, "%s; restore the shard and mount again",
-                       index_damage(index));
+        log_problem_of(name, LOG_LEVEL_ERROR, "%s; %s", index_damage(index),
+                       index_damage_advice(index));
     else if (shard->promised != COUNT_UNKNOWN && count != shard->promised)
         log_problem_of(name, is_short ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
                        "it has %u sample%s, but the manifest promises %" PRIu64 "; %s", count,
@@ -119,6 +120,7 @@ static void summarize(struct shard *shard, const struct index *index, bool is_ne
     shard->summary.mtime = shard->file.mtime;
     shard->summary.sample_count = index->sample_count;
     shard->summary.damaged = index_damage(index) != NULL;
+    shard->summary.advice = index_damage_advice(index);
     shard->known = true;
     log_problems(shard, index);
 }

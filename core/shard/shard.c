@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "shard/state.h"
+#include "store/cache_dir.h"
 #include "store/location.h"
 
 static struct shard_bounds usual_bounds(const struct runtime *runtime)
@@ -31,8 +32,10 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
         runtime_add_cache(runtime, "open shards", bounds.open_files, SIZE_MAX, close_store);
     resources->open_indexes = runtime_add_cache(runtime, "open indexes", bounds.open_indexes,
                                                 bounds.heap_bytes, shard_content_free);
-    if (runtime->cache_dir)
+    if (runtime->cache_dir) {
         resources->index_files.directory = path_join(runtime->cache_dir, INDEX_CACHE_DIR);
+        cache_dir_close_to_others(resources->index_files.directory);
+    }
     resources->index_files.memory = &resources->memory;
     resources->memory.directory = resources->index_files.directory;
     resources->memory.small_heap_bytes = bounds.small_heap_bytes;

@@ -88,6 +88,7 @@ struct shard_summary {
     uint64_t size;
     struct timespec mtime;
     uint32_t sample_count;
+    const char *advice; /* what to do if it is damaged or lacks samples */
     bool damaged;
     bool missing;
 };

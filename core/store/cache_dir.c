@@ -7,7 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
+#include "base/file.h"
+#include "base/path.h"
 
 enum { TEMPORARY_SECONDS = 3600, MAX_DEPTH = 8 };
 
@@ -25,6 +26,26 @@ struct survey {
     int result;
     struct error *error;
 };
+
+int cache_dir_make(const char *part, struct error *error)
+{
+    SCOPED_FREE char *top = path_directory(part);
+    SCOPED_FREE char *above = path_directory(top);
+    TRY(file_make_directories(above, error));
+    const char *paths[] = {top, part};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (mkdir(paths[i], S_IRWXU) != 0 && errno != EEXIST)
+            return FAIL_ERRNO(error, "%s: cannot make the directory", paths[i]);
+    return 0;
+}
+
+void cache_dir_close_to_others(const char *part)
+{
+    struct stat status;
+    if (stat(part, &status) == 0 && status.st_uid == geteuid() &&
+        status.st_mode & (S_IRWXG | S_IRWXO))
+        chmod(part, status.st_mode & S_IRWXU);
+}
 
 /* Others prune too, so a file that has gone is no failure. */
 static void note_failure(struct survey *survey, const char *path, const char *action)

@@ -8,6 +8,12 @@
 
 #define CACHE_DIR_BLOCKS "blocks"
 
+/* Makes a part of a cache directory, and that directory too if need be, for this user alone. */
+int cache_dir_make(const char *part, struct error *error);
+
+/* Closes a part to other users, if it exists and is this user's. */
+void cache_dir_close_to_others(const char *part);
+
 struct cache_dir_usage {
     uint64_t files, bytes; /* bytes on the disk */
 };

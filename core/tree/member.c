@@ -1,5 +1,7 @@
 #include "tree/member.h"
 
+#include "index/damage.h"
+
 const struct sample_ops samples_below = {0};
 
 int member_describe(const struct open_shard *open, uint32_t member, bool in_listing,
@@ -43,6 +45,6 @@ int member_fail_absent(const struct tree *tree, const struct open_shard *open,
     const char *damage = index_damage(open->index);
     if (!damage || tree_skips_damage(tree))
         return -ENOENT;
-    return FAIL(&request->error, EIO, "%s: %s; restore the shard and mount again",
-                shard_name(open->shard), damage);
+    return FAIL(&request->error, EIO, "%s: %s; %s", shard_name(open->shard), damage,
+                index_damage_advice(open->index));
 }

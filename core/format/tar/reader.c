@@ -7,15 +7,15 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "format/tar/blocks.h"
 
 /* The smallest window holds the headers between two images; it doubles while nothing is skipped. */
 enum {
-    BLOCK = 512,
     SMALLEST_WINDOW = 8 << 10,
     LARGEST_WINDOW = 256 << 10,
-    LABEL_FILE_BYTES = 1024
+    LABEL_FILE_BYTES = 1024,
+    LARGEST_PAX_BYTES = 16 << 20,
 };
-enum { SIZE_AT = 124, SIZE_BYTES = 12, CHECKSUM_AT = 148, CHECKSUM_BYTES = 8, TYPE_AT = 156 };
 
 struct reader {
     struct store *store;
@@ -27,17 +27,13 @@ struct reader {
     char *window;
     uint64_t window_start;
     size_t window_size;
-    uint64_t position; /* where libarchive reads next */
-    uint64_t next;     /* the next header */
+    uint64_t position;   /* where libarchive reads next */
+    uint64_t next;       /* the next header */
+    uint64_t member_end; /* of the stored bytes of the member just listed; else 0 */
     bool salvaging, drops_next_member;
 };
 
 enum step { STEP_MEMBER, STEP_ZEROS, STEP_CORRUPT, STEP_STOP };
-
-static uint64_t padded(uint64_t size)
-{
-    return divide_up(size, BLOCK) * BLOCK;
-}
 
 static bool window_holds(const struct reader *reader, uint64_t offset, size_t size)
 {
@@ -78,7 +74,7 @@ static const char *scan_block(struct reader *reader, uint64_t offset, size_t *si
 {
     if (reader->failure || offset >= reader->store->size)
         return NULL;
-    *size = min_u64(BLOCK, reader->store->size - offset);
+    *size = min_u64(TAR_BLOCK, reader->store->size - offset);
     if (!window_holds(reader, offset, *size) && !move_window(reader, offset))
         return NULL;
     return reader->window + (offset - reader->window_start);
@@ -105,31 +101,6 @@ static la_int64_t on_skip(struct archive *archive, void *context, la_int64_t wan
     uint64_t skipped = min_u64((uint64_t)wanted, reader->store->size - reader->position);
     reader->position += skipped;
     return (la_int64_t)skipped;
-}
-
-static bool is_zeros(const char *bytes, size_t size)
-{
-    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
-static uint64_t octal_at(const char *header, size_t at, size_t length)
-{
-    char digits[SIZE_BYTES + 1] = {0};
-    memcpy(digits, header + at, length);
-    return strtoull(digits, NULL, 8);
-}
-
-static bool is_header(const char *block)
-{
-    uint64_t sum = 0;
-    for (size_t i = 0; i < BLOCK; i++)
-        sum += i - CHECKSUM_AT < CHECKSUM_BYTES ? ' ' : (unsigned char)block[i];
-    return sum == octal_at(block, CHECKSUM_AT, CHECKSUM_BYTES);
-}
-
-static bool is_extension(const char *header)
-{
-    return header[TYPE_AT] && strchr("xgLK", header[TYPE_AT]);
 }
 
 static uint32_t add_name(struct tar_listing *listing, const char *name)
@@ -194,8 +165,8 @@ static bool within_limits(struct reader *reader, const struct tar_member *member
         limit = "1 TiB in a member";
     if (!limit)
         return true;
-    index_writer_damage(reader->writer, "byte %" PRIu64 ": past the limit of %s; split the shard",
-                        reader->next, limit);
+    index_writer_damage_of(reader->writer, DAMAGE_PAST_LIMIT,
+                           "byte %" PRIu64 ": past the limit of %s", reader->next, limit);
     reader->listing->count = 0; /* refused whole: naming that many would take long */
     return false;
 }
@@ -231,9 +202,10 @@ static enum step read_member(struct reader *reader, struct archive *archive, uin
     if (stored > member.size)
         return STEP_CORRUPT;
     if (!range_fits(data, stored, size)) {
-        index_writer_damage(reader->writer,
-                            "cut at byte %" PRIu64 ", inside %.200s, which lacks %" PRIu64 " bytes",
-                            size, path, data + stored - size);
+        index_writer_damage_of(reader->writer, DAMAGE_CUT,
+                               "cut at byte %" PRIu64 ", inside %.200s, which lacks %" PRIu64
+                               " bytes",
+                               size, path, data + stored - size);
         return STEP_STOP;
     }
 
@@ -245,24 +217,58 @@ static enum step read_member(struct reader *reader, struct archive *archive, uin
     uint64_t next = size; /* if the cut is in the padding, the member is still whole */
     if (archive_read_data_skip(archive) == ARCHIVE_OK) {
         next = base + (uint64_t)archive_filter_bytes(archive, 0);
-        if (member.type == TAR_FILE && next != data + padded(stored))
+        if (member.type == TAR_FILE && next != data + tar_padded(stored))
             return STEP_CORRUPT;
-    } else if (range_fits(data, padded(stored), size) && member.type == TAR_FILE) {
+    } else if (range_fits(data, tar_padded(stored), size) && member.type == TAR_FILE) {
         return STEP_CORRUPT;
     }
     if (!reader->drops_next_member)
         keep_member(reader, entry, member);
+    reader->member_end = stored && !reader->drops_next_member ? data + stored : 0;
     reader->drops_next_member = false;
     reader->next = next;
     return STEP_MEMBER;
 }
 
-/* A warning is as a rule about a name that is not ASCII, whose bytes are intact. */
-static bool header_is_sound(struct archive *archive, int status)
+/* libarchive only warns of corrupt records, as it does of a name that is not ASCII. */
+static bool pax_headers_are_sound(struct reader *reader, uint64_t end)
 {
-    const char *message = archive_error_string(archive);
-    return status == ARCHIVE_OK ||
-           (status == ARCHIVE_WARN && !(message && strstr(message, "pax extended attribute")));
+    char header[TAR_BLOCK];
+    for (uint64_t at = reader->next; at + TAR_BLOCK < end;) {
+        if (!peek(reader, header, TAR_BLOCK, at))
+            return false;
+        if (!tar_is_extension(header))
+            break;
+        uint64_t size = tar_stated_size(header);
+        if (size > LARGEST_PAX_BYTES)
+            return false;
+        SCOPED_FREE char *records = xmalloc(size);
+        if (tar_is_pax(header) && !(peek(reader, records, size, at + TAR_BLOCK) &&
+                                    tar_pax_records_are_sound(records, size)))
+            return false;
+        at += TAR_BLOCK + tar_padded(size);
+    }
+    return true;
+}
+
+static enum step read_header(struct reader *reader, struct archive *archive, uint64_t base)
+{
+    struct archive_entry *entry;
+    if (reader->next >= reader->store->size)
+        return STEP_ZEROS;
+    int status = archive_read_next_header(archive, &entry);
+    if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) ||
+        !pax_headers_are_sound(reader, base + (uint64_t)archive_filter_bytes(archive, 0)))
+        return STEP_CORRUPT;
+    return read_member(reader, archive, base, entry);
+}
+
+/* This says nothing about the shard, so it must not be recorded as damage. */
+static enum step lack_memory(struct reader *reader)
+{
+    reader->failure = FAIL(&reader->request->error, ENOMEM, "%s: not enough memory to index it",
+                           reader->store->name);
+    return STEP_STOP;
 }
 
 /* Reads members from `reader->next` for as long as they come. */
@@ -270,99 +276,134 @@ static enum step read_archive(struct reader *reader)
 {
     uint64_t base = reader->position = reader->next;
     struct archive *archive = archive_read_new();
+    if (!archive)
+        return lack_memory(reader);
     archive_read_support_format_tar(archive);
     int opened = archive_read_open2(archive, reader, NULL, on_read, on_skip, NULL);
     enum step step = opened == ARCHIVE_OK ? STEP_MEMBER : STEP_CORRUPT;
-    while (step == STEP_MEMBER) {
-        struct archive_entry *entry;
-        if (reader->next >= reader->store->size)
-            step = STEP_ZEROS;
-        else if (header_is_sound(archive, archive_read_next_header(archive, &entry)))
-            step = read_member(reader, archive, base, entry);
-        else
-            step = STEP_CORRUPT;
-    }
+    while (step == STEP_MEMBER && archive_errno(archive) != ENOMEM)
+        step = read_header(reader, archive, base);
+    if (archive_errno(archive) == ENOMEM)
+        step = lack_memory(reader);
     archive_read_free(archive);
 
-    char block[BLOCK];
-    size_t size = min_u64(BLOCK, reader->store->size - reader->next);
-    bool zeros = !size || (peek(reader, block, size, reader->next) && is_zeros(block, size));
+    char block[TAR_BLOCK];
+    size_t size = min_u64(TAR_BLOCK, reader->store->size - reader->next);
+    bool zeros = !size || (peek(reader, block, size, reader->next) && tar_is_zeros(block, size));
     return step == STEP_CORRUPT && zeros ? STEP_ZEROS : step;
 }
 
-/* Returns whether another tar follows. */
-static bool pass_end_marker(struct reader *reader)
+/* Zeros that were never filled in may have begun inside it. */
+static bool last_member_ends_in_zero(struct reader *reader)
 {
-    uint64_t marker = reader->next, at = marker;
-    const char *block;
-    size_t size = 0;
-    while ((block = scan_block(reader, at, &size)) && is_zeros(block, size))
-        at += size;
-    bool more = block && size == BLOCK && is_header(block);
-    reader->next = at;
-
-    struct index_writer *writer = reader->writer;
-    if (at - marker >= 2 * BLOCK) {
-        if (block && !more && !writer->header.damage) {
-            writer->header.flags |= INDEX_LAST_SAMPLE_WHOLE;
-            index_writer_damage(writer,
-                                "byte %" PRIu64 ": after the end marker come bytes that are "
-                                "neither zeros nor another tar",
-                                at);
-        }
-    } else if (block) {
-        index_writer_damage(writer, "byte %" PRIu64 ": corrupt header: it is all zeros", marker);
-        return false;
-    } else if (!reader->store->size) {
-        index_writer_damage(writer, "cut at byte 0: the file is empty");
-    } else {
-        index_writer_damage(writer,
-                            "byte %" PRIu64 ": no end marker: the shard is cut between two "
-                            "members, or its writer never closed it",
-                            marker);
-    }
-    return more;
+    char last;
+    return reader->member_end && peek(reader, &last, 1, reader->member_end - 1) && !last;
 }
 
-static bool looks_like_pax_records(const char *block)
+/* Moves to the first sound header from `offset` on, and returns whether there is one. */
+static bool salvage_from(struct reader *reader, uint64_t offset)
 {
-    size_t digits = 0;
-    while (digits < 8 && block[digits] >= '0' && block[digits] <= '9')
-        digits++;
-    return digits && block[digits] == ' ' && memchr(block, '=', 64);
+    const char *block;
+    size_t size;
+    reader->salvaging = true;
+    reader->member_end = 0;
+    for (reader->next = offset;
+         (block = scan_block(reader, reader->next, &size)) && size == TAR_BLOCK;
+         reader->next += TAR_BLOCK)
+        if (tar_is_header(block))
+            return true;
+    return false;
+}
+
+static bool pass_hole(struct reader *reader, struct tar_zeros zeros)
+{
+    if (zeros.rest)
+        index_writer_damage_of(reader->writer, DAMAGE_CORRUPT,
+                               "byte %" PRIu64 ": corrupt header: it is all zeros, for %" PRIu64
+                               " bytes",
+                               reader->next, zeros.count);
+    else
+        index_writer_damage_of(reader->writer, DAMAGE_CUT,
+                               "byte %" PRIu64
+                               ": the last %s are all zeros, as in an unfinished download",
+                               reader->next, text_of_size(zeros.count).text);
+    reader->listing->count -= zeros.reach_a_member;
+    reader->drops_next_member = true; /* its extensions may be lost */
+    return salvage_from(reader, reader->next + zeros.count);
+}
+
+static void note_lack_of_end_marker(struct reader *reader)
+{
+    if (reader->store->size)
+        index_writer_damage_of(reader->writer, DAMAGE_UNCLOSED,
+                               "byte %" PRIu64 ": no end marker: the shard is cut between two "
+                               "members, or its writer never closed it",
+                               reader->next);
+    else
+        index_writer_damage_of(reader->writer, DAMAGE_CUT, "cut at byte 0: the file is empty");
+}
+
+/* `start` is that of the tar that these zeros may end. Returns whether more members follow. */
+static bool pass_zeros(struct reader *reader, uint64_t start)
+{
+    uint64_t at = reader->next;
+    const char *block;
+    size_t size = 0;
+    while ((block = scan_block(reader, at, &size)) && tar_is_zeros(block, size))
+        at += size;
+    bool more = block && size == TAR_BLOCK && tar_is_header(block);
+    struct tar_zeros zeros = {at - reader->next, at - start, reader->store->size - at,
+                              last_member_ends_in_zero(reader)};
+    if (!block && zeros.count < TAR_END_MARKER) {
+        note_lack_of_end_marker(reader);
+        return false;
+    }
+    if (!tar_zeros_are_an_end(zeros))
+        return pass_hole(reader, zeros);
+    if (block && !more) {
+        /* A hole can be just as long as an end marker. */
+        reader->listing->count -= zeros.reach_a_member;
+        if (!reader->writer->header.damage && !zeros.reach_a_member)
+            reader->writer->header.flags |= INDEX_LAST_SAMPLE_WHOLE;
+        index_writer_damage_of(reader->writer, DAMAGE_CORRUPT,
+                               "byte %" PRIu64 ": after the end marker come bytes that are "
+                               "neither zeros nor another tar",
+                               at);
+    }
+    reader->next = at;
+    reader->member_end = 0;
+    return more;
 }
 
 /* Says what is wrong at `reader->next`. Returns whether it found a sound header further on. */
 static bool pass_corrupt_header(struct reader *reader)
 {
-    char bad[BLOCK];
+    char bad[TAR_BLOCK], first[TAR_BLOCK];
     uint64_t at = reader->next;
     bool whole;
-    while ((whole = peek(reader, bad, BLOCK, at)) && is_header(bad) && is_extension(bad))
-        at += BLOCK + padded(octal_at(bad, SIZE_AT, SIZE_BYTES) % LIMIT_MEMBER_BYTES);
+    while ((whole = peek(reader, bad, TAR_BLOCK, at)) && tar_is_header(bad) &&
+           tar_is_extension(bad))
+        at += TAR_BLOCK + tar_padded(tar_stated_size(bad) % LIMIT_MEMBER_BYTES);
+    const char *doubt = at ? "" : "; or it is not a tar";
     if (!whole) {
-        index_writer_damage(reader->writer, "cut at byte %" PRIu64 ", inside a header%s",
-                            reader->store->size, at ? "" : "; or it is not a tar");
+        index_writer_damage_of(reader->writer, DAMAGE_CUT,
+                               "cut at byte %" PRIu64 ", inside a header%s", reader->store->size,
+                               doubt);
         return false;
     }
-    index_writer_damage(reader->writer, "byte %" PRIu64 ": corrupt header%s", at,
-                        at ? "" : "; or it is not a tar");
-
+    index_writer_damage_of(reader->writer, DAMAGE_CORRUPT, "byte %" PRIu64 ": corrupt header%s", at,
+                           doubt);
+    if (at == reader->next && !bad[0] && last_member_ends_in_zero(reader))
+        reader->listing->count--;
+    if (!peek(reader, first, TAR_BLOCK, at + TAR_BLOCK))
+        return false;
+    /* A header where content should start is a tar in the tar, whose members are not ours. */
+    if (tar_is_header(first) && tar_stated_size(bad) != 0)
+        return false;
     /* The member after a lost extension would have the wrong name or size. */
-    reader->drops_next_member = is_extension(bad);
-    reader->salvaging = true;
-    const char *block;
-    size_t size;
-    for (reader->next = at + BLOCK;
-         (block = scan_block(reader, reader->next, &size)) && size == BLOCK;
-         reader->next += BLOCK) {
-        bool is_first = reader->next == at + BLOCK;
-        /* A header where content should start is a tar in the tar, whose members are not ours. */
-        if (is_header(block))
-            return !is_first || octal_at(bad, SIZE_AT, SIZE_BYTES) == 0;
-        reader->drops_next_member |= is_first && looks_like_pax_records(block);
-    }
-    return false;
+    reader->drops_next_member =
+        tar_is_extension(bad) || tar_starts_like_pax_records(first) || !bad[0];
+    return salvage_from(reader, at + TAR_BLOCK);
 }
 
 int tar_read(struct store *store, struct tar_listing *listing, struct index_writer *writer,
@@ -374,9 +415,10 @@ int tar_read(struct store *store, struct tar_listing *listing, struct index_writ
                             .request = request,
                             .window = xmalloc(LARGEST_WINDOW)};
     for (bool more = true; more && !reader.failure;) {
+        uint64_t start = reader.next;
         enum step step = read_archive(&reader);
         if (step == STEP_ZEROS)
-            more = pass_end_marker(&reader);
+            more = pass_zeros(&reader, start);
         else
             more = step == STEP_CORRUPT && pass_corrupt_header(&reader);
     }

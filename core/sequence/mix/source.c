@@ -41,10 +41,10 @@ static int fail_broken(const struct source *source, const struct numbering *pass
     const struct shard *shard = source->split->shards[position];
     error_format(error,
                  "shard %zu, %s, is %s, and with no length for it in a manifest the stream cannot "
-                 "go past it; restore it, or use --skip-bad-shards to go on without its lost "
+                 "go past it; %s, or use --skip-bad-shards to go on without its lost "
                  "samples",
-                 position, shard_name(shard),
-                 shard_summary(shard)->missing ? "missing" : "damaged");
+                 position, shard_name(shard), shard_summary(shard)->missing ? "missing" : "damaged",
+                 shard_summary(shard)->advice);
     return blame(source, -EIO, error);
 }
 

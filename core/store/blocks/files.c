@@ -37,6 +37,8 @@ struct block_files *block_files_create(const char *cache_dir, uint64_t limit)
 {
     struct block_files *files = xcalloc(1, sizeof *files);
     files->directory = cache_dir && limit ? path_join(cache_dir, CACHE_DIR_BLOCKS) : NULL;
+    if (files->directory)
+        cache_dir_close_to_others(files->directory);
     files->limit = limit;
     files->membership = files->directory ? block_users_join(files->directory, limit) : -1;
     pthread_mutex_init(&files->lock, NULL);
@@ -147,7 +149,7 @@ struct block_usage block_files_usage(struct block_files *files)
 static int make_room(struct block_files *files, uint64_t bytes, struct error *error)
 {
     files->allowance = 0;
-    TRY(file_make_directories(files->directory, error));
+    TRY(cache_dir_make(files->directory, error));
     SCOPED(file_close) int former = files->membership; /* the directory may be a new one */
     files->membership = block_users_join(files->directory, files->limit);
     uint64_t bound = block_users_largest_bound(files->directory, files->limit);
@@ -178,7 +180,7 @@ static int write_blocks(struct block_files *files, struct cache_key key, uint64_
     for (size_t i = 0; i < count; i++)
         sums[i] = checksum(key, first + i, blocks + i * BLOCK_BYTES);
     SCOPED(file_close) int file = open_file(files, key, first, O_WRONLY | O_CREAT);
-    if (file < 0 && errno == ENOENT && file_make_directories(files->directory, error) == 0)
+    if (file < 0 && errno == ENOENT && cache_dir_make(files->directory, error) == 0)
         file = open_file(files, key, first, O_WRONLY | O_CREAT);
     if (file < 0 || !write_at(file, blocks, count * BLOCK_BYTES, data_offset(first)) ||
         !write_at(file, sums, count * sizeof *sums, sum_offset(first)))

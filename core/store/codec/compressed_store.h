@@ -7,6 +7,7 @@
 struct compressed_survey {
     struct buffer table; /* for compressed_store_open(); empty if the store is not compressed */
     char damage[256];    /* why the content ends where it does; "" if it is whole */
+    bool is_cut;         /* the damage is that the file ends too soon */
 };
 
 /*

@@ -15,6 +15,7 @@ enum {
     WINDOW_BYTES_PER_DOUBLING = 128 << 20,
     FREE_BYTES = 128 << 20, /* may be decompressed at any ratio */
     DEFAULT_RATIO = 500,
+    LONGEST_PADDING = 1 << 20, /* more zeros than this are an unfinished download */
     DOUBTFUL_BYTES = 1 << 20, /* far more input than a decoder that has lost its way gets through */
 };
 
@@ -25,6 +26,7 @@ struct scan {
     struct seek_header header;
     struct buffer points, windows;
     uint32_t max_ratio;
+    uint64_t frames_end; /* in the compressed file */
 
     /* Places in the content. */
     uint64_t last_point, frame_start;
@@ -53,8 +55,10 @@ static uint64_t window_spacing(const struct scan *scan)
 static void note_event(struct scan *scan, enum decode_event event)
 {
     uint64_t distance = scan->decoder->position - scan->last_point;
-    if (event == DECODE_FRAME_END)
+    if (event == DECODE_FRAME_END) {
         scan->frame_start = scan->decoder->position;
+        scan->frames_end = decoder_compressed_position(scan->decoder);
+    }
     if (event == DECODE_FRAME_END && distance >= FRAME_SPACING)
         add_point(scan, false);
     else if (event == DECODE_BOUNDARY && distance >= window_spacing(scan))
@@ -128,6 +132,7 @@ static int describe_cut(struct scan *scan, struct compressed_survey *survey)
         describe_corruption(scan, survey);
         return 0;
     }
+    survey->is_cut = true;
     const char *doubt = "";
     if (kind == TAIL_PERHAPS_TRAILER) {
         scan->header.size = scan->before_doubt;
@@ -155,6 +160,10 @@ static int describe_end(struct scan *scan, enum decode_event event,
         snprintf(survey->damage, sizeof survey->damage,
                  "byte %" PRIu64 ": after the %s data come bytes that are not %s",
                  decoder_compressed_position(decoder), name, name);
+    else if (decoder->compressed->size - scan->frames_end > LONGEST_PADDING)
+        snprintf(survey->damage, sizeof survey->damage,
+                 "byte %" PRIu64 ": the rest is all zeros, as in an unfinished download",
+                 scan->frames_end);
     return decoder->failure;
 }
 
