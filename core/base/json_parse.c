@@ -159,7 +159,10 @@ static int build_tree(const char *text, size_t size, bool saved, cJSON **root, s
     SCOPED_FREE char *copy = xstrndup(text, size);
     const char *end = copy;
     TRY(screen(text, copy, saved, error));
+    errno = 0;
     *root = cJSON_ParseWithLengthOpts(copy, size + 1, &end, true);
+    if (!*root && errno == ENOMEM)
+        return FAIL(error, ENOMEM, "not enough memory to parse it");
     return *root ? 0 : syntax_error(text, (size_t)(end - copy), error);
 }
 

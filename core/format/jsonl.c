@@ -95,8 +95,11 @@ static int finish_last_line(struct rows *rows, struct store *store, uint64_t end
         SCOPED_FREE char *line = xmalloc(size);
         TRY(store_read(store, line, size, rows->line_start, request));
         struct json_document document;
-        whole = json_parse(&document, "", line, size, &request->error) == 0;
+        int result = json_parse(&document, store->name, line, size, &request->error);
         json_free(&document);
+        if (result == -ENOMEM)
+            return result;
+        whole = result == 0;
     }
     if (whole)
         add_row(rows, end);

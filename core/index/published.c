@@ -109,7 +109,8 @@ int published_find(struct published *published, const struct index_key *key,
 {
     int result = load(published, key, loaded, request);
     /* While a server is in trouble, a thousand nodes must not all turn to reading whole shards. */
-    return result == -EINTR || result == -EIO ? result : 0;
+    bool is_shortage = result == -ENOMEM || result == -EMFILE || result == -ENFILE;
+    return result == -EINTR || result == -EIO || is_shortage ? result : 0;
 }
 
 int published_load(struct published *published, const struct index_key *key,

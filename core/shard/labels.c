@@ -31,13 +31,15 @@ static const cJSON *find_key(const cJSON *object, const char *key)
     return found ? find_key(found, dot + 1) : NULL;
 }
 
-static uint32_t label_in_json(struct index_writer *writer, const struct buffer *json,
-                              const char *key)
+/* Text that is not JSON has no label; only lack of memory is a failure. */
+static int label_in_json(struct index_writer *writer, const struct buffer *json, const char *key,
+                         uint32_t *code)
 {
     struct json_document document;
     struct error ignored;
-    if (json_parse(&document, "", json->data, json->size, &ignored))
-        return 0;
+    int result = json_parse(&document, "", json->data, json->size, &ignored);
+    if (result)
+        return result == -ENOMEM ? result : 0;
     const cJSON *value = find_key(document.root, key);
     const char *text = json_scalar_text(value);
     char whole[24];
@@ -51,9 +53,9 @@ static uint32_t label_in_json(struct index_writer *writer, const struct buffer *
         snprintf(whole, sizeof whole, "%" PRId64, (int64_t)number); /* 3.0 is class 3 */
         text = whole;
     }
-    uint32_t code = text ? index_writer_label(writer, text, strlen(text)) : 0;
+    *code = text ? index_writer_label(writer, text, strlen(text)) : 0;
     json_free(&document);
-    return code;
+    return 0;
 }
 
 /* A field that is absent, empty or too long is no label. */
@@ -69,10 +71,11 @@ static int read_label(const struct open_shard *open, uint32_t sample, const char
     int result = shard_read_all(open, member, limit, &content, request);
     if (result || !content.size)
         return result == -EFBIG ? 0 : result;
-    if (is_json)
-        *code = label_in_json(writer, &content, source + strlen("json:"));
-    else
+    if (!is_json)
         *code = index_writer_label(writer, content.data, content.size);
+    else if (label_in_json(writer, &content, source + strlen("json:"), code))
+        return FAIL(&request->error, ENOMEM, "%s: not enough memory to read the label of sample %u",
+                    shard_name(open->shard), sample);
     return 0;
 }
 

@@ -75,12 +75,21 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
+static bool is_usual_padding(uint64_t padding, uint64_t tar_bytes)
+{
+    return padding == 0 || (padding < USUAL_RECORD && tar_bytes % USUAL_RECORD == 0);
+}
+
 bool tar_zeros_are_an_end(struct tar_zeros zeros)
 {
     if (zeros.count < TAR_END_MARKER || zeros.count - TAR_END_MARKER > LARGEST_RECORD)
         return false;
     uint64_t padding = zeros.count - TAR_END_MARKER;
-    if (padding == 0 || (padding < USUAL_RECORD && zeros.tar_bytes % USUAL_RECORD == 0))
+    if (is_usual_padding(padding, zeros.tar_bytes))
+        return true;
+    /* An empty tar may have been joined to this one. */
+    if (!zeros.reach_a_member && padding >= USUAL_RECORD &&
+        is_usual_padding(padding - USUAL_RECORD, zeros.tar_bytes))
         return true;
     /* Tars that were joined have one size of record, which the padding is short of. */
     if (zeros.rest)
