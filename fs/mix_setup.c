@@ -17,7 +17,16 @@ static const struct option_spec SPECS[] = {
      .value = "P,P,...",
      .help = "the weight of each source (default: equal)",
      .is_list = true},
-    {.name = "seed", .value = "N", .help = "seed of the draws (default 0)"},
+    {.name = "seed", .value = "N", .help = "seed of the draws and of the shuffle (default 0)"},
+    {.name = "shuffle",
+     .value = "all|N",
+     .help = "shuffle each pass: all of it, or its shards and windows of N samples"},
+    {.name = "lanes",
+     .value = "L",
+     .help = "sub-streams; a world whose size divides L reads only its share (default 1)"},
+    {.name = "epochs",
+     .value = "E",
+     .help = "end the stream after E times the samples of all sources"},
     {.name = "stop",
      .value = "RULE",
      .help = "first_exhausted (default), all_exhausted, all_exhausted_without_replacement, never"},
@@ -39,6 +48,9 @@ int workspace_open_mix(struct workspace *workspace, const struct options *option
         .seed = options_get(options, "seed"),
         .stop = options_get(options, "stop"),
         .length = options_get(options, "length"),
+        .shuffle = options_get(options, "shuffle"),
+        .lanes = options_get(options, "lanes"),
+        .epochs = options_get(options, "epochs"),
         .shard_dir = options_get(options, "shard-dir"),
     };
     options_get_all(options, "source", &settings.sources);
@@ -48,10 +60,12 @@ int workspace_open_mix(struct workspace *workspace, const struct options *option
     return result;
 }
 
-void workspace_add_mixed(struct workspace *workspace)
+int workspace_add_mixed(struct workspace *workspace, struct request *request)
 {
+    TRY(mix_start(workspace->mix, request));
     if (mix_plan(workspace->mix)->length == MIX_NO_LENGTH && mix_length_needs_scan(workspace->mix))
         log_note("some sources have no shard lengths, so a listing in mixed/ indexes their shards "
                  "to find where the stream ends; --length N bounds that");
     folder_add(tree_root(workspace->tree), "mixed", mixed_top(workspace->tree, workspace->mix));
+    return 0;
 }

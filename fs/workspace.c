@@ -83,7 +83,7 @@ int workspace_build_tree(struct workspace *workspace, const struct options *opti
     if (workspace->dataset)
         TRY(dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request));
     if (workspace->mix)
-        workspace_add_mixed(workspace);
+        TRY(workspace_add_mixed(workspace, request));
     return workspace_add_conv(workspace, options, request);
 }
 

@@ -53,7 +53,7 @@ int workspace_open_mix(struct workspace *workspace, const struct options *option
                        struct request *request);
 
 /* Adds mixed/ to the root. */
-void workspace_add_mixed(struct workspace *workspace);
+int workspace_add_mixed(struct workspace *workspace, struct request *request);
 
 /* Adds conv/ to the root, last, so that it can wrap what is there. */
 int workspace_add_conv(struct workspace *workspace, const struct options *options,

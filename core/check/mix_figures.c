@@ -44,6 +44,7 @@ static int measure_source(struct check *check, size_t source, struct request *re
 static int count_draws(struct mix *mix, struct mix_figures *figures, struct request *request)
 {
     uint64_t positions;
+    TRY(mix_start(mix, request));
     int result = mix_first_exhausted(mix, &figures->first_exhausted, &positions, request);
     if (result == 0)
         figures->exhausted_after = positions;

@@ -160,14 +160,18 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
     bool is_pattern = pattern_is_special(name) && !names_a_file(pool->stores, name, from, request);
     SCOPED_FREE char *source = is_pattern ? pattern_from(name, from) : locate(name, from);
 
+    bool has_wildcards = strpbrk(name, "*?[") != NULL;
     SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
     if (is_pattern)
-        TRY(open_pattern(&draft, source, strpbrk(name, "*?[") != NULL, request));
+        TRY(open_pattern(&draft, source, has_wildcards, request));
     else
         TRY(open_location(&draft, source, request));
     if (names_split)
         TRY(keep_one_split(draft.dataset, mark + 1, source, &request->error));
     finish(&draft, source, request);
+    for (size_t i = 0; i < draft.dataset->split_count; i++)
+        draft.dataset->splits[i].is_sorted_by_us =
+            !draft.dataset->manifest && (!is_pattern || has_wildcards);
     *dataset = STEAL(draft.dataset);
     return 0;
 }

@@ -12,6 +12,7 @@ struct split {
     size_t shard_count, shard_capacity;
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */
     bool has_lengths;          /* every shard's count is promised */
+    bool is_sorted_by_us;      /* no manifest or pattern gave the order of its shards */
     struct numbering numbering;
 };
 

@@ -39,24 +39,9 @@ void published_destroy(struct published *published)
     free(published);
 }
 
-/* As it would be on a disk: "a%20b.tar" in a URL is "a b.tar". */
-static char *file_name_of(const char *location)
-{
-    char *name = location_name(location), *out = name;
-    bool is_escaped = text_starts_with(location, "http");
-    for (const char *in = name; *in; out++) {
-        bool is_escape = is_escaped && in[0] == '%' && isxdigit((unsigned char)in[1]) &&
-                         isxdigit((unsigned char)in[2]);
-        *out = is_escape ? (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in;
-        in += is_escape ? 3 : 1;
-    }
-    *out = '\0';
-    return name;
-}
-
 static char *location_of(const struct published *published, const struct index_key *key)
 {
-    SCOPED_FREE char *name = file_name_of(key->shard_location);
+    SCOPED_FREE char *name = location_file_name(key->shard_location);
     SCOPED(buffer_free) struct buffer facts = {0};
     buffer_append(&facts, &key->identity->size, sizeof key->identity->size);
     buffer_append(&facts, key->identity->content, sizeof key->identity->content);

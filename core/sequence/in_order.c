@@ -50,7 +50,7 @@ static bool has_gap(struct sequence *sequence, uint64_t first, uint64_t last)
 
 struct sequence *in_order_create(struct split *split)
 {
-    static const struct sequence_ops ops = {locate, holds, length, has_gap};
+    static const struct sequence_ops ops = {locate, holds, length, has_gap, NULL};
     struct in_order *in_order = xmalloc(sizeof *in_order);
     *in_order = (struct in_order){
         {&ops, .shows_shard_times = true, .has_only_rows = split_has_only_rows(split)}, split};

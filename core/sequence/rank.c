@@ -1,8 +1,10 @@
 #include "sequence/rank.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* A round counts only if the last rank has its sample too. */
@@ -31,9 +33,14 @@ static int length(struct sequence *sequence, uint64_t *count, struct request *re
     return 0;
 }
 
+static void count_served(struct sequence *sequence, const struct sample_ref *sample)
+{
+    sequence_count_served(CONTAINER_OF(sequence, struct rank, sequence)->whole, sample);
+}
+
 struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world)
 {
-    static const struct sequence_ops ops = {.locate = locate, .holds = holds, .length = length};
+    static const struct sequence_ops ops = {locate, holds, length, NULL, count_served};
     struct rank rank = {*whole, whole, number, world};
     rank.sequence.ops = &ops;
     return rank;
@@ -46,4 +53,19 @@ bool rank_parse(const char *text, uint64_t *number, uint64_t *world)
         return false;
     rest = text_read_padded(rest + strlen("-of-"), 1, world);
     return rest && !*rest && *number < *world && *world <= RANK_MAX_WORLD;
+}
+
+void rank_warn_if_wasteful(const struct sequence *whole, uint64_t world)
+{
+    if (!whole->lanes || whole->lanes % world == 0 || world > LIMIT_LANES)
+        return;
+    uint64_t fitting = world;
+    while (fitting % whole->lanes && fitting <= LIMIT_LANES)
+        fitting += world;
+    if (fitting > LIMIT_LANES)
+        fitting = world;
+    log_warning("%" PRIu64 " ranks do not divide %u lane%s: the stream is the same, but each rank "
+                "fetches more than its share of remote or compressed shards; a run that starts "
+                "with --lanes %" PRIu64 " would fit",
+                world, whole->lanes, text_plural(whole->lanes), fitting);
 }

@@ -20,3 +20,6 @@ struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world);
 
 /* Reads "3-of-8". */
 bool rank_parse(const char *text, uint64_t *number, uint64_t *world);
+
+/* Warns, once for each size, of a world that does not divide the lanes of `whole`. */
+void rank_warn_if_wasteful(const struct sequence *whole, uint64_t world);

@@ -11,6 +11,7 @@ struct sample_ref {
     struct shard *shard;
     uint64_t sample;               /* in the shard, which may turn out to lack it */
     uint32_t source, shard_number; /* which split of the sequence, and which shard of that */
+    uint64_t pass;                 /* over that split, from 0 */
 };
 
 struct sequence;
@@ -31,13 +32,25 @@ struct sequence_ops {
      * up to and including `last`. Those positions have been located.
      */
     bool (*has_gap)(struct sequence *sequence, uint64_t first, uint64_t last);
+
+    /* Optional. Notes for `shardfs status` that a reader has been given that sample. */
+    void (*count_served)(struct sequence *sequence, const struct sample_ref *sample);
 };
 
 struct sequence {
     const struct sequence_ops *ops;
     bool shows_shard_times; /* else its files have the time of the mount */
     bool has_only_rows;     /* every sample is a row of JSON */
+
+    /* A world whose size does not divide this reads more than it needs. 0 if any size will do. */
+    uint32_t lanes;
 };
 
 /* Opens the sample's shard; -EIO if the shard lacks that sample. */
 int sample_open(struct sample_ref sample, struct open_shard *open, struct request *request);
+
+static inline void sequence_count_served(struct sequence *sequence, const struct sample_ref *sample)
+{
+    if (sequence->ops->count_served)
+        sequence->ops->count_served(sequence, sample);
+}

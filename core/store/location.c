@@ -1,5 +1,6 @@
 #include "store/location.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -56,6 +57,22 @@ char *location_name(const char *location)
     const char *slash = memrchr(location, '/', length);
     const char *name = slash ? slash + 1 : location;
     return xstrndup(name, length - (size_t)(name - location));
+}
+
+char *location_file_name(const char *location)
+{
+    char *name = location_name(location), *out = name;
+    bool is_escaped = transport_of(location)->has_query;
+    for (const char *in = name; *in; in++, out++) {
+        *out = *in;
+        if (is_escaped && in[0] == '%' && isxdigit((unsigned char)in[1]) &&
+            isxdigit((unsigned char)in[2])) {
+            *out = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            in += 2;
+        }
+    }
+    *out = '\0';
+    return name;
 }
 
 char *location_absolute(const char *location)

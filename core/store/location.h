@@ -25,6 +25,9 @@ char *location_directory(const char *location);
 /* The last component, without a query. */
 char *location_name(const char *location);
 
+/* Likewise, as it would be on a disk: "a%20b.tar" in a web address is "a b.tar". */
+char *location_file_name(const char *location);
+
 /* A path is made absolute as by path_absolute(). Any other location is absolute as it stands. */
 char *location_absolute(const char *location);
 

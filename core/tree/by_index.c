@@ -285,9 +285,31 @@ static int lookup(struct node directory, const char *name, struct entry *entry,
     return sequence->ops->locate(sequence, number * SAMPLES_PER_DIRECTORY, &first, request);
 }
 
-static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image};
-static const struct view_ops FILE_OPS = {
-    .stat = stat_file, .read = member_file_read, .samples = &SAMPLES};
+/* A sample counts as served when its image is read, or with no image, its first member. */
+static int read_file(struct node file, struct reading *reading, struct request *request)
+{
+    SCOPED(close_sample) struct sample sample;
+    TRY(open_sample(file.view, position_of(file), &sample, request));
+    uint32_t member = sample.members.first + (uint32_t)(file.place & MEMBER_MASK);
+    TRY(member_read(&sample.open, member, reading, request));
+    if (reading->offset == 0 &&
+        member == (sample.image == NO_MEMBER ? sample.members.first : sample.image))
+        sequence_count_served(file.view->owner, &sample.found);
+    return 0;
+}
+
+static void note_read(struct node image)
+{
+    struct sequence *sequence = image.view->owner;
+    struct sample_ref sample;
+    struct request glance;
+    request_init(&glance, false);
+    if (sequence->ops->locate(sequence, position_of(image), &sample, &glance) == 0)
+        sequence_count_served(sequence, &sample);
+}
+
+static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image, note_read};
+static const struct view_ops FILE_OPS = {.stat = stat_file, .read = read_file, .samples = &SAMPLES};
 
 int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,
                  struct request *request)

@@ -165,8 +165,12 @@ static int read_file(struct node file, struct reading *reading, struct request *
     TRY(job_for(derivation, original_of(file), &job, request));
     TRY(derivation->ops->get(derivation, job.shard, job.image, &item, request));
     reading_lend(reading, item->value, derivation->size, item);
-    if (reading->offset == 0)
-        work_ahead(derivation, original_of(file));
+    if (reading->offset)
+        return 0;
+    struct node image = original_of(file);
+    if (image.view->ops->samples->note_read)
+        image.view->ops->samples->note_read(image);
+    work_ahead(derivation, image);
     return 0;
 }
 

@@ -19,6 +19,16 @@ int member_describe(const struct open_shard *open, uint32_t member, bool in_list
     return 0;
 }
 
+int member_read(const struct open_shard *open, uint32_t number, struct reading *reading,
+                struct request *request)
+{
+    struct shard_member member;
+    TRY(shard_resolve(open, number, &member, request));
+    if (!reading_limit(reading, member.size))
+        return 0;
+    return shard_read(&member, reading->bytes, reading->size, reading->offset, request);
+}
+
 int member_file_stat(struct node file, struct entry *entry, struct request *request)
 {
     SCOPED_SHARD open = {0};
@@ -30,13 +40,9 @@ int member_file_stat(struct node file, struct entry *entry, struct request *requ
 int member_file_read(struct node file, struct reading *reading, struct request *request)
 {
     SCOPED_SHARD open = {0};
-    uint32_t number;
-    struct shard_member member;
-    TRY(file.view->ops->samples->open(file, &open, &number, request));
-    TRY(shard_resolve(&open, number, &member, request));
-    if (!reading_limit(reading, member.size))
-        return 0;
-    return shard_read(&member, reading->bytes, reading->size, reading->offset, request);
+    uint32_t member;
+    TRY(file.view->ops->samples->open(file, &open, &member, request));
+    return member_read(&open, member, reading, request);
 }
 
 int member_fail_absent(const struct tree *tree, const struct open_shard *open,

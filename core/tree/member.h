@@ -18,6 +18,9 @@ struct sample_ops {
 
     /* The image that a reader in order takes after this one; -ENOENT if none is within reach. */
     int (*next_image)(struct node file, struct node *next, struct request *request);
+
+    /* Optional. A reader has been given the start of a file derived from this one. */
+    void (*note_read)(struct node file);
 };
 
 /* For a view that has only directories, with samples somewhere below them. */
@@ -26,6 +29,9 @@ extern const struct sample_ops samples_below;
 /* Sets the entry's size and mtime. In a listing, a size that is costly makes it bare instead. */
 int member_describe(const struct open_shard *open, uint32_t member, bool in_listing,
                     struct entry *entry, struct request *request);
+
+int member_read(const struct open_shard *open, uint32_t number, struct reading *reading,
+                struct request *request);
 
 /* The `stat` and the `read` of such a file. Each finds and opens its member once. */
 int member_file_stat(struct node file, struct entry *entry, struct request *request);

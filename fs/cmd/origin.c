@@ -188,6 +188,7 @@ static int run(const struct options *options, struct request *request)
     SCOPED_WORKSPACE workspace = {0};
     const char *dataset = options->arguments.count ? options->arguments.items[0] : NULL;
     TRY(workspace_open(&workspace, dataset, options, false, request));
+    TRY(mix_start(workspace.mix, request));
     struct rank rank = rank_of(mix_sequence(workspace.mix), number, world);
     TRY(check_reach(&rank.sequence, &ranges, request));
     SCOPED(buffer_free) struct buffer out = {0};

@@ -92,7 +92,9 @@ hf_sources() {
 @test "Hugging Face states that are older, stale after a resume, or given new options" {
     hf_sources parquet
     sources+=(--stop all_exhausted_without_replacement)
-    expected=$(shardfs cat mixed/state/600.json "${sources[@]}" --seed 42)
+    # A Hugging Face state does not say how many samples came before it.
+    expected=$(shardfs cat mixed/state/600.json "${sources[@]}" --seed 42 |
+        sed '/"samples_before"/s/600/0/')
     resumed() {
         shardfs cat mixed/state/0.json --resume state.json "${sources[@]}" "$@"
     }

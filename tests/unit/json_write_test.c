@@ -62,11 +62,11 @@ static void every_window_of_the_tar_list_is_part_of_the_whole(void **state)
     (void)state;
     static const uint64_t lengths[] = {0, 1, 1000, 1001, 3000, 12007};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        size_t size = mixed_info_put(&(struct reading){.bytes = &(char){0}}, lengths[i]);
+        size_t size = mixed_info_size(BATCHING_IN_ORDER, lengths[i]);
         SCOPED_FREE char *whole = xcalloc(size, 1);
         SCOPED(json_free) struct json_document document = {0};
         struct error error;
-        mixed_info_put(&(struct reading){whole, size, 0, NULL}, lengths[i]);
+        mixed_info_put(&(struct reading){whole, size, 0, NULL}, BATCHING_IN_ORDER, lengths[i]);
         assert_int_equal(json_parse(&document, "", whole, size, &error), 0);
         const cJSON *split = json_get(json_get(document.root, "splits"), "train");
         assert_int_equal(cJSON_GetArraySize(json_get(split, "filenames")),
@@ -74,7 +74,8 @@ static void every_window_of_the_tar_list_is_part_of_the_whole(void **state)
         for (size_t offset = 0; offset < size; offset++) {
             char part[40] = "";
             size_t count = min_u64(1 + offset % sizeof part, size - offset);
-            mixed_info_put(&(struct reading){part, count, offset, NULL}, lengths[i]);
+            mixed_info_put(&(struct reading){part, count, offset, NULL}, BATCHING_IN_ORDER,
+                           lengths[i]);
             assert_memory_equal(part, whole + offset, count);
         }
     }

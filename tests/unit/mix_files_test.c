@@ -46,10 +46,11 @@ static void libarchive_reads_headers_of_any_name_and_size(void **state)
 
 static void check_info(uint64_t length)
 {
-    size_t size = mixed_info_put(&(struct reading){.bytes = &(char){0}}, length);
+    size_t size = mixed_info_size(BATCHING_IN_ORDER, length);
     char *text = xcalloc(size, 1);
     for (size_t at = 0; at < size; at += 37)
-        mixed_info_put(&(struct reading){text + at, min_u64(37, size - at), at, NULL}, length);
+        mixed_info_put(&(struct reading){text + at, min_u64(37, size - at), at, NULL},
+                       BATCHING_IN_ORDER, length);
     struct json_document document;
     struct error error;
     assert_int_equal(json_parse(&document, "_info.json", text, size, &error), 0);

@@ -261,7 +261,8 @@ static void a_listing_resumes_after_any_entry_and_its_names_can_be_looked_up(voi
                        {"by-index/train/0000004", 1000},
                        {"by-class/train", 3},
                        {"mixed/tars", 6},
-                       {"mixed/rank/0-of-3", 3},
+                       {"mixed/rank/0-of-3", 4},
+                       {"mixed/workers/3-by-64/tars", 7},
                        {"mixed/origin", 5},
                        {"backwards/mixed", 2},
                        {"backwards/by-shard/train/0001", PER_SHARD}};

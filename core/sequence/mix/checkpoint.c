@@ -1,9 +1,11 @@
 #include "sequence/mix/checkpoint.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/json_write.h"
-#include "sequence/mix/resume.h"
+#include "sequence/mix/fingerprint.h"
 #include "sequence/mix/stream.h"
 #include "store/location.h"
 
@@ -25,6 +27,17 @@ static void open_source(struct json_writer *json, const struct mix *mix, size_t 
     json_add_integer(json, "shards", split->shard_count);
 }
 
+static void add_order(struct json_writer *json, const struct mix_plan *plan)
+{
+    if (plan->shuffle == SHUFFLE_ALL)
+        json_add_text(json, "shuffle", "all");
+    else
+        json_add_if_known(json, "shuffle", plan->shuffle, SHUFFLE_NONE);
+    json_add_integer(json, "lanes", plan->lanes);
+    if (plan_reorders(plan))
+        json_add_integer(json, "seed", plan->seed);
+}
+
 void checkpoint_describe(const struct mix *mix, struct buffer *out)
 {
     struct json_writer *json = JSON_WRITER(out, JSON_TABBED);
@@ -40,6 +53,8 @@ void checkpoint_describe(const struct mix *mix, struct buffer *out)
     json_add_text(json, "generator", generator_name(mix->plan.generator.kind));
     json_add_text(json, "stop", plan_stop_name(mix->plan.stop));
     json_add_if_known(json, "length", mix->plan.length, MIX_NO_LENGTH);
+    add_order(json, &mix->plan);
+    json_add_integer(json, "samples_before", mix->plan.samples_before);
     json_close_object(json);
 }
 
@@ -75,20 +90,38 @@ static void add_data_item(struct json_writer *json, const struct mix *mix, size_
     json_close_object(json);
 }
 
-static void add_our_section(struct json_writer *json, const struct mix *mix,
-                            const struct mix_state *state)
+static void add_hash(struct json_writer *json, const char *key, uint64_t hash)
 {
-    json_open_object(json, "shardfs");
-    json_add_integer(json, "version", CHECKPOINT_VERSION);
-    json_open_list(json, "sources");
-    for (size_t i = 0; i < mix->plan.source_count; i++) {
-        open_source(json, mix, i);
-        json_add_bool(json, "exhausted", state->sources[i].has_run_out);
-        json_close_object(json);
+    char digits[17];
+    snprintf(digits, sizeof digits, "%016" PRIx64, hash);
+    json_add_text(json, key, digits);
+}
+
+/* It holds only what is sure to be known, so that a checkpoint has the same bytes on every node. */
+static void add_fingerprint(struct json_writer *json, const struct source *source,
+                            const struct source_state *state)
+{
+    const struct split *split = source->split;
+    json_open_object(json, "fingerprint");
+    add_hash(json, "names", fingerprint_names(split));
+    if (!state || split->has_lengths)
+        add_hash(json, "lengths", fingerprint_lengths(&source->again));
+    if (state && state->cursor.shard < split->shard_count) {
+        const struct shard *shard = split->shards[state->cursor.shard];
+        if (shard_promised(shard) != COUNT_UNKNOWN)
+            json_add_integer(json, "cursor_shard_length", shard_promised(shard));
+        else if (!shard_summary(shard)->damaged)
+            json_add_integer(json, "cursor_shard_length", shard_summary(shard)->sample_count);
     }
-    json_close_list(json);
+    json_close_object(json);
+}
+
+static void add_rules(struct json_writer *json, const struct mix *mix,
+                      const struct mix_state *state)
+{
     json_add_text(json, "stop", plan_stop_name(mix->plan.stop));
     json_add_if_known(json, "length", state->length, MIX_NO_LENGTH);
+    json_add_integer(json, "samples_before", mix->plan.samples_before + state->positions);
     json_add_text(json, "generator", generator_name(state->generator.kind));
     if (state->generator.kind == GENERATOR_PCG64) {
         json_open_object(json, "pcg64");
@@ -96,11 +129,27 @@ static void add_our_section(struct json_writer *json, const struct mix *mix,
         json_add_integer(json, "offset", state->generator.batch_offset);
         json_close_object(json);
     }
+}
+
+static void add_our_section(struct json_writer *json, const struct mix *mix,
+                            const struct mix_state *state)
+{
+    json_open_object(json, "shardfs");
+    json_add_integer(json, "version", 1);
+    json_open_list(json, "sources");
+    for (size_t i = 0; i < mix->plan.source_count; i++) {
+        open_source(json, mix, i);
+        json_add_bool(json, "exhausted", state->sources[i].has_run_out);
+        add_fingerprint(json, &mix->sources[i], &state->sources[i]);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    add_rules(json, mix, state);
     json_close_object(json);
 }
 
-static void fill_ours(struct json_writer *json, const struct mix *mix,
-                      const struct mix_state *state)
+static void fill_version_1(struct json_writer *json, const struct mix *mix,
+                           const struct mix_state *state)
 {
     json_open_list(json, "data");
     for (size_t i = 0; i < mix->plan.source_count; i++)
@@ -112,6 +161,48 @@ static void fill_ours(struct json_writer *json, const struct mix *mix,
         json_add_double(json, NULL, mix->plan.sources[i].weight);
     json_close_list(json);
     add_our_section(json, mix, state);
+}
+
+static void add_progress(struct json_writer *json, const struct mix *mix, size_t number,
+                         const struct mix_state *state)
+{
+    const struct mix_plan *plan = &mix->plan;
+    const struct source *source = &mix->sources[number];
+    struct mix_cursor first =
+        source_cursor_at(source, source_total(source) - source_first_pass(source));
+    open_source(json, mix, number);
+    json_add_bool(json, "exhausted", plan->sources[number].exhausted);
+    add_fingerprint(json, source, NULL);
+    json_add_double(json, "weight", plan->sources[number].weight);
+    json_open_object(json, "first_cursor");
+    json_add_integer(json, "shard", first.shard);
+    json_add_integer(json, "example", first.example);
+    json_close_object(json);
+    json_open_list(json, "counts");
+    for (uint64_t lane = 0; lane < plan->lanes; lane++)
+        json_add_integer(json, NULL,
+                         plan_count(plan, number, lane) +
+                             state->counts[number * plan->lanes + lane]);
+    json_close_list(json);
+    json_close_object(json);
+}
+
+/* No cursor says where a reordered source stands, so there is none that a program could misread. */
+static void fill_version_2(struct json_writer *json, const struct mix *mix,
+                           const struct mix_state *state)
+{
+    json_open_object(json, "shardfs");
+    json_add_integer(json, "version", 2);
+    add_order(json, &mix->plan);
+    json_add_integer(json, "phase", plan_lane(&mix->plan, state->positions));
+    add_rules(json, mix, state);
+    if (state->generator.kind == GENERATOR_SPLITMIX64)
+        json_add_integer(json, "rng_state", state->generator.state);
+    json_open_list(json, "sources");
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        add_progress(json, mix, i, state);
+    json_close_list(json);
+    json_close_object(json);
 }
 
 /* The form of `datasets` 5 */
@@ -200,7 +291,7 @@ static int write_state(struct mix *mix, uint64_t positions,
 int checkpoint_write(struct mix *mix, uint64_t positions, struct buffer *out,
                      struct request *request)
 {
-    return write_state(mix, positions, fill_ours, out, request);
+    return write_state(mix, positions, mix->order ? fill_version_2 : fill_version_1, out, request);
 }
 
 int checkpoint_write_hf(struct mix *mix, uint64_t positions, struct buffer *out,

@@ -1,139 +1,130 @@
+/* A started mix as a sequence. */
+#include <assert.h>
+
+#include "base/log.h"
+#include "base/text.h"
 #include "sequence/mix/stream.h"
 
-#include <math.h>
-
-#include "base/limits.h"
-
-static int check_weights(const struct mix *mix, struct error *error)
+static struct mix *mix_of(struct sequence *sequence)
 {
-    const struct mix_plan *plan = &mix->plan;
-    for (size_t i = 0; i < plan->source_count; i++) {
-        if (plan->sources[i].weight < 0)
-            return FAIL(error, EINVAL,
-                        "source %zu (%s): its probability, %g, is negative; give 0 or more", i,
-                        mix->sources[i].name, plan->sources[i].weight);
-    }
-    double total = plan_total_weight(plan);
-    if (total == 0)
-        return FAIL(error, EINVAL, "the probabilities are all 0; give some source more");
-    if (!isfinite(total))
-        return FAIL(error, EINVAL, "the probabilities are too large to add up; scale them down");
+    return CONTAINER_OF(sequence, struct mix, sequence);
+}
+
+void mix_warn_of_emptiness(const struct mix *mix, size_t exhausted_source)
+{
+    log_warning("the mix is empty, because source %zu (%s) is exhausted and the stop rule "
+                "is first_exhausted; to go on, give another with --stop",
+                exhausted_source, mix->sources[exhausted_source].name);
+}
+
+/* The lane that has drawn a source most often ends the stream, while the others have some left. */
+static void tell_of_end(struct mix *mix)
+{
+    struct exhaustion end;
+    if (mix->has_told_of_end || !census_exhaustion(mix->census, &end) ||
+        atomic_exchange(&mix->has_told_of_end, true))
+        return;
+    const struct source *source = &mix->sources[end.source];
+    struct request glance;
+    request_init(&glance, false);
+    if (census_holds(mix->census, 1, &glance) == -ENOENT)
+        mix_warn_of_emptiness(mix, end.source);
+    else if (end.unread > source_total(source) / 10)
+        log_warning("first_exhausted ends the stream when one of the %s lanes runs out of source "
+                    "%zu (%s), which leaves %s of its %s samples unread; give fewer --lanes, or "
+                    "--epochs or another --stop",
+                    text_of_count(mix->plan.lanes).text, end.source, source->name,
+                    text_of_count(end.unread).text, text_of_count(source_total(source)).text);
+}
+
+static int holds(struct sequence *sequence, uint64_t count, struct request *request)
+{
+    struct mix *mix = mix_of(sequence);
+    if (mix->schedule)
+        return schedule_holds(mix->schedule, count, request);
+    int result = census_holds(mix->census, count, request);
+    tell_of_end(mix);
+    return result;
+}
+
+int mix_length(struct mix *mix, uint64_t *length, struct request *request)
+{
+    if (mix->schedule)
+        return schedule_length(mix->schedule, length, request);
+    TRY(census_length(mix->census, length, request));
+    tell_of_end(mix);
     return 0;
 }
 
-static int check_it_ends(const struct mix *mix, struct error *error)
+static int length_of(struct sequence *sequence, uint64_t *length, struct request *request)
 {
-    const struct mix_plan *plan = &mix->plan;
-    if (plan->stop == STOP_NEVER && plan->length == MIX_NO_LENGTH)
-        return FAIL(error, EUSAGE, "--stop never needs --length, to say where the stream ends");
-    if (plan->stop != STOP_ALL_EXHAUSTED && plan->stop != STOP_WITHOUT_REPLACEMENT)
-        return 0;
-    for (size_t i = 0; i < plan->source_count; i++) {
-        if (!picker_width(&mix->picker, i) && !plan->sources[i].exhausted)
-            return FAIL(error, EINVAL,
-                        "source %zu (%s): with a probability of %g it is never drawn, so %s would "
-                        "never end; give it more, or choose another --stop",
-                        i, mix->sources[i].name, plan->sources[i].weight,
-                        plan_stop_name(plan->stop));
-    }
-    return 0;
+    return mix_length(mix_of(sequence), length, request);
 }
 
-static int init_sources(struct mix *mix, struct split *const *splits, struct error *error)
+static int draw_at(struct mix *mix, uint64_t position, struct draw *draw, struct request *request)
 {
-    for (size_t i = 0; i < mix->plan.source_count; i++) {
-        source_free(&mix->sources[i]);
-        TRY(source_init(&mix->sources[i], i, splits[i], mix->plan.sources[i].cursor, error));
-        mix->sequence.has_only_rows &= split_has_only_rows(splits[i]);
-    }
-    return 0;
+    if (mix->schedule)
+        return schedule_draw(mix->schedule, position, draw, request);
+    TRY(position < UINT64_MAX ? holds(&mix->sequence, position + 1, request) : -ENOENT);
+    return lanes_draw(mix->lanes, position, draw, request);
 }
 
 static int locate(struct sequence *sequence, uint64_t position, struct sample_ref *sample,
                   struct request *request)
 {
-    struct mix *mix = CONTAINER_OF(sequence, struct mix, sequence);
+    struct mix *mix = mix_of(sequence);
     struct draw draw;
-    struct mix_cursor place;
-    TRY(schedule_draw(mix->schedule, position, &draw, request));
+    struct source_place place;
+    TRY(draw_at(mix, position, &draw, request));
     struct source *source = &mix->sources[draw.source];
-    TRY(source_locate(source, draw.taken, &place, request));
-    *sample = (struct sample_ref){source->split->shards[place.shard], place.example,
-                                  (uint32_t)draw.source, (uint32_t)place.shard};
-    return 0;
-}
-
-static int holds(struct sequence *sequence, uint64_t count, struct request *request)
-{
-    return schedule_holds(CONTAINER_OF(sequence, struct mix, sequence)->schedule, count, request);
-}
-
-static int length_of(struct sequence *sequence, uint64_t *length, struct request *request)
-{
-    return mix_length(CONTAINER_OF(sequence, struct mix, sequence), length, request);
-}
-
-void mix_restart(struct mix *mix)
-{
-    schedule_destroy(mix->schedule);
-    mix->schedule = schedule_create(&mix->plan, &mix->picker, mix->sources);
-}
-
-/* Moves the plan past the positions that were read after its state was taken. */
-static int catch_up(struct mix *mix, struct split *const *splits, struct request *request)
-{
-    struct mix_plan *plan = &mix->plan;
-    uint64_t length = plan->length;
-    plan->length = plan->replay;
-    mix_restart(mix);
-    SCOPED(mix_state_free) struct mix_state state = {0};
-    int result = mix_state(mix, plan->replay, &state, request);
-    if (result == -ENOENT)
-        return FAIL(&request->error, EINVAL,
-                    "the resume file stands past the end of the stream under %s; give the "
-                    "sources, --probabilities and --stop of the run that saved it",
-                    plan_stop_name(plan->stop));
-    TRY(result);
-    for (size_t i = 0; i < plan->source_count; i++) {
-        plan->sources[i].cursor = state.sources[i].cursor;
-        plan->sources[i].exhausted = state.sources[i].has_run_out;
+    if (mix->order) {
+        uint64_t lane = plan_lane(&mix->plan, position);
+        uint64_t count = plan_count(&mix->plan, draw.source, lane) + draw.taken;
+        TRY(order_locate(mix->order, draw.source, count * mix->plan.lanes + lane, &place, request));
+    } else {
+        TRY(source_locate(source, draw.taken, &place, request));
     }
-    plan->generator = state.generator;
-    plan->length = length;
-    plan->replay = 0;
-    return init_sources(mix, splits, &request->error);
-}
-
-int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **created,
-               struct request *request)
-{
-    static const struct sequence_ops ops = {.locate = locate, .holds = holds, .length = length_of};
-    struct mix *mix = *created = xcalloc(1, sizeof *mix);
-    mix->plan = *plan;
-    plan_init(plan);
-    mix->sources = xcalloc(mix->plan.source_count, sizeof *mix->sources);
-    mix->sequence = (struct sequence){&ops, .has_only_rows = true};
-    TRY(init_sources(mix, splits, &request->error));
-    TRY(check_weights(mix, &request->error));
-    picker_init(&mix->picker, &mix->plan);
-    TRY(check_it_ends(mix, &request->error));
-    if (mix->plan.replay)
-        TRY(catch_up(mix, splits, request));
-    mix_restart(mix);
+    *sample = (struct sample_ref){source->split->shards[place.cursor.shard], place.cursor.example,
+                                  (uint32_t)draw.source, (uint32_t)place.cursor.shard, place.pass};
     return 0;
 }
 
-void mix_free(struct mix *mix)
+static void count_served(struct sequence *sequence, const struct sample_ref *sample)
 {
-    if (!mix)
-        return;
-    schedule_destroy(mix->schedule);
-    picker_free(&mix->picker);
-    for (size_t i = 0; i < mix->plan.source_count; i++)
-        source_free(&mix->sources[i]);
-    free(mix->sources);
-    plan_free(&mix->plan);
-    free(mix);
+    struct served *served = &mix_of(sequence)->served[sample->source];
+    atomic_fetch_add_explicit(&served->samples, 1, memory_order_relaxed);
+    atomic_store_explicit(&served->pass, sample->pass, memory_order_relaxed);
+}
+
+const struct sequence_ops mix_sequence_ops = {locate, holds, length_of, NULL, count_served};
+
+struct sequence *mix_sequence(struct mix *mix)
+{
+    assert(mix->schedule || mix->lanes);
+    return &mix->sequence;
+}
+
+int mix_state(struct mix *mix, uint64_t positions, struct mix_state *state, struct request *request)
+{
+    const struct mix_plan *plan = &mix->plan;
+    *state = (struct mix_state){.positions = positions, .length = MIX_NO_LENGTH};
+    state->counts = xcalloc(plan->source_count * plan->lanes, sizeof *state->counts);
+    if (plan->length != MIX_NO_LENGTH)
+        state->length = plan->length - positions;
+    if (mix->census) {
+        TRY(holds(&mix->sequence, positions, request));
+        state->generator = generator_skip(plan->generator, positions);
+        return census_counts(mix->census, positions, state->counts, request);
+    }
+    TRY(schedule_state(mix->schedule, positions, state->counts, &state->generator, request));
+    if (mix->order)
+        return 0;
+    state->sources = xcalloc(plan->source_count, sizeof *state->sources);
+    for (size_t i = 0; i < plan->source_count; i++) {
+        TRY(source_state(&mix->sources[i], state->counts[i], &state->sources[i], request));
+        state->sources[i].has_run_out |= plan->sources[i].exhausted;
+    }
+    return 0;
 }
 
 const struct mix_plan *mix_plan(const struct mix *mix)
@@ -158,7 +149,7 @@ const char *mix_source_name(const struct mix *mix, size_t source)
 
 bool mix_has_hf_state(const struct mix *mix)
 {
-    return mix->plan.generator.kind == GENERATOR_PCG64;
+    return mix->plan.generator.kind == GENERATOR_PCG64 && !plan_reorders(&mix->plan);
 }
 
 bool mix_length_needs_scan(const struct mix *mix)
@@ -169,88 +160,4 @@ bool mix_length_needs_scan(const struct mix *mix)
             return true;
     }
     return false;
-}
-
-struct sequence *mix_sequence(struct mix *mix)
-{
-    return &mix->sequence;
-}
-
-int mix_length(struct mix *mix, uint64_t *length, struct request *request)
-{
-    return schedule_length(mix->schedule, length, request);
-}
-
-int mix_state(struct mix *mix, uint64_t positions, struct mix_state *state, struct request *request)
-{
-    const struct mix_plan *plan = &mix->plan;
-    SCOPED_FREE uint64_t *taken = xcalloc(plan->source_count, sizeof *taken);
-    *state = (struct mix_state){.sources = xcalloc(plan->source_count, sizeof *state->sources)};
-    state->length = plan->length == MIX_NO_LENGTH ? MIX_NO_LENGTH : plan->length - positions;
-    TRY(schedule_state(mix->schedule, positions, taken, &state->generator, request));
-    for (size_t i = 0; i < plan->source_count; i++) {
-        TRY(source_state(&mix->sources[i], taken[i], &state->sources[i], request));
-        state->sources[i].has_run_out |= plan->sources[i].exhausted;
-    }
-    return 0;
-}
-
-int mix_check_cursor(struct mix *mix, size_t source, struct request *request)
-{
-    struct supply supply;
-    return source_supply(&mix->sources[source], 0, &supply, request);
-}
-
-int mix_source_progress(struct mix *mix, size_t source, struct mix_progress *progress,
-                        struct request *request)
-{
-    struct supply supply;
-    *progress = (struct mix_progress){.share = mix->plan.sources[source].weight /
-                                               plan_total_weight(&mix->plan)};
-    TRY(source_length(&mix->sources[source], &progress->length, request));
-    TRY(source_supply(&mix->sources[source], progress->length, &supply, request));
-    progress->done = progress->length - supply.samples;
-    return 0;
-}
-
-static int find_exhausted_at_start(struct mix *mix, size_t *source, struct request *request)
-{
-    for (*source = 0; *source < mix->plan.source_count; ++*source) {
-        struct supply supply = {0};
-        if (!mix->plan.sources[*source].exhausted)
-            TRY(source_supply(&mix->sources[*source], 0, &supply, request));
-        if (supply.samples == 0)
-            return 0;
-    }
-    return -ENOENT;
-}
-
-static void destroy_schedule(struct schedule **schedule)
-{
-    schedule_destroy(*schedule);
-}
-
-int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
-                        struct request *request)
-{
-    struct mix_plan plan = mix->plan;
-    plan.stop = STOP_FIRST_EXHAUSTED;
-    plan.length = MIX_NO_LENGTH;
-    SCOPED(destroy_schedule)
-    struct schedule *schedule = schedule_create(&plan, &mix->picker, mix->sources);
-    TRY(schedule_length(schedule, positions, request));
-    if (*positions == LIMIT_SAMPLES)
-        return -ENOENT;
-    if (*positions == 0)
-        return find_exhausted_at_start(mix, source, request);
-    struct draw last;
-    TRY(schedule_draw(schedule, *positions - 1, &last, request));
-    *source = last.source;
-    return 0;
-}
-
-int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request)
-{
-    struct generator generator;
-    return schedule_state(mix->schedule, positions, counts, &generator, request);
 }

@@ -17,6 +17,7 @@ struct mix_settings {
     struct strings sources;
     const char *sources_file;
     const char *probabilities, *seed, *stop, *length;
+    const char *shuffle, *lanes, *epochs;
     const char *shard_dir; /* of `mounted`, or with none, of every source */
 };
 
@@ -25,7 +26,13 @@ int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_
              struct mix **mix, struct request *request);
 void mix_free(struct mix *mix);
 
-/* What it was given: cursors, weights, generator, stop rule and --length. */
+/*
+ * Call this before asking about positions. With --shuffle, --lanes or --epochs it counts every
+ * shard, which mix_open() leaves out because `shardfs index` and `check` do that in their own ways.
+ */
+int mix_start(struct mix *mix, struct request *request);
+
+/* What it was given: cursors, weights, generator, stop rule, length, shuffle and lanes. */
 const struct mix_plan *mix_plan(const struct mix *mix);
 
 size_t mix_source_count(const struct mix *mix);
@@ -68,3 +75,11 @@ int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
 
 /* How many of the first `positions` each source fills. -ENOENT if the stream is shorter. */
 int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request);
+
+/* What readers have been given of a source since the mix was opened. */
+struct mix_served {
+    uint64_t samples;
+    uint64_t
+        pass; /* of the latest, from 0. A resume with no shuffle and no lanes starts at 0 again */
+};
+struct mix_served mix_source_served(const struct mix *mix, size_t source);

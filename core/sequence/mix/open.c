@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "sequence/mix/fingerprint.h"
 #include "sequence/mix/resume.h"
 #include "sequence/mix/settings.h"
 #include "sequence/mix/stream.h"
@@ -26,6 +27,15 @@ static void close_opening(struct opening *opening)
     plan_free(&opening->plan);
 }
 
+static bool is_held_out(const char *split)
+{
+    static const char *const words[] = {"val", "test", "dev", "eval", "holdout"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(split, words[i]))
+            return true;
+    return false;
+}
+
 static void list_implied_sources(struct opening *opening)
 {
     struct source_list *list = &opening->list;
@@ -39,6 +49,10 @@ static void list_implied_sources(struct opening *opening)
     for (size_t i = 0; mounted && i < mounted->split_count; i++) {
         strings_add(&list->names, xstrdup(mounted->splits[i].name));
         strings_add(&list->places, xstrdup(""));
+        if (mounted->split_count > 1 && is_held_out(mounted->splits[i].name))
+            log_warning("no source is named, so the mix takes every split, and mixes %s in; to "
+                        "train, name the splits to use, as in --source train",
+                        mounted->splits[i].name);
     }
 }
 
@@ -67,14 +81,32 @@ static int fail_source_count(const struct opening *opening, struct error *error)
     return FAIL(error, EUSAGE, "a mix needs sources; %s", fix);
 }
 
+/* Only a checkpoint of ours can tell whether the first sources that are named are still its own. */
+static int add_new_sources(struct opening *opening, struct error *error)
+{
+    struct mix_plan *plan = &opening->plan;
+    size_t count = opening->list.names.count;
+    if (!plan->source_count || !plan->sources[0].dataset || count <= plan->source_count)
+        return 0;
+    if (!opening->settings->probabilities)
+        return FAIL(error, EINVAL,
+                    "%s holds %zu source%s, but %zu are named; to add sources at the end, give "
+                    "--probabilities for all of them",
+                    opening->settings->resume, plan->source_count, text_plural(plan->source_count),
+                    count);
+    plan_add_sources(plan, count);
+    return 0;
+}
+
 static int make_plan(struct opening *opening, struct error *error)
 {
     const struct mix_settings *settings = opening->settings;
     struct mix_plan *plan = &opening->plan;
     if (settings->resume)
         TRY(resume_load(settings->resume, plan, error));
-    TRY(settings_apply(settings, plan, error));
     TRY(settings_sources(settings, &opening->list, error));
+    TRY(add_new_sources(opening, error));
+    TRY(settings_apply(settings, plan, error));
     if (opening->list.names.count == 0)
         list_implied_sources(opening);
     size_t count = opening->list.names.count;
@@ -169,7 +201,8 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
     const struct plan_source *saved = &plan->sources[number];
     SCOPED_FREE char *name = source_public_name(split->source, split->name);
     size_t other = strcmp(name, saved->dataset) == 0 ? plan->source_count : 0;
-    while (other < plan->source_count && strcmp(name, plan->sources[other].dataset) != 0)
+    while (other < plan->source_count &&
+           !(plan->sources[other].dataset && strcmp(name, plan->sources[other].dataset) == 0))
         other++;
     if (other < plan->source_count)
         return FAIL(error, EINVAL,
@@ -182,35 +215,40 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
                     "cursor may point elsewhere; restore its shards, or name them as they were "
                     "with --source or --sources",
                     split->shard_count, text_plural(split->shard_count), saved->shard_count);
+    return fingerprint_check_names(&saved->fingerprint, split, error);
+}
+
+/* `datasets` sorts the files of a directory or a wildcard by bytes, and we sort numbers by value.
+ */
+static int check_order_of_shards(const struct mix_plan *plan, const struct split *split,
+                                 struct error *error)
+{
+    for (size_t i = 1; i < split->shard_count && split->is_sorted_by_us; i++) {
+        const struct shard *earlier = split->shards[i - 1], *later = split->shards[i];
+        if (strcmp(shard_location(earlier), shard_location(later)) <= 0)
+            continue;
+        error_format(error,
+                     "we put %.200s before %.200s, but `datasets` sorts them the other way, so its "
+                     "cursor may point into another shard; give the shards in the order that it "
+                     "read them, in a manifest or a pattern such as 'part-{0,1,10,11,2,3}.jsonl'",
+                     shard_name(earlier), shard_name(later));
+        if (plan->is_hf_state)
+            return -EINVAL;
+        log_warning("%s", error->text);
+        break;
+    }
     return 0;
 }
 
 static int open_source(struct opening *opening, size_t number, struct request *request)
 {
     TRY(open_split(opening, number, request));
-    if (!opening->plan.sources[number].dataset)
-        return 0;
-    return check_against_saved(&opening->plan, number, opening->splits[number], &request->error);
-}
-
-static void warn_of_surprises(struct mix *mix)
-{
-    double total = plan_total_weight(&mix->plan);
-    if (fabs(total - 1) > 1e-3)
-        log_warning("the probabilities add up to %g, not 1; each is divided by that", total);
-
-    for (size_t i = 0; i < mix->plan.source_count && mix->plan.stop == STOP_FIRST_EXHAUSTED; i++) {
-        struct request glance;
-        struct source_state state = {0};
-        request_init(&glance, false);
-        if (mix->plan.sources[i].exhausted ||
-            (source_state(&mix->sources[i], 0, &state, &glance) == 0 && state.has_run_out)) {
-            log_warning("the mix is empty, because source %zu (%s) is exhausted and the stop rule "
-                        "is first_exhausted; to go on, give another with --stop",
-                        i, mix->sources[i].name);
-            return;
-        }
-    }
+    if (opening->plan.sources[number].dataset)
+        return check_against_saved(&opening->plan, number, opening->splits[number],
+                                   &request->error);
+    if (opening->settings->resume && !opening->plan.sources[0].dataset)
+        return check_order_of_shards(&opening->plan, opening->splits[number], &request->error);
+    return 0;
 }
 
 int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_settings *settings,
@@ -227,18 +265,13 @@ int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_
         TRY_PREFIXED(open_source(&opening, i, request), &request->error,
                      "%ssource %zu (%.300s): ", opening.list.places.items[i], i, shown);
     }
-    struct generator seeded;
-    TRY(settings_generator(settings, &seeded, &request->error));
     int result = mix_create(&opening.plan, opening.splits, mix, request);
     if (result) {
         mix_free(STEAL(*mix));
         return result;
     }
-    /* Only now, as the file's own generator may have had to replay its last samples. */
-    if (settings->seed || !settings->resume) {
-        (*mix)->plan.generator = seeded;
-        mix_restart(*mix);
-    }
-    warn_of_surprises(*mix);
+    double total = plan_total_weight(&(*mix)->plan);
+    if (fabs(total - 1) > 1e-3)
+        log_warning("the probabilities add up to %g, not 1; each is divided by that", total);
     return 0;
 }

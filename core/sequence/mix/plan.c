@@ -13,13 +13,14 @@ static const char *const STOP_NAMES[] = {
 
 void plan_init(struct mix_plan *plan)
 {
-    *plan = (struct mix_plan){.length = MIX_NO_LENGTH};
+    *plan = (struct mix_plan){.length = MIX_NO_LENGTH, .lanes = 1};
 }
 
 void plan_add_sources(struct mix_plan *plan, size_t count)
 {
-    plan->sources = xcalloc(count, sizeof *plan->sources);
-    plan->source_count = count;
+    plan->sources = xrealloc(plan->sources, count, sizeof *plan->sources);
+    while (plan->source_count < count)
+        plan->sources[plan->source_count++] = (struct plan_source){0};
 }
 
 void plan_free(struct mix_plan *plan)
@@ -28,6 +29,7 @@ void plan_free(struct mix_plan *plan)
         free(plan->sources[i].cursor_type);
         free(plan->sources[i].dataset);
         free(plan->sources[i].shard_dir);
+        free(plan->sources[i].counts);
         dataset_free(plan->sources[i].opened);
     }
     free(plan->sources);

@@ -10,6 +10,10 @@ enum { MIX_OPENING_THREADS = 8 };
 
 #define MIX_NO_LENGTH UINT64_MAX
 
+/* Any other shuffle is the length of a window. */
+#define SHUFFLE_NONE UINT64_C(0)
+#define SHUFFLE_ALL UINT64_MAX
+
 enum mix_stop {
     STOP_FIRST_EXHAUSTED,
     STOP_ALL_EXHAUSTED,
@@ -23,6 +27,18 @@ struct mix_cursor {
     uint64_t ahead; /* samples past that place, maybe in later shards: Hugging Face saves these */
 };
 
+/* See fingerprint.h. A checkpoint holds what could be known without opening further shards. */
+struct saved_fingerprint {
+    bool has_names, has_lengths, has_cursor_shard;
+    uint64_t names, lengths;
+    uint64_t cursor_shard; /* the length of the shard that the cursor is in */
+};
+
+/* --epochs, exactly: `parts` divided by `per_epoch`, which is 0 if the option is not given. */
+struct epochs {
+    uint64_t parts, per_epoch;
+};
+
 struct plan_source {
     struct mix_cursor cursor;
     char *cursor_type; /* as given, to be written back; may be NULL */
@@ -32,26 +48,64 @@ struct plan_source {
     /* From a checkpoint of ours; else NULL and 0. */
     char *dataset, *shard_dir;
     uint64_t shard_count;
+    struct saved_fingerprint fingerprint;
+    uint64_t *counts; /* version 2: how often each lane has drawn it since `cursor` */
 
     struct dataset *opened; /* for this source alone, and freed with the plan; or NULL */
 };
 
-/* Starts zeroed but for `length`: see plan_init(). */
+/* Starts zeroed but for `length` and `lanes`: see plan_init(). */
 struct mix_plan {
     struct plan_source *sources;
     size_t source_count;
     struct generator generator;
     enum mix_stop stop;
-    uint64_t length; /* at most this many positions, or MIX_NO_LENGTH */
-    uint64_t replay; /* positions that were read after this state was taken */
+    uint64_t length;         /* at most this many positions, or MIX_NO_LENGTH */
+    uint64_t replay;         /* positions that were read after this state was taken */
+    struct epochs epochs;    /* sets `length` once the sources are counted */
+    uint64_t samples_before; /* since the start of the run, over all its resumes */
     bool has_weights, has_generator;
+    bool is_hf_state;
+
+    uint128 seed;
+    bool reseeds; /* after the replay, `seed` replaces the generator */
+    uint64_t shuffle, lanes;
+    uint64_t phase; /* the lane of position 0 */
 };
 
 void plan_init(struct mix_plan *plan);
 
-/* Gives a plan with no sources that many, each at its start. */
+/* Adds sources, each at its start, until the plan has `count`. */
 void plan_add_sources(struct mix_plan *plan, size_t count);
 void plan_free(struct mix_plan *plan);
+
+/* Whether sources give their samples in another order than their own: see order.h. */
+static inline bool plan_reorders(const struct mix_plan *plan)
+{
+    return plan->shuffle != SHUFFLE_NONE || plan->lanes > 1;
+}
+
+static inline bool plan_has_windows(const struct mix_plan *plan)
+{
+    return plan->shuffle != SHUFFLE_NONE && plan->shuffle != SHUFFLE_ALL;
+}
+
+static inline uint64_t plan_lane(const struct mix_plan *plan, uint64_t position)
+{
+    return (plan->phase + position) % plan->lanes;
+}
+
+/* How often a lane had drawn a source before position 0. */
+static inline uint64_t plan_count(const struct mix_plan *plan, size_t source, uint64_t lane)
+{
+    return plan->sources[source].counts ? plan->sources[source].counts[lane] : 0;
+}
+
+/* How many of the numbers below `count` leave the remainder `lane`. */
+static inline uint64_t share_of_lane(uint64_t count, uint64_t lane, uint64_t lanes)
+{
+    return count / lanes + (lane < count % lanes);
+}
 
 /* Summed from left to right, as the order depends on it. */
 double plan_total_weight(const struct mix_plan *plan);

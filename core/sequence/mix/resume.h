@@ -3,9 +3,10 @@
 
 #include "sequence/mix/plan.h"
 
-/* The newest "shardfs" section that we read, and the one that we write. */
-enum { CHECKPOINT_VERSION = 1 };
+/* A stream with no shuffle and one lane writes version 1, and any other version 2. */
+enum { CHECKPOINT_NEWEST_VERSION = 2 };
 
-/* Each fills a plan fresh from plan_init(); call plan_free() whatever the result. */
-int resume_load(const char *path, struct mix_plan *plan, struct error *error);
+/* Each fills a plan fresh from plan_init(); call plan_free() whatever the result. `name` may end in
+ * #K to pick one of several states. */
+int resume_load(const char *name, struct mix_plan *plan, struct error *error);
 int resume_read(const struct json_document *document, struct mix_plan *plan, struct error *error);

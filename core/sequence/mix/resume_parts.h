@@ -35,3 +35,8 @@ int resume_hf_read_cursor(const struct reading *reading, const cJSON *node,
                           struct plan_source *source);
 bool resume_hf_recognizes(const cJSON *root);
 int resume_hf_read(const struct reading *reading, struct mix_plan *plan);
+
+/* The "shardfs" section of a checkpoint. In version 1 it adds to what the rest of the file gave. */
+int resume_saved_version(const struct reading *reading, const cJSON *section, uint64_t *version);
+int resume_saved_read_1(const struct reading *reading, const cJSON *section, struct mix_plan *plan);
+int resume_saved_read_2(const struct reading *reading, const cJSON *section, struct mix_plan *plan);

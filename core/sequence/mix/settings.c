@@ -1,10 +1,12 @@
 #include "sequence/mix/settings.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -42,7 +44,22 @@ static int apply_weights(const struct mix_settings *settings, struct mix_plan *p
     return 0;
 }
 
-int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, struct error *error)
+/* Exactly, since 0.29 epochs of 100 samples are 29, which doubles get wrong. */
+static bool read_epochs(const char *text, struct epochs *epochs)
+{
+    enum { MOST_DIGITS = 18 };
+    size_t whole = strcspn(text, ".");
+    const char *decimals = text + whole + (text[whole] == '.');
+    SCOPED_FREE char *digits = xformat("%.*s%s", (int)whole, text, decimals);
+    if (strlen(digits) > MOST_DIGITS || !text_to_u64(digits, &epochs->parts))
+        return false;
+    for (epochs->per_epoch = 1; *decimals; decimals++)
+        epochs->per_epoch *= 10;
+    return epochs->parts > 0;
+}
+
+static int apply_end(const struct mix_settings *settings, struct mix_plan *plan,
+                     struct error *error)
 {
     if (settings->stop && !plan_stop_from_name(settings->stop, &plan->stop))
         return FAIL(error, EUSAGE, "--stop %.40s: expected " PLAN_STOP_NAMES, settings->stop);
@@ -50,18 +67,83 @@ int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, s
         (!text_to_u64(settings->length, &plan->length) || plan->length > LIMIT_SAMPLES))
         return FAIL(error, EUSAGE, "--length %.40s: expected a whole number up to 10000000000",
                     settings->length);
-    return settings->probabilities ? apply_weights(settings, plan, error) : 0;
+    if (!settings->epochs)
+        return 0;
+    if (!read_epochs(settings->epochs, &plan->epochs))
+        return FAIL(error, EUSAGE, "--epochs %.40s: expected a number above 0, such as 90 or 0.5",
+                    settings->epochs);
+    if (settings->length || (settings->stop && plan->stop != STOP_NEVER))
+        return FAIL(error, EUSAGE, "--epochs sets the length and the stop rule, so leave out %s",
+                    settings->length ? "--length" : "--stop");
+    plan->stop = STOP_NEVER;
+    if (plan->samples_before)
+        log_warning("--epochs %s counts from this checkpoint, on top of the %s samples before it; "
+                    "to finish the run at the length that it had, leave --epochs out",
+                    settings->epochs, text_of_count(plan->samples_before).text);
+    return 0;
 }
 
-int settings_generator(const struct mix_settings *settings, struct generator *generator,
+static int fail_changed(const char *option, const char *given, const char *saved,
+                        struct error *error)
+{
+    return FAIL(error, EUSAGE,
+                "%s %.60s: the checkpoint was saved with %s, and another order would skip and "
+                "repeat samples; leave the option out, or start a new run",
+                option, given, saved);
+}
+
+/* `is_fixed` says that the plan is a checkpoint's whose counts refer to its own order. */
+static int apply_order(const struct mix_settings *settings, bool is_fixed, struct mix_plan *plan,
                        struct error *error)
 {
-    uint128 seed = 0;
+    uint64_t shuffle = plan->shuffle, lanes = plan->lanes;
+    if (settings->shuffle && strcasecmp(settings->shuffle, "all") == 0)
+        shuffle = SHUFFLE_ALL;
+    else if (settings->shuffle &&
+             (!text_to_u64(settings->shuffle, &shuffle) || !shuffle || shuffle > LIMIT_SAMPLES))
+        return FAIL(error, EUSAGE,
+                    "--shuffle %.40s: expected all, or the samples in a window, such as 20000",
+                    settings->shuffle);
+    if (settings->lanes && (!text_to_u64(settings->lanes, &lanes) || !lanes || lanes > LIMIT_LANES))
+        return FAIL(error, EUSAGE, "--lanes %.40s: expected a whole number from 1 to %d",
+                    settings->lanes, LIMIT_LANES);
+    if (is_fixed && shuffle != plan->shuffle) {
+        SCOPED_FREE char *windows = xformat("--shuffle %" PRIu64, plan->shuffle);
+        const char *saved = plan->shuffle == SHUFFLE_ALL ? "--shuffle all" : "no --shuffle";
+        return fail_changed("--shuffle", settings->shuffle,
+                            plan_has_windows(plan) ? windows : saved, error);
+    }
+    if (is_fixed && lanes != plan->lanes) {
+        SCOPED_FREE char *saved = xformat("--lanes %" PRIu64, plan->lanes);
+        return fail_changed("--lanes", settings->lanes, saved, error);
+    }
+    plan->shuffle = shuffle;
+    plan->lanes = lanes;
+    return 0;
+}
+
+static int apply_seed(const struct mix_settings *settings, bool is_fixed, struct mix_plan *plan,
+                      struct error *error)
+{
+    uint128 seed = plan->seed;
     if (settings->seed && !text_to_u128(settings->seed, &seed))
         return FAIL(error, EUSAGE, "--seed %.60s: expected a whole number from 0, below 2^128",
                     settings->seed);
-    *generator = generator_from_seed(seed);
+    if (is_fixed && seed != plan->seed && plan->shuffle != SHUFFLE_NONE)
+        return fail_changed("--seed", settings->seed, "another seed for its shuffle", error);
+    /* A job that is restarted with the options of its first run goes on in the same stream. */
+    plan->reseeds = is_fixed ? seed != plan->seed : settings->seed || !settings->resume;
+    plan->seed = seed;
     return 0;
+}
+
+int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, struct error *error)
+{
+    bool is_fixed = plan_reorders(plan);
+    TRY(apply_end(settings, plan, error));
+    TRY(apply_order(settings, is_fixed, plan, error));
+    TRY(apply_seed(settings, is_fixed, plan, error));
+    return settings->probabilities ? apply_weights(settings, plan, error) : 0;
 }
 
 /* A line may be written as it would be for a shell: in quotes, or starting with ~/. */

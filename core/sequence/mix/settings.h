@@ -3,12 +3,9 @@
 
 #include "sequence/mix/mix.h"
 
-/* Applies --stop, --length and --probabilities. A plan with no sources gets one a probability. */
+/* Applies all options but those that name sources. A plan with no sources gets one a probability.
+ */
 int settings_apply(const struct mix_settings *settings, struct mix_plan *plan, struct error *error);
-
-/* The generator for --seed, which defaults to 0. */
-int settings_generator(const struct mix_settings *settings, struct generator *generator,
-                       struct error *error);
 
 /* Sources as the user named them. Starts zeroed. */
 struct source_list {

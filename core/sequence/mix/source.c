@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "sequence/mix/fingerprint.h"
 #include "store/location.h"
 
 static int blame(const struct source *source, int result, struct error *error)
@@ -93,6 +94,23 @@ static int count_pass(const struct source *source, struct numbering *pass, uint6
     return blame(source, numbering_reach(pass, wanted, supply, request), &request->error);
 }
 
+/* The cursor's shard has been counted. Damage to it has errors of its own. */
+static int check_cursor_shard(const struct source *source, struct error *error)
+{
+    const struct numbering *pass = &source->first;
+    if (!source->saved.has_cursor_shard || !pass->shard_count ||
+        pass->starts[1] == source->saved.cursor_shard)
+        return 0;
+    const struct shard_summary *summary = shard_summary(pass->shards[0]);
+    if (summary && summary->damaged)
+        return 0;
+    error_format(
+        error, "%s has %s sample%s, but had %s when the checkpoint was saved, " FINGERPRINT_ADVICE,
+        shard_name(pass->shards[0]), text_of_count(pass->starts[1]).text,
+        text_plural(pass->starts[1]), text_of_count(source->saved.cursor_shard).text);
+    return blame(source, -EIO, error);
+}
+
 int source_supply(struct source *source, uint64_t taken, struct supply *supply,
                   struct request *request)
 {
@@ -100,10 +118,11 @@ int source_supply(struct source *source, uint64_t taken, struct supply *supply,
     struct numbering *pass = &source->first;
     uint64_t passed = source->cursor.example + source->cursor.ahead;
     TRY(count_pass(source, pass, 0, supply, request));
+    TRY(check_cursor_shard(source, &request->error));
     if (!pass->shard_count || source->cursor.example <= pass->starts[1])
-        TRY(count_pass(source, pass, passed + taken, supply, request));
+        TRY(count_pass(source, pass, passed + source->given + taken, supply, request));
     TRY(check_cursor(source, *supply, &request->error));
-    supply->samples -= passed;
+    supply->samples -= min_u64(passed + source->given, supply->samples);
     return 0;
 }
 
@@ -133,18 +152,19 @@ int source_length(struct source *source, uint64_t *length, struct request *reque
     return count_again(source, UINT64_MAX, length, request);
 }
 
-int source_locate(struct source *source, uint64_t taken, struct mix_cursor *place,
+int source_locate(struct source *source, uint64_t taken, struct source_place *place,
                   struct request *request)
 {
     struct supply supply;
     TRY(source_supply_or_fail(source, taken, &supply, request));
     if (taken < supply.samples) {
-        *place = find_after_cursor(source, taken);
+        *place = (struct source_place){find_after_cursor(source, taken), 0};
         return 0;
     }
     uint64_t repeated = taken - supply.samples, samples = 1;
     TRY(count_again(source, repeated, &samples, request));
-    *place = find_in_pass(source, &source->again, repeated % samples);
+    *place = (struct source_place){find_in_pass(source, &source->again, repeated % samples),
+                                   1 + repeated / samples};
     return 0;
 }
 
@@ -155,11 +175,12 @@ int source_state(struct source *source, uint64_t taken, struct source_state *sta
     struct supply first, again;
     TRY(source_supply(source, taken, &first, request));
     state->has_run_out = state->is_at_end = first.then == SUPPLY_ENDS && taken >= first.samples;
-    state->cursor = source->cursor;
+    struct source_place last = {source->cursor, 0};
     if (taken)
-        TRY(source_locate(source, taken - 1, &state->cursor, request));
+        TRY(source_locate(source, taken - 1, &last, request));
     else if (source->cursor.ahead)
-        state->cursor = find_after_cursor(source, taken - 1);
+        last.cursor = find_after_cursor(source, taken - 1);
+    state->cursor = last.cursor;
     state->cursor.example += taken || source->cursor.ahead;
     if (taken <= first.samples)
         return 0;
@@ -167,6 +188,39 @@ int source_state(struct source *source, uint64_t taken, struct source_state *sta
     TRY(count_pass(source, &source->again, repeated, &again, request));
     state->is_at_end = again.then == SUPPLY_ENDS && again.samples && repeated % again.samples == 0;
     return 0;
+}
+
+int source_count_all(struct source *source, struct request *request)
+{
+    uint64_t length;
+    struct supply supply;
+    TRY(source_length(source, &length, request));
+    TRY(blame(source, fingerprint_check_lengths(&source->saved, &source->again, &request->error),
+              &request->error));
+    return source_supply(source, length, &supply, request);
+}
+
+uint64_t source_total(const struct source *source)
+{
+    return source->again.starts[source->again.shard_count];
+}
+
+uint64_t source_first_pass(const struct source *source)
+{
+    const struct mix_cursor *cursor = &source->cursor;
+    return source_total(source) - source->again.starts[cursor->shard] - cursor->example -
+           cursor->ahead;
+}
+
+struct mix_cursor source_cursor_at(const struct source *source, uint64_t number)
+{
+    return find_in_pass(source, &source->again, number);
+}
+
+int64_t source_left_in_lane(const struct source *source, const struct mix_plan *plan, uint64_t lane)
+{
+    return (int64_t)(share_of_lane(source_first_pass(source), lane, plan->lanes) -
+                     plan_count(plan, source->number, lane));
 }
 
 /* The next "::" that joins two locations, which one in an IPv6 address does not. */
@@ -194,10 +248,16 @@ char *source_public_name(const char *dataset, const char *split_name)
     return buffer_take(&name);
 }
 
-int source_init(struct source *source, size_t number, struct split *split, struct mix_cursor cursor,
-                struct error *error)
+int source_init(struct source *source, const struct mix_plan *plan, size_t number,
+                struct split *split, struct error *error)
 {
-    *source = (struct source){.number = number, .split = split, .cursor = cursor};
+    struct mix_cursor cursor = plan->sources[number].cursor;
+    *source = (struct source){.number = number,
+                              .split = split,
+                              .cursor = cursor,
+                              .saved = plan->sources[number].fingerprint};
+    for (uint64_t lane = 0; lane < plan->lanes; lane++)
+        source->given += plan_count(plan, number, lane);
     source->name = source_public_name(split->source, split->name);
     if (cursor.shard > split->shard_count ||
         (cursor.shard == split->shard_count && cursor.example)) {
@@ -212,6 +272,8 @@ int source_init(struct source *source, size_t number, struct split *split, struc
     numbering_init(&source->again, split->shards, split->shard_count, rule);
     if (source->again.counted == split->shard_count && !source->again.starts[split->shard_count])
         return fail_empty(source, error);
+    if (split->has_lengths)
+        TRY(blame(source, fingerprint_check_lengths(&source->saved, &source->again, error), error));
 
     /* Whatever is wrong and shows without opening a shard. */
     struct request glance;

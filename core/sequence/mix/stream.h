@@ -1,39 +1,56 @@
 /* The inside of a mix, for the files of this folder and their tests. */
 #pragma once
 
+#include "sequence/mix/census.h"
+#include "sequence/mix/lanes.h"
 #include "sequence/mix/mix.h"
-#include "sequence/mix/schedule.h"
+#include "sequence/mix/order.h"
+
+struct served {
+    _Atomic uint64_t samples, pass;
+};
 
 struct mix {
     struct sequence sequence;
     struct mix_plan plan;
     struct source *sources;
+    struct served *served; /* by source */
     struct picker picker;
+
+    /* These come with mix_start(). One lane has a schedule; several have the next two instead. */
     struct schedule *schedule;
+    struct lanes *lanes;
+    struct census *census;
+    struct order *order; /* NULL unless the plan reorders */
+    atomic_bool has_told_of_end;
 };
 
 /*
  * Makes the stream of a complete plan over `splits`, one a source. Takes the plan, and sets `*mix`
- * whatever the result.
+ * whatever the result. It is started as by mix_open().
  */
 int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **mix,
                struct request *request);
 
+extern const struct sequence_ops mix_sequence_ops;
+
+void mix_warn_of_emptiness(const struct mix *mix, size_t exhausted_source);
+
 /* Where a mix stands after some positions. */
 struct mix_state {
-    struct source_state *sources;
+    struct source_state *sources; /* unless the plan reorders */
+    uint64_t *counts;             /* the draws since position 0, by source and then lane */
     struct generator generator;
+    uint64_t positions;
     uint64_t length; /* what is left of --length */
 };
 
 static inline void mix_state_free(struct mix_state *state)
 {
     free(state->sources);
+    free(state->counts);
 }
 
 /* -ENOENT if the stream is shorter than `positions`. Free the state whatever the result. */
 int mix_state(struct mix *mix, uint64_t positions, struct mix_state *state,
               struct request *request);
-
-/* Starts the stream anew from its plan, after a change to the generator. */
-void mix_restart(struct mix *mix);

@@ -6,17 +6,24 @@
 enum { OPENING_THREADS = 8 };
 
 struct batch {
-    struct sample_ref samples[BATCH_SAMPLES];
+    struct sample_ref *samples;
     size_t count;
-    struct shard *unopened[BATCH_SAMPLES]; /* each once */
+    struct shard **unopened; /* each once */
     size_t unopened_count;
 };
 
-int batch_exists(struct sequence *sequence, uint64_t number, struct request *request)
+static void free_batch(struct batch *batch)
 {
-    if (number >= LIMIT_SAMPLES / BATCH_SAMPLES)
+    free(batch->samples);
+    free(batch->unopened);
+}
+
+int batch_exists(const struct batches *batches, uint64_t number, struct request *request)
+{
+    if (number >= LIMIT_SAMPLES)
         return -ENOENT;
-    return sequence->ops->holds(sequence, number * BATCH_SAMPLES + 1, request);
+    uint64_t first = batching_position(batches->batching, number, 0);
+    return batches->sequence->ops->holds(batches->sequence, first + 1, request);
 }
 
 static void note_if_unopened(struct batch *batch, struct shard *shard)
@@ -29,14 +36,19 @@ static void note_if_unopened(struct batch *batch, struct shard *shard)
     batch->unopened[batch->unopened_count++] = shard;
 }
 
-static int locate_all(struct sequence *sequence, uint64_t first, struct batch *batch,
+static int locate_all(const struct batches *batches, uint64_t number, struct batch *batch,
                       struct request *request)
 {
-    for (; batch->count < BATCH_SAMPLES; batch->count++) {
+    struct sequence *sequence = batches->sequence;
+    size_t size = batching_file_size(batches->batching);
+    batch->samples = xcalloc(size, sizeof *batch->samples);
+    batch->unopened = xcalloc(size, sizeof(struct shard *));
+    for (; batch->count < size; batch->count++) {
         if (request_cancelled(request))
             return -EINTR;
         struct sample_ref *sample = &batch->samples[batch->count];
-        int result = sequence->ops->locate(sequence, first + batch->count, sample, request);
+        uint64_t position = batching_position(batches->batching, number, batch->count);
+        int result = sequence->ops->locate(sequence, position, sample, request);
         if (result)
             return result == -ENOENT ? 0 : result;
         note_if_unopened(batch, sample->shard);
@@ -49,24 +61,24 @@ static int index_unopened(void *batch, size_t item, struct request *request)
     return shard_summarize(((struct batch *)batch)->unopened[item], request);
 }
 
-int batch_visit(struct sequence *sequence, uint64_t number, batch_visit_fn *visit, void *context,
-                struct request *request)
+int batch_visit(const struct batches *batches, uint64_t number, batch_visit_fn *visit,
+                void *context, struct request *request)
 {
-    uint64_t first = number * BATCH_SAMPLES;
-    SCOPED_FREE struct batch *batch = xcalloc(1, sizeof *batch);
-    TRY(locate_all(sequence, first, batch, request));
+    SCOPED(free_batch) struct batch batch = {0};
+    TRY(locate_all(batches, number, &batch, request));
     /* The first batch after a resume enters a new shard in every source. */
-    if (batch->unopened_count > 1)
-        TRY(threads_for_each(batch->unopened_count, OPENING_THREADS, index_unopened, batch,
+    if (batch.unopened_count > 1)
+        TRY(threads_for_each(batch.unopened_count, OPENING_THREADS, index_unopened, &batch,
                              request));
-    for (size_t i = 0; i < batch->count; i++) {
-        struct sample_ref found = batch->samples[i];
+    for (size_t i = 0; i < batch.count; i++) {
+        struct sample_ref found = batch.samples[i];
         SCOPED_SHARD open = {0};
         TRY(sample_open(found, &open, request));
         if (!index_sample_is_whole(open.index, (uint32_t)found.sample))
             return FAIL(&request->error, EIO, "%s: a sample may lack some of its members: %s",
                         shard_name(found.shard), index_damage(open.index));
-        TRY(visit(context, &(struct batch_sample){first + i, found, open}, request));
+        uint64_t position = batching_position(batches->batching, number, i);
+        TRY(visit(context, &(struct batch_sample){position, found, open}, request));
     }
     return 0;
 }

@@ -1,9 +1,15 @@
 /* The samples that one file of origin/, tars/ or jsonl/ holds. Any thread may call. */
 #pragma once
 
+#include "sequence/batching.h"
 #include "sequence/sequence.h"
 
-enum { BATCH_SAMPLES = 1000 };
+/* A sequence, cut into files in one way. */
+struct batches {
+    struct sequence *sequence;
+    struct batching batching;
+    struct cache *layouts; /* from pack_add_layout_cache(); a sequence and its ranks share one */
+};
 
 /* One sample of a batch, with its shard open. */
 struct batch_sample {
@@ -13,10 +19,10 @@ struct batch_sample {
 };
 
 /* -ENOENT if the sequence ends before that batch. */
-int batch_exists(struct sequence *sequence, uint64_t number, struct request *request);
+int batch_exists(const struct batches *batches, uint64_t number, struct request *request);
 
 /* Visits the samples of a batch in order. Fails if any of them is lost, or may be. */
 typedef int batch_visit_fn(void *context, const struct batch_sample *sample,
                            struct request *request);
-int batch_visit(struct sequence *sequence, uint64_t number, batch_visit_fn *visit, void *context,
-                struct request *request);
+int batch_visit(const struct batches *batches, uint64_t number, batch_visit_fn *visit,
+                void *context, struct request *request);

@@ -8,13 +8,12 @@
 #include "base/text.h"
 #include "tree/by_index.h"
 #include "tree/generated.h"
-#include "tree/mixed/batch.h"
 #include "tree/mixed/info.h"
 #include "tree/mixed/pack.h"
 
 /* Batch B is at FIRST_BATCH + B, which is also where a listing resumes to give it. */
 enum { TOP, INFO, FIRST_BATCH };
-#define LISTING_END (FIRST_BATCH + LIMIT_SAMPLES / BATCH_SAMPLES)
+#define LISTING_END (FIRST_BATCH + LIMIT_SAMPLES)
 
 static const struct {
     const char *prefix, *suffix;
@@ -24,14 +23,15 @@ static const struct {
     [BATCH_JSONL] = {MIXED_PREFIX, ".jsonl"},
 };
 
-static struct sequence *sequence_of(struct node node)
+static const struct batches *batches_of(struct node node)
 {
-    return ((struct batches *)node.view->owner)->sequence;
+    return node.view->owner;
 }
 
 static int length_of(struct node node, uint64_t *length, struct request *request)
 {
-    return sequence_of(node)->ops->length(sequence_of(node), length, request);
+    struct sequence *sequence = batches_of(node)->sequence;
+    return sequence->ops->length(sequence, length, request);
 }
 
 static enum batch_kind kind_of(struct node node)
@@ -56,14 +56,12 @@ static int add_origin_line(void *context, const struct batch_sample *sample,
 static int generate_origin(struct node file, struct buffer *out, struct request *request)
 {
     buffer_append_text(out, "position\tsource\tshard\texample\tkey\n");
-    return batch_visit(sequence_of(file), file.place - FIRST_BATCH, add_origin_line, out, request);
+    return batch_visit(batches_of(file), file.place - FIRST_BATCH, add_origin_line, out, request);
 }
 
 static struct pack pack_of(struct node file)
 {
-    const struct batches *batches = file.view->owner;
-    return (struct pack){.sequence = batches->sequence,
-                         .layouts = batches->layouts,
+    return (struct pack){.batches = batches_of(file),
                          .ahead = tree_runtime(file.view->tree)->ahead,
                          .batch = file.place - FIRST_BATCH,
                          .is_tar = kind_of(file) == BATCH_TAR};
@@ -78,7 +76,7 @@ static int stat_node(struct node node, struct entry *entry, struct request *requ
         return pack_size(pack_of(node), &entry->size, request);
     uint64_t length;
     TRY(length_of(node, &length, request));
-    entry->size = mixed_info_put(&(struct reading){.bytes = &(char){0}}, length);
+    entry->size = mixed_info_size(batches_of(node)->batching, length);
     return 0;
 }
 
@@ -88,7 +86,7 @@ static int read_file(struct node file, struct reading *reading, struct request *
         return pack_read(pack_of(file), reading, request);
     uint64_t length;
     TRY(length_of(file, &length, request));
-    reading_limit(reading, mixed_info_put(reading, length));
+    reading_limit(reading, mixed_info_put(reading, batches_of(file)->batching, length));
     return 0;
 }
 
@@ -97,7 +95,7 @@ static int find_batch(struct node directory, uint64_t batch, struct node *file,
                       struct request *request)
 {
     static const struct generated origin = GENERATED(generate_origin);
-    TRY(batch_exists(sequence_of(directory), batch, request));
+    TRY(batch_exists(batches_of(directory), batch, request));
     *file = (struct node){directory.view, FIRST_BATCH + batch};
     if (kind_of(directory) != BATCH_ORIGIN)
         return 0;

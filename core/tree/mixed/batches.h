@@ -1,13 +1,8 @@
-/* origin/, tars/ and jsonl/: a file for each batch of 1,000 positions of a sequence. */
+/* origin/, tars/ and jsonl/: a sequence as files of about 1,000 samples each. */
 #pragma once
 
-#include "sequence/sequence.h"
+#include "tree/mixed/batch.h"
 #include "tree/tree.h"
-
-struct batches {
-    struct sequence *sequence;
-    struct cache *layouts; /* from pack_add_layout_cache(); a sequence and its ranks share one */
-};
 
 enum batch_kind { BATCH_ORIGIN, BATCH_TAR, BATCH_JSONL };
 

@@ -13,7 +13,8 @@ enum { PIECE_BYTES = 256 };
 struct info {
     struct json_writer *json;
     const struct reading *window;
-    uint64_t length; /* of the share */
+    struct batching batching;
+    uint64_t length; /* of the sequence */
     uint64_t at;     /* in the file */
 };
 
@@ -38,22 +39,21 @@ static void add_name(const struct info *info, uint64_t tar)
 
 static void add_length(const struct info *info, uint64_t tar)
 {
-    uint64_t rest = info->length - tar * SAMPLES_PER_DIRECTORY;
-    json_add_integer(info->json, NULL, min_u64(rest, SAMPLES_PER_DIRECTORY));
+    json_add_integer(info->json, NULL, batching_file_length(info->batching, info->length, tar));
 }
 
-/* All items between the first and the last have one size, so those outside the window are skipped.
- */
+/* Items of full tars have one size, but for the first, so those outside the window are skipped. */
 static void add_list(struct info *info, const char *key, item_fn *add_item)
 {
-    uint64_t count = divide_up(info->length, SAMPLES_PER_DIRECTORY);
+    uint64_t count = batching_file_count(info->batching, info->length);
+    uint64_t full = count - min_u64(count, info->batching.workers);
     json_open_list(info->json, key);
     for (uint64_t tar = 0; tar < count; tar++) {
         add_item(info, tar);
         size_t size = flush(info);
-        if (tar == 0 || tar == count - 1)
+        if (tar == 0 || tar >= full)
             continue;
-        uint64_t skipped = count - 2 - tar;
+        uint64_t skipped = full - 1 - tar;
         if (info->at < info->window->offset + info->window->size)
             skipped = min_u64(skipped, (max_u64(info->window->offset, info->at) - info->at) / size);
         tar += skipped;
@@ -62,12 +62,12 @@ static void add_list(struct info *info, const char *key, item_fn *add_item)
     json_close_list(info->json);
 }
 
-uint64_t mixed_info_put(const struct reading *window, uint64_t length)
+uint64_t mixed_info_put(const struct reading *window, struct batching batching, uint64_t length)
 {
     char room[PIECE_BYTES];
     struct buffer piece = {room, 0, sizeof room};
     struct json_writer *json = JSON_WRITER(&piece, JSON_INDENTED);
-    struct info info = {json, window, length, 0};
+    struct info info = {json, window, batching, length, 0};
     json_open_object(json, NULL);
     json_add_text(json, "name", "mixed");
     json_open_object(json, "splits");
@@ -81,4 +81,10 @@ uint64_t mixed_info_put(const struct reading *window, uint64_t length)
     json_close_object(json);
     flush(&info);
     return info.at;
+}
+
+uint64_t mixed_info_size(struct batching batching, uint64_t length)
+{
+    char nothing;
+    return mixed_info_put(&(struct reading){.bytes = &nothing}, batching, length);
 }

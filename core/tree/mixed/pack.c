@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "tree/mixed/batch.h"
 #include "tree/mixed/tar_header.h"
 
 enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 64 << 20 };
@@ -12,8 +11,9 @@ enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 64 << 20 };
 struct piece {
     uint64_t start, size;
     uint64_t position; /* of its sample */
-    struct shard *shard;
+    struct sample_ref sample;
     uint32_t member;
+    bool starts_sample;
 };
 
 struct layout {
@@ -48,8 +48,8 @@ static int add_sample(void *context, const struct batch_sample *sample, struct r
     for (uint32_t member = members.first; member < members.first + members.count; member++) {
         struct shard_member resolved;
         TRY(shard_resolve(&sample->open, member, &resolved, request));
-        struct piece piece = {layout->end, resolved.size, sample->position, sample->open.shard,
-                              member};
+        struct piece piece = {layout->end,   resolved.size, sample->position,
+                              sample->found, member,        member == members.first};
         layout->pieces = grow_array(layout->pieces, layout->count, &layout->capacity, sizeof piece);
         layout->pieces[layout->count++] = piece;
         if (layout->is_tar)
@@ -66,7 +66,7 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
     const struct pack *pack = context;
     struct layout *layout = xcalloc(1, sizeof *layout);
     layout->is_tar = pack->is_tar;
-    int result = batch_visit(pack->sequence, pack->batch, add_sample, layout, request);
+    int result = batch_visit(pack->batches, pack->batch, add_sample, layout, request);
     if (result) {
         free_layout(layout);
         return result;
@@ -77,28 +77,28 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
 
 static struct cache_key key_of(struct pack pack)
 {
-    return (struct cache_key){(uintptr_t)pack.sequence, pack.batch * 2 + pack.is_tar};
+    return (struct cache_key){(uintptr_t)pack.batches, pack.batch * 2 + pack.is_tar};
 }
 
 static int get_layout(struct pack pack, struct cache_item **item, struct request *request)
 {
-    return cache_get(pack.layouts, key_of(pack), load_layout, &pack, item, request);
+    return cache_get(pack.batches->layouts, key_of(pack), load_layout, &pack, item, request);
 }
 
 static void lay_out_ahead(const void *job, struct request *request)
 {
     const struct pack *pack = job;
     SCOPED_ITEM item = NULL;
-    if (batch_exists(pack->sequence, pack->batch, request) == 0)
+    if (batch_exists(pack->batches, pack->batch, request) == 0)
         get_layout(*pack, &item, request);
 }
 
-/* A reader that has come from the file before this one will go on to the next. */
+/* A reader that has come from its file before this one will go on to its next. */
 static void prepare_next(struct pack pack)
 {
     struct pack next = pack;
-    next.batch++;
-    if (ahead_note_read(pack.ahead, pack.sequence, key_of(pack).low, key_of(next).low))
+    next.batch += pack.batches->batching.workers;
+    if (ahead_note_read(pack.ahead, pack.batches, key_of(pack).low, key_of(next).low))
         ahead_submit(pack.ahead, lay_out_ahead, &next, sizeof next);
 }
 
@@ -134,8 +134,8 @@ static struct member_part frame_piece(struct pack pack, const struct piece *piec
 static int compare_pieces(const void *left, const void *right)
 {
     const struct piece *a = left, *b = right;
-    if (a->shard != b->shard)
-        return shard_serial(a->shard) < shard_serial(b->shard) ? -1 : 1;
+    if (a->sample.shard != b->sample.shard)
+        return shard_serial(a->sample.shard) < shard_serial(b->sample.shard) ? -1 : 1;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -154,14 +154,17 @@ static int put_pieces(struct pack pack, const struct layout *layout, const struc
         if (request_cancelled(request))
             return -EINTR;
         SCOPED_SHARD open = {0};
-        TRY(shard_open(pieces[next].shard, &open, request));
+        TRY(shard_open(pieces[next].sample.shard, &open, request));
         size_t used = 0;
-        for (; next < count && pieces[next].shard == open.shard; next++) {
+        for (; next < count && pieces[next].sample.shard == open.shard; next++) {
             parts[used] = frame_piece(pack, &pieces[next], open.index, window);
             used += parts[used].size != 0;
         }
         TRY(shard_read_parts(&open, parts, used, request));
     }
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++)
+        if (piece->starts_sample && piece->start >= window->offset)
+            sequence_count_served(pack.batches->sequence, &piece->sample);
     if (pack.is_tar)
         window_fill(window, layout->end, 0, TAR_END_BYTES);
     return 0;

@@ -4,12 +4,11 @@
  */
 #pragma once
 
-#include "sequence/sequence.h"
+#include "tree/mixed/batch.h"
 #include "tree/tree.h"
 
 struct pack {
-    struct sequence *sequence;
-    struct cache *layouts;
+    const struct batches *batches;
     struct ahead *ahead;
     uint64_t batch; /* it exists */
     bool is_tar;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "sequence/rank.h"
 #include "tree/by_index.h"
 #include "tree/folder.h"
@@ -9,8 +10,10 @@
 #include "tree/mixed/batches.h"
 #include "tree/mixed/pack.h"
 
-enum child { BY_INDEX, JSONL, ORIGIN, TARS, CHILDREN };
-static const char *const CHILD_NAMES[CHILDREN] = {"by-index", "jsonl", "origin", "tars"};
+enum child { BY_INDEX, JSONL, ORIGIN, TARS, WORKERS, CHILDREN };
+static const char *const CHILD_NAMES[CHILDREN] = {"by-index", "jsonl", "origin", "tars", "workers"};
+
+static const struct view_ops ALL_WORKERS_OPS, WORKERS_OPS;
 
 static int find_child(struct tree *tree, struct batches *batches, enum child child,
                       struct entry *entry, struct request *request)
@@ -20,12 +23,73 @@ static int find_child(struct tree *tree, struct batches *batches, enum child chi
     *entry = (struct entry){.is_directory = true};
     if (child == BY_INDEX)
         return by_index_top(tree, batches->sequence, &entry->node, request);
+    if (child == WORKERS)
+        return tree_view(tree, &ALL_WORKERS_OPS, batches, 0, &entry->node.view, request);
     if (child == JSONL && !batches->sequence->has_only_rows)
         return -ENOENT;
     return batches_top(tree, batches, kinds[child], &entry->node, request);
 }
 
-/* rank/R-of-W/. Its owner is the batches of the whole sequence, and its argument holds R and W. */
+/* For the directory of a rank or of some workers, whose state starts with its batches. */
+static int lookup_child(struct node directory, const char *name, struct entry *entry,
+                        struct request *request)
+{
+    bool has_only_batches = directory.view->ops == &WORKERS_OPS;
+    for (enum child child = 0; child < CHILDREN; child++)
+        if (strcmp(name, CHILD_NAMES[child]) == 0 &&
+            !(has_only_batches && (child == BY_INDEX || child == WORKERS)))
+            return find_child(directory.view->tree, directory.view->state, child, entry, request);
+    return -ENOENT;
+}
+
+static int list_children(struct node directory, uint64_t from, struct listing *listing,
+                         struct request *request)
+{
+    for (uint64_t child = from; child < CHILDREN; child++) {
+        struct entry entry;
+        int result = lookup_child(directory, CHILD_NAMES[child], &entry, request);
+        if (result == -ENOENT)
+            continue;
+        if (result || !listing->add(listing, CHILD_NAMES[child], &entry, child + 1))
+            return result;
+    }
+    return 0;
+}
+
+/* workers/N-by-B/. Its owner is the batches for one reader, and its argument holds N and B. */
+
+static void *make_workers(const struct view *view)
+{
+    struct batches *batches = xmalloc(sizeof *batches);
+    *batches = *(const struct batches *)view->owner;
+    batches->batching = (struct batching){view->argument >> 32, (uint32_t)view->argument};
+    return batches;
+}
+
+static const struct view_ops WORKERS_OPS = {
+    .lookup = lookup_child, .list = list_children, .make_state = make_workers};
+
+/* All that a program sees of a wrong name is ENOENT, or an empty glob, so the log says more. */
+static int lookup_workers(struct node directory, const char *name, struct entry *entry,
+                          struct request *request)
+{
+    struct batching batching;
+    if (!batching_parse(name, &batching)) {
+        if (name[0] != '.')
+            log_warning("workers/%s: expected N-by-B, such as 4-by-64, for N loader workers from 1 "
+                        "to %d (1 for num_workers=0) and batches of B samples from 1 to %d",
+                        name, BATCHING_MAX_WORKERS, BATCHING_MAX_SIZE);
+        return -ENOENT;
+    }
+    entry->is_directory = true;
+    return tree_view(directory.view->tree, &WORKERS_OPS, directory.view->owner,
+                     (uint64_t)batching.workers << 32 | batching.batch_size, &entry->node.view,
+                     request);
+}
+
+static const struct view_ops ALL_WORKERS_OPS = {.lookup = lookup_workers};
+
+/* rank/R-of-W/. Its owner is the batches of the whole sequence, and its argument holds W and R. */
 
 struct rank_files {
     struct batches batches;
@@ -37,39 +101,17 @@ static void *make_rank(const struct view *view)
     const struct batches *whole = view->owner;
     struct rank_files *files = xmalloc(sizeof *files);
     files->rank = rank_of(whole->sequence, (uint32_t)view->argument, view->argument >> 32);
-    files->batches = (struct batches){&files->rank.sequence, whole->layouts};
+    files->batches = *whole;
+    files->batches.sequence = &files->rank.sequence;
+    rank_warn_if_wasteful(whole->sequence, files->rank.world);
     return files;
-}
-
-static int lookup_in_rank(struct node directory, const char *name, struct entry *entry,
-                          struct request *request)
-{
-    struct rank_files *files = directory.view->state;
-    for (enum child child = 0; child < CHILDREN; child++)
-        if (strcmp(name, CHILD_NAMES[child]) == 0)
-            return find_child(directory.view->tree, &files->batches, child, entry, request);
-    return -ENOENT;
-}
-
-static int list_rank(struct node directory, uint64_t from, struct listing *listing,
-                     struct request *request)
-{
-    for (uint64_t child = from; child < CHILDREN; child++) {
-        struct entry entry;
-        int result = lookup_in_rank(directory, CHILD_NAMES[child], &entry, request);
-        if (result == -ENOENT)
-            continue;
-        if (result || !listing->add(listing, CHILD_NAMES[child], &entry, child + 1))
-            return result;
-    }
-    return 0;
 }
 
 static int lookup_rank(struct node directory, const char *name, struct entry *entry,
                        struct request *request)
 {
-    static const struct view_ops ops = {.lookup = lookup_in_rank,
-                                        .list = list_rank,
+    static const struct view_ops ops = {.lookup = lookup_child,
+                                        .list = list_children,
                                         .make_state = make_rank,
                                         .samples = &samples_below};
     uint64_t number, world;
@@ -84,7 +126,8 @@ struct node stream_top(struct tree *tree, struct sequence *sequence)
 {
     static const struct view_ops ranks_ops = {.lookup = lookup_rank, .samples = &samples_below};
     struct batches *batches = tree_own(tree, xmalloc(sizeof *batches), free);
-    *batches = (struct batches){sequence, pack_add_layout_cache(tree_runtime(tree))};
+    *batches =
+        (struct batches){sequence, BATCHING_IN_ORDER, pack_add_layout_cache(tree_runtime(tree))};
     struct node top = folder_create(tree);
     struct request request;
     request_init(&request, false);

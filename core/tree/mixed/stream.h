@@ -1,4 +1,4 @@
-/* Any sequence as files to train from: by-index/, tars/, jsonl/, origin/, and those for each rank.
+/* Any sequence as files to train from: by-index/, tars/, jsonl/, origin/, workers/ and rank/.
  */
 #pragma once
 

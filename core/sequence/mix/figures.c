@@ -1,0 +1,98 @@
+/* What `shardfs check` and `shardfs status` ask of a mix. */
+#include "base/limits.h"
+#include "sequence/mix/stream.h"
+
+int mix_check_cursor(struct mix *mix, size_t source, struct request *request)
+{
+    struct supply supply;
+    return source_supply(&mix->sources[source], 0, &supply, request);
+}
+
+int mix_source_progress(struct mix *mix, size_t number, struct mix_progress *progress,
+                        struct request *request)
+{
+    struct source *source = &mix->sources[number];
+    *progress = (struct mix_progress){.share = mix->plan.sources[number].weight /
+                                               plan_total_weight(&mix->plan)};
+    TRY(source_count_all(source, request));
+    progress->length = source_total(source);
+    progress->done = progress->length - source_first_pass(source) + source->given;
+    if (progress->done > progress->length)
+        progress->done %= progress->length;
+    return 0;
+}
+
+static int find_exhausted_at_start(struct mix *mix, size_t *source, struct request *request)
+{
+    for (*source = 0; *source < mix->plan.source_count; ++*source) {
+        struct supply supply = {0};
+        if (!mix->plan.sources[*source].exhausted)
+            TRY(source_supply(&mix->sources[*source], 0, &supply, request));
+        if (supply.samples == 0)
+            return 0;
+    }
+    return -ENOENT;
+}
+
+static int exhaust_one_lane(struct mix *mix, struct schedule *schedule, size_t *source,
+                            uint64_t *positions, struct request *request)
+{
+    TRY(schedule_length(schedule, positions, request));
+    if (*positions == LIMIT_SAMPLES)
+        return -ENOENT;
+    if (*positions == 0)
+        return find_exhausted_at_start(mix, source, request);
+    struct draw last;
+    TRY(schedule_draw(schedule, *positions - 1, &last, request));
+    *source = last.source;
+    return 0;
+}
+
+static int exhaust_lanes(struct census *census, size_t *source, uint64_t *positions,
+                         struct request *request)
+{
+    struct exhaustion exhaustion;
+    TRY(census_length(census, positions, request));
+    if (!census_exhaustion(census, &exhaustion))
+        return -ENOENT;
+    *source = exhaustion.source;
+    return 0;
+}
+
+int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
+                        struct request *request)
+{
+    struct mix_plan plan = mix->plan;
+    plan.stop = STOP_FIRST_EXHAUSTED;
+    plan.length = MIX_NO_LENGTH;
+    int result;
+    if (mix->census) {
+        struct census *census = census_create(&plan, &mix->picker, mix->sources);
+        result = exhaust_lanes(census, source, positions, request);
+        census_destroy(census);
+    } else {
+        struct schedule *schedule = schedule_create(&plan, &mix->picker, mix->sources);
+        result = exhaust_one_lane(mix, schedule, source, positions, request);
+        schedule_destroy(schedule);
+    }
+    return result;
+}
+
+int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request)
+{
+    if (mix->schedule)
+        return schedule_state(mix->schedule, positions, counts, &(struct generator){0}, request);
+    SCOPED(mix_state_free) struct mix_state state = {0};
+    TRY(mix_state(mix, positions, &state, request));
+    for (size_t source = 0; source < mix->plan.source_count; source++) {
+        counts[source] = 0;
+        for (uint64_t lane = 0; lane < mix->plan.lanes; lane++)
+            counts[source] += state.counts[source * mix->plan.lanes + lane];
+    }
+    return 0;
+}
+
+struct mix_served mix_source_served(const struct mix *mix, size_t source)
+{
+    return (struct mix_served){mix->served[source].samples, mix->served[source].pass};
+}

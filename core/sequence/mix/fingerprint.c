@@ -1,0 +1,47 @@
+#include "sequence/mix/fingerprint.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "store/location.h"
+
+uint64_t fingerprint_names(const struct split *split)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < split->shard_count; i++) {
+        SCOPED_FREE char *name = location_file_name(shard_location(split->shards[i]));
+        hash = XXH3_64bits_withSeed(name, strlen(name), hash);
+    }
+    return hash;
+}
+
+uint64_t fingerprint_lengths(const struct numbering *numbering)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < numbering->shard_count; i++) {
+        uint64_t length = numbering->starts[i + 1] - numbering->starts[i];
+        hash = XXH3_64bits_withSeed(&length, sizeof length, hash);
+    }
+    return hash;
+}
+
+int fingerprint_check_names(const struct saved_fingerprint *saved, const struct split *split,
+                            struct error *error)
+{
+    if (!saved->has_names || saved->names == fingerprint_names(split))
+        return 0;
+    return FAIL(error, EINVAL,
+                "its shards have other file names, or another order, than when the checkpoint was "
+                "saved, " FINGERPRINT_ADVICE ". If they were only renamed, remove this source's "
+                "\"names\" from the checkpoint");
+}
+
+int fingerprint_check_lengths(const struct saved_fingerprint *saved,
+                              const struct numbering *numbering, struct error *error)
+{
+    if (!saved->has_lengths || saved->lengths == fingerprint_lengths(numbering))
+        return 0;
+    return FAIL(
+        error, EINVAL,
+        "its shards have other lengths than when the checkpoint was saved, " FINGERPRINT_ADVICE);
+}

@@ -1,0 +1,22 @@
+/*
+ * What a checkpoint keeps of a source, to notice that it is no longer the same. It leaves out where
+ * the shards are, so a source that has only moved still fits.
+ */
+#pragma once
+
+#include "sequence/mix/source.h"
+
+/* These hashes are stored in checkpoints, so they may never change. */
+uint64_t fingerprint_names(const struct split *split);
+
+/* The numbering must be complete. */
+uint64_t fingerprint_lengths(const struct numbering *numbering);
+
+/* Each compares with what was saved, if anything was. Neither opens a shard. */
+int fingerprint_check_names(const struct saved_fingerprint *saved, const struct split *split,
+                            struct error *error);
+int fingerprint_check_lengths(const struct saved_fingerprint *saved,
+                              const struct numbering *numbering, struct error *error);
+
+#define FINGERPRINT_ADVICE \
+    "so samples would be skipped or repeated; restore its shards as they were, or start a new run"

@@ -1,0 +1,217 @@
+/* From a plan and its sources to a stream that can be read. */
+#include <math.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sequence/mix/counting.h"
+#include "sequence/mix/stream.h"
+
+static int check_weights(const struct mix *mix, struct error *error)
+{
+    const struct mix_plan *plan = &mix->plan;
+    for (size_t i = 0; i < plan->source_count; i++) {
+        if (plan->sources[i].weight < 0)
+            return FAIL(error, EINVAL,
+                        "source %zu (%s): its probability, %g, is negative; give 0 or more", i,
+                        mix->sources[i].name, plan->sources[i].weight);
+    }
+    double total = plan_total_weight(plan);
+    if (total == 0)
+        return FAIL(error, EINVAL, "the probabilities are all 0; give some source more");
+    if (!isfinite(total))
+        return FAIL(error, EINVAL, "the probabilities are too large to add up; scale them down");
+    return 0;
+}
+
+static int check_rules(const struct mix_plan *plan, struct error *error)
+{
+    if (plan->stop == STOP_NEVER && plan->length == MIX_NO_LENGTH && !plan->epochs.per_epoch)
+        return FAIL(error, EUSAGE,
+                    "--stop never needs --length or --epochs, to say where the stream ends");
+    if (plan->stop == STOP_WITHOUT_REPLACEMENT && plan->lanes > 1)
+        return FAIL(error, EUSAGE,
+                    "%s cannot have several lanes, as lanes would run dry at different times; "
+                    "choose another --stop, or leave out --lanes",
+                    plan_stop_name(plan->stop));
+    if (plan->lanes * plan->source_count > LIMIT_LANE_COUNTS)
+        return FAIL(
+            error, EUSAGE,
+            "%s lanes of %s sources are too many for a checkpoint: the product may be %s at most",
+            text_of_count(plan->lanes).text, text_of_count(plan->source_count).text,
+            text_of_count(LIMIT_LANE_COUNTS).text);
+    return 0;
+}
+
+static bool has_run_out(const struct mix *mix, size_t source)
+{
+    const struct mix_plan *plan = &mix->plan;
+    if (plan->sources[source].exhausted || !plan_reorders(plan))
+        return plan->sources[source].exhausted;
+    for (uint64_t lane = 0; lane < plan->lanes; lane++)
+        if (source_left_in_lane(&mix->sources[source], plan, lane) > 0)
+            return false;
+    return true;
+}
+
+static int check_it_ends(const struct mix *mix, struct error *error)
+{
+    const struct mix_plan *plan = &mix->plan;
+    if (plan->stop != STOP_ALL_EXHAUSTED && plan->stop != STOP_WITHOUT_REPLACEMENT)
+        return 0;
+    for (size_t i = 0; i < plan->source_count; i++) {
+        if (!picker_width(&mix->picker, i) && !has_run_out(mix, i))
+            return FAIL(error, EINVAL,
+                        "source %zu (%s): with a probability of %g it is never drawn, so %s would "
+                        "never end; give it more, or choose another --stop",
+                        i, mix->sources[i].name, plan->sources[i].weight,
+                        plan_stop_name(plan->stop));
+    }
+    return 0;
+}
+
+static int init_sources(struct mix *mix, struct split *const *splits, struct error *error)
+{
+    for (size_t i = 0; i < mix->plan.source_count; i++) {
+        source_free(&mix->sources[i]);
+        TRY(source_init(&mix->sources[i], &mix->plan, i, splits[i], error));
+        mix->sequence.has_only_rows &= split_has_only_rows(splits[i]);
+    }
+    return 0;
+}
+
+/* Moves the plan past the positions that were read after its state was taken. */
+static int catch_up(struct mix *mix, struct split *const *splits, struct request *request)
+{
+    /* Those positions were read with no shuffle and no lanes, whatever comes now. */
+    struct mix_plan *plan = &mix->plan;
+    struct mix before = {.plan = *plan, .sources = mix->sources};
+    before.plan.length = plan->replay;
+    before.plan.shuffle = SHUFFLE_NONE;
+    before.plan.lanes = 1;
+    before.schedule = schedule_create(&before.plan, &mix->picker, mix->sources);
+    SCOPED(mix_state_free) struct mix_state state = {0};
+    int result = mix_state(&before, plan->replay, &state, request);
+    schedule_destroy(before.schedule);
+    if (result == -ENOENT)
+        return FAIL(&request->error, EINVAL,
+                    "the resume file stands past the end of the stream under %s; give the "
+                    "sources, --probabilities and --stop of the run that saved it",
+                    plan_stop_name(plan->stop));
+    TRY(result);
+    for (size_t i = 0; i < plan->source_count; i++) {
+        plan->sources[i].cursor = state.sources[i].cursor;
+        plan->sources[i].exhausted = state.sources[i].has_run_out;
+    }
+    plan->generator = state.generator;
+    plan->replay = 0;
+    return init_sources(mix, splits, &request->error);
+}
+
+static bool needs_lengths(const struct mix_plan *plan)
+{
+    return plan_reorders(plan) || plan->epochs.per_epoch;
+}
+
+int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **created,
+               struct request *request)
+{
+    struct mix *mix = *created = xcalloc(1, sizeof *mix);
+    mix->plan = *plan;
+    plan_init(plan);
+    plan = &mix->plan;
+    mix->sources = xcalloc(plan->source_count, sizeof *mix->sources);
+    mix->served = xcalloc(plan->source_count, sizeof *mix->served);
+    mix->sequence = (struct sequence){&mix_sequence_ops, .has_only_rows = true};
+    if (plan->lanes > 1 || plan_has_windows(plan))
+        mix->sequence.lanes = (uint32_t)plan->lanes;
+    TRY(init_sources(mix, splits, &request->error));
+    TRY(check_weights(mix, &request->error));
+    picker_init(&mix->picker, plan);
+    TRY(check_rules(plan, &request->error));
+    if (plan->replay)
+        TRY(catch_up(mix, splits, request));
+    if (plan->reseeds)
+        plan->generator = generator_from_seed(plan->seed);
+    return needs_lengths(plan) ? 0 : mix_start(mix, request);
+}
+
+static int apply_epochs(struct mix *mix, struct error *error)
+{
+    struct epochs epochs = mix->plan.epochs;
+    uint128 samples = 0;
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        samples += source_total(&mix->sources[i]);
+    uint128 length = samples * epochs.parts / epochs.per_epoch;
+    if (length > LIMIT_SAMPLES)
+        return FAIL(error, EUSAGE,
+                    "--epochs: with %s samples in the sources, the stream would pass the limit of "
+                    "%s; give fewer, and go on from the checkpoint at their end",
+                    text_of_count((uint64_t)samples).text, text_of_count(LIMIT_SAMPLES).text);
+    mix->plan.length = (uint64_t)length;
+    return 0;
+}
+
+/* With lanes, the end is looked for this far at once, so that a surprise shows while mounting. */
+enum { POSITIONS_FORESEEN = 1 << 24 };
+
+static int warn_if_empty(struct mix *mix, struct request *request)
+{
+    if (mix->plan.stop != STOP_FIRST_EXHAUSTED)
+        return 0;
+    if (mix->census) {
+        int result = mix_sequence_ops.holds(&mix->sequence,
+                                            min_u64(POSITIONS_FORESEEN, mix->plan.length), request);
+        return result == -ENOENT ? 0 : result;
+    }
+    for (size_t i = 0; i < mix->plan.source_count; i++) {
+        struct request glance;
+        struct supply supply;
+        request_init(&glance, false);
+        if (mix->plan.sources[i].exhausted ||
+            (source_supply(&mix->sources[i], 0, &supply, &glance) == 0 &&
+             supply.then == SUPPLY_ENDS && supply.samples == 0)) {
+            mix_warn_of_emptiness(mix, i);
+            break;
+        }
+    }
+    return 0;
+}
+
+int mix_start(struct mix *mix, struct request *request)
+{
+    struct mix_plan *plan = &mix->plan;
+    if (mix->schedule || mix->lanes)
+        return 0;
+    if (needs_lengths(plan))
+        TRY(counting_finish(mix->sources, plan->source_count, request));
+    if (plan->epochs.per_epoch)
+        TRY(apply_epochs(mix, &request->error));
+    TRY(check_it_ends(mix, &request->error));
+    if (plan_reorders(plan))
+        mix->order = order_create(plan, mix->sources);
+    if (plan->lanes > 1) {
+        mix->lanes = lanes_create(plan, &mix->picker);
+        mix->census = census_create(plan, &mix->picker, mix->sources);
+    } else {
+        mix->schedule = schedule_create(plan, &mix->picker, mix->sources);
+    }
+    return warn_if_empty(mix, request);
+}
+
+void mix_free(struct mix *mix)
+{
+    if (!mix)
+        return;
+    schedule_destroy(mix->schedule);
+    lanes_destroy(mix->lanes);
+    census_destroy(mix->census);
+    order_destroy(mix->order);
+    picker_free(&mix->picker);
+    for (size_t i = 0; i < mix->plan.source_count; i++)
+        source_free(&mix->sources[i]);
+    free(mix->sources);
+    free(mix->served);
+    plan_free(&mix->plan);
+    free(mix);
+}
