@@ -26,7 +26,7 @@ struct scan {
     struct seek_header header;
     struct buffer points, windows;
     uint32_t max_ratio;
-    uint64_t frames_end; /* in the compressed file */
+    uint64_t frames_end; /* in the compressed file; 0 if the codec does not tell */
 
     /* Places in the content. */
     uint64_t last_point, frame_start;
@@ -160,7 +160,7 @@ static int describe_end(struct scan *scan, enum decode_event event,
         snprintf(survey->damage, sizeof survey->damage,
                  "byte %" PRIu64 ": after the %s data come bytes that are not %s",
                  decoder_compressed_position(decoder), name, name);
-    else if (decoder->compressed->size - scan->frames_end > LONGEST_PADDING)
+    else if (scan->frames_end && decoder->compressed->size - scan->frames_end > LONGEST_PADDING)
         snprintf(survey->damage, sizeof survey->damage,
                  "byte %" PRIu64 ": the rest is all zeros, as in an unfinished download",
                  scan->frames_end);
