@@ -12,7 +12,7 @@
 #include "base/text.h"
 
 /* A mount runs for weeks, so what it remembers is bounded. */
-enum { KEPT_PROBLEMS = 10000, MESSAGE_BYTES = 2048 };
+enum { KEPT_PROBLEMS = 10000, LATER_PROBLEMS = 65536, MESSAGE_BYTES = 2048 };
 
 static struct {
     pthread_mutex_t lock;
@@ -22,6 +22,7 @@ static struct {
     size_t count, count_before_holding;
     uint64_t dropped;
     uint64_t hashes[KEPT_PROBLEMS];
+    uint64_t later_hashes[LATER_PROBLEMS]; /* of those not kept; a newer one may take the slot */
     struct problem problems[KEPT_PROBLEMS];
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -56,8 +57,10 @@ static bool remember(const char *subject, enum log_level level, const char *line
     char *text = state.count < KEPT_PROBLEMS ? strdup(line) : NULL;
     if (!text) {
         if (state.dropped++ == 0)
-            emit(LOG_LEVEL_WARNING, "too many problems: further ones are only counted");
-        return false;
+            emit(LOG_LEVEL_WARNING, "too many problems: further ones are not kept for reports");
+        bool is_news = state.later_hashes[hash % LATER_PROBLEMS] != hash;
+        state.later_hashes[hash % LATER_PROBLEMS] = hash;
+        return is_news;
     }
     state.hashes[state.count] = hash;
     state.problems[state.count++] =
@@ -74,7 +77,7 @@ static void report(const char *subject, enum log_level level, bool is_problem, c
     struct buffer line = {room, 0, sizeof room};
     size_t used = subject ? min_u64(snprintf(raw, sizeof raw, "%s: ", subject), sizeof raw - 1) : 0;
     vsnprintf(raw + used, sizeof raw - used, format, arguments);
-    text_append_escaped(&line, raw, false);
+    text_append_escaped(&line, raw);
 
     LOCK_SCOPE(&state.lock);
     if (!is_problem || (remember(subject, level, room) && !state.holding))

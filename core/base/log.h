@@ -13,7 +13,10 @@ enum log_level { LOG_LEVEL_ERROR, LOG_LEVEL_WARNING, LOG_LEVEL_NOTE };
 void log_note(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Problems: a given text is logged once, and kept for `shardfs status`. */
+/*
+ * Problems: a given text is logged once, and kept for `shardfs status`. After the first 10,000 they
+ * are no longer kept, and one that recurs may be logged again.
+ */
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_fault(const char *format, ...) PRINTF_LIKE(1, 2);
 

@@ -170,13 +170,42 @@ size_t text_utf8_span(const char *text, size_t size)
     return span;
 }
 
-void text_append_escaped(struct buffer *out, const char *text, bool reversible)
+/* Whether the character is a C1 control, a line separator, or one of Unicode's Bidi_Control. */
+static bool is_wide_control(const char *text, size_t length)
+{
+    static const struct {
+        const char *first, *last;
+    } controls[] = {
+        {"\xc2\x80", "\xc2\x9f"},         /* U+0080 to U+009F */
+        {"\xd8\x9c", "\xd8\x9c"},         /* U+061C */
+        {"\xe2\x80\x8e", "\xe2\x80\x8f"}, /* U+200E and U+200F */
+        {"\xe2\x80\xa8", "\xe2\x80\xae"}, /* U+2028 to U+202E */
+        {"\xe2\x81\xa6", "\xe2\x81\xa9"}, /* U+2066 to U+2069 */
+    };
+    for (size_t i = 0; i < COUNT_OF(controls); i++)
+        if (strncmp(text, controls[i].first, length) >= 0 &&
+            strncmp(text, controls[i].last, length) <= 0)
+            return true;
+    return false;
+}
+
+enum { ESCAPE_BACKSLASH = 1, ESCAPE_WIDE_CONTROLS = 2 };
+
+static bool needs_escape(const char *text, size_t length, unsigned also)
+{
+    if (length > 1)
+        return also & ESCAPE_WIDE_CONTROLS && is_wide_control(text, length);
+    return !length || *text < 0x20 || *text == 0x7f || (*text == '\\' && also & ESCAPE_BACKSLASH);
+}
+
+/* Once the first byte of a character is escaped, the others are not UTF-8, and so follow it. */
+static void append_escaped(struct buffer *out, const char *text, unsigned also)
 {
     const char *end = text + strlen(text), *plain = text;
     while (text < end) {
         unsigned char c = (unsigned char)*text;
         size_t length = character_length(text, (size_t)(end - text));
-        if (length && c >= 0x20 && c != 0x7f && (c != '\\' || !reversible)) {
+        if (!needs_escape(text, length, also)) {
             text += length;
             continue;
         }
@@ -189,4 +218,19 @@ void text_append_escaped(struct buffer *out, const char *text, bool reversible)
         plain = ++text;
     }
     buffer_append(out, plain, (size_t)(text - plain));
+}
+
+void text_append_escaped(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, ESCAPE_WIDE_CONTROLS);
+}
+
+void text_append_reversible(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, ESCAPE_WIDE_CONTROLS | ESCAPE_BACKSLASH);
+}
+
+void text_append_cell(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, ESCAPE_BACKSLASH);
 }

@@ -42,7 +42,13 @@ int text_compare_natural(const char *a, const char *b);
 size_t text_utf8_span(const char *text, size_t size);
 
 /*
- * Appends `text` as one line of valid UTF-8, with \t, \n, \r and \xNN for the rest. If
- * `reversible`, a backslash is doubled too, as a TSV cell needs.
+ * Appends `text` as one line of valid UTF-8 that is safe to show to a person. What is not UTF-8, or
+ * would control a terminal or the direction of writing, becomes \t, \n, \r or \xNN for each byte.
  */
-void text_append_escaped(struct buffer *out, const char *text, bool reversible);
+void text_append_escaped(struct buffer *out, const char *text);
+
+/* Likewise, and a backslash is doubled, so that the text can be recovered. */
+void text_append_reversible(struct buffer *out, const char *text);
+
+/* Likewise, for a cell of a TSV file. That is data, so all UTF-8 beyond ASCII stays as it is. */
+void text_append_cell(struct buffer *out, const char *text);

@@ -44,7 +44,7 @@ static const char HEAD[] =
 void html_append_text(struct buffer *out, const char *text)
 {
     SCOPED(buffer_free) struct buffer line = {0};
-    text_append_escaped(&line, text, false);
+    text_append_escaped(&line, text);
     for (size_t i = 0; i < line.size; i++) {
         if (strchr("&<>\"'", line.data[i]))
             buffer_printf(out, "&#%d;", line.data[i]);

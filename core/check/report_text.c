@@ -10,7 +10,7 @@ static void print_line(FILE *out, const char *indent, char *text)
 {
     SCOPED(buffer_free) struct buffer line = {0};
     buffer_append_text(&line, indent);
-    text_append_escaped(&line, text, false);
+    text_append_escaped(&line, text);
     fprintf(out, "%s\n", line.data);
     free(text);
 }

@@ -34,12 +34,12 @@ static void write_line(struct buffer *out, const struct split *split, uint32_t p
 {
     struct key_room room;
     buffer_printf(out, "%" PRIu64 "\t%u\t", split_shard_start(split, position) + sample, position);
-    text_append_escaped(out, index_sample_key(index, sample, &room), true);
+    text_append_cell(out, index_sample_key(index, sample, &room));
     buffer_append_text(out, "\t");
     if (label.kind == LABEL_NUMBER)
         buffer_printf(out, "%u", label.number);
     else if (label.kind != LABEL_NONE)
-        text_append_escaped(out, label.text, true);
+        text_append_cell(out, label.text);
     buffer_append_text(out, "\n");
 }
 

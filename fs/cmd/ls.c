@@ -59,7 +59,7 @@ static void print_entry(struct printer *printer, const char *path, struct entry 
         printf("%c %12" PRIu64 " ", entry.is_directory ? 'd' : '-', entry.size);
     SCOPED(buffer_free) struct buffer shown = {0};
     if (!printer->uses_nul && (strpbrk(path, "\n\r") || isatty(STDOUT_FILENO)))
-        text_append_escaped(&shown, path, true);
+        text_append_reversible(&shown, path);
     printf("%s%c", shown.data ? shown.data : path, printer->uses_nul ? '\0' : '\n');
 }
 

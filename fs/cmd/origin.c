@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/json_write.h"
 #include "base/limits.h"
@@ -119,7 +120,10 @@ static void add_sample(struct report *report, uint64_t position, struct sample_r
     const char *texts[] = {key ? key : "", shard_name(sample.shard), dataset};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         buffer_append_text(report->out, "\t");
-        text_append_escaped(report->out, texts[i], true);
+        if (isatty(STDOUT_FILENO))
+            text_append_reversible(report->out, texts[i]);
+        else
+            text_append_cell(report->out, texts[i]);
     }
     buffer_append_text(report->out, "\n");
 }

@@ -76,8 +76,22 @@ static void print_problems(const cJSON *root)
         printf("  and %s more that were not kept\n", count_at(root, "problems_not_kept").text);
 }
 
-static void print_report(const cJSON *root)
+/* Names and paths come from users and their data. */
+static void escape_texts(cJSON *json)
 {
+    for (cJSON *item = json->child; item; item = item->next)
+        escape_texts(item);
+    if (!cJSON_IsString(json))
+        return;
+    SCOPED(buffer_free) struct buffer shown = {0};
+    text_append_escaped(&shown, json->valuestring);
+    if (shown.size)
+        cJSON_SetValuestring(json, shown.data);
+}
+
+static void print_report(cJSON *root)
+{
+    escape_texts(root);
     const cJSON *served = json_get(root, "served"), *item;
     const char *dataset = text_at(root, "dataset");
     printf("%s on %s since %s (process %s)\n\nShards\n", *dataset ? dataset : "A mix",

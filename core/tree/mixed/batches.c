@@ -48,7 +48,7 @@ static int add_origin_line(void *context, const struct batch_sample *sample,
     uint32_t example = (uint32_t)sample->found.sample;
     buffer_printf(out, "%" PRIu64 "\t%u\t%u\t%" PRIu32 "\t", sample->position, sample->found.source,
                   sample->found.shard_number, example);
-    text_append_escaped(out, index_sample_key(sample->open.index, example, &room), true);
+    text_append_cell(out, index_sample_key(sample->open.index, example, &room));
     buffer_append_text(out, "\n");
     return 0;
 }
