@@ -3,14 +3,14 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { FAILURES_KEPT = 256 };
+enum { FAILURES_KEPT = 1024 }; /* more than the shards that one directory of samples can need */
 
 static const double FAILURE_SECONDS = 1.0;
 
 struct failure {
     struct cache_key object;
     int result;
-    double expires;
+    double time;
     char *text;
 };
 
@@ -41,13 +41,19 @@ void claims_destroy(struct claims *claims)
     free(claims);
 }
 
-static const struct failure *recent_failure(const struct claims *claims, struct cache_key object)
+static const struct failure *recent_failure(const struct claims *claims, struct cache_key object,
+                                            double since)
 {
+    double oldest = clock_seconds() - FAILURE_SECONDS;
+    if (since && since < oldest)
+        oldest = since;
     for (size_t age = 1; age <= min_u64(claims->failure_count, FAILURES_KEPT); age++) {
         const struct failure *failure =
             &claims->failures[(claims->failure_count - age) % FAILURES_KEPT];
+        if (failure->time < oldest)
+            break;
         if (cache_keys_equal(failure->object, object))
-            return clock_seconds() < failure->expires ? failure : NULL;
+            return failure;
     }
     return NULL;
 }
@@ -85,7 +91,7 @@ int claim_part(struct claims *claims, struct claim *claim, struct cache_key obje
 {
     LOCK_SCOPE(&claims->lock);
     for (;;) {
-        const struct failure *failure = recent_failure(claims, object);
+        const struct failure *failure = recent_failure(claims, object, request->failures_since);
         if (failure)
             return FAIL(&request->error, -error_negative(failure->result), "%s", failure->text);
         *claim = (struct claim){.claims = claims, .object = object, .range = range};
@@ -122,8 +128,8 @@ int claim_end(struct claim *claim, int result, const struct request *request)
     if (is_fault(result)) {
         struct failure *failure = &claims->failures[claims->failure_count++ % FAILURES_KEPT];
         free(failure->text);
-        *failure = (struct failure){claim->object, result, clock_seconds() + FAILURE_SECONDS,
-                                    xstrdup(request->error.text)};
+        *failure =
+            (struct failure){claim->object, result, clock_seconds(), xstrdup(request->error.text)};
     }
     LIST_REMOVE(claim, link);
     claims->held_count--;
@@ -137,5 +143,5 @@ bool claims_has(struct claims *claims, struct cache_key object)
     for (struct claim *claim = LIST_FIRST(&claims->held); claim; claim = LIST_NEXT(claim, link))
         if (cache_keys_equal(claim->object, object))
             return true;
-    return recent_failure(claims, object) != NULL;
+    return recent_failure(claims, object, 0) != NULL;
 }

@@ -5,7 +5,8 @@
  * claim with its result.
  *
  * A failure is remembered for a second, and given to all who claim that object meanwhile: the
- * kernel retries a failed read page by page, and each retry must not do the work again.
+ * kernel retries a failed read page by page, and each retry must not do the work again. A
+ * request can ask for older failures too, so that a listing gives up on each shard only once.
  * Any thread may call.
  */
 #pragma once

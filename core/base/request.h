@@ -15,6 +15,10 @@ struct request {
     bool transient;
     /* Becomes true when the caller gives up; long work then returns -EINTR. May be NULL. */
     const atomic_bool *cancelled;
+    /* If not 0, work that has failed since this time on clock_seconds() is not tried again. */
+    double failures_since;
+    /* Set by the callee: stands for the host, or the local disks, of the last shard it opened. */
+    uint64_t host;
     struct error error;
 };
 
@@ -23,6 +27,8 @@ static inline void request_init(struct request *request, bool may_block)
     request->may_block = may_block;
     request->transient = false;
     request->cancelled = NULL;
+    request->failures_since = 0;
+    request->host = 0;
     request->error.text[0] = '\0';
 }
 

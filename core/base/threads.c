@@ -120,6 +120,7 @@ static void *run_loop(void *argument)
     struct request request;
     request_init(&request, true);
     request.cancelled = loop->request->cancelled;
+    request.failures_since = loop->request->failures_since;
     for (size_t item; !loop->result && (item = loop->next++) < loop->count;) {
         int result =
             request_cancelled(&request) ? -EINTR : loop->run(loop->context, item, &request);

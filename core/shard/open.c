@@ -208,6 +208,7 @@ static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load
     struct cache_key key = {shard->serial, variant};
     struct cache_item *item;
     *open = (struct open_shard){0};
+    request->host = shard->host;
     TRY(fault_as_eio(
         cache_get(shard->pool->resources->open_indexes, key, load, context, &item, request)));
     const struct shard_content *content = item->value;

@@ -1,3 +1,6 @@
+#include <string.h>
+#include <xxhash.h>
+
 #include "base/path.h"
 #include "shard/state.h"
 #include "store/cache_dir.h"
@@ -101,6 +104,7 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
 {
     bool is_sure;
     const struct format *format = format_of_name(location, &is_sure);
+    SCOPED_FREE char *host = location_host(location);
     struct shard *shard = xmalloc(sizeof *shard);
     *shard = (struct shard){.pool = pool,
                             .format = format,
@@ -108,6 +112,7 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
                             .location = xstrdup(location),
                             .promised = promised,
                             .serial = ++pool->resources->serials,
+                            .host = XXH3_64bits(host, strlen(host)),
                             .requests_are_costly = location_is_costly(location),
                             .file.name = location_for_display(location)};
     return shard;

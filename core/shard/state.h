@@ -25,6 +25,7 @@ struct shard {
     void *shared; /* with the other shards of its format */
     char *location;
     uint64_t promised, serial;
+    uint64_t host; /* see struct request */
     bool requests_are_costly;
 
     /* Holds no descriptor: each read borrows one. Only its name is set until it is identified. */

@@ -85,6 +85,15 @@ char *location_for_display(const char *location)
     return transport_of(location)->name_for_messages(location);
 }
 
+char *location_host(const char *location)
+{
+    if (is_path(location))
+        return xstrdup("");
+    char *shown = location_for_display(location);
+    *strchrnul(shown + strlen(transport_of(location)->prefix), '/') = '\0';
+    return shown;
+}
+
 const char *location_skip_address(const char *location)
 {
     const char *host = location + strlen(transport_of(location)->prefix);

@@ -34,6 +34,9 @@ char *location_absolute(const char *location);
 /* The location without its user, password and query. */
 char *location_for_display(const char *location);
 
+/* "https://host:port" or "s3://bucket", with no user or password; "" for a path. */
+char *location_host(const char *location);
+
 /* Passes the leading colons and brackets that belong to an address, as in "http://[::1]". */
 const char *location_skip_address(const char *location);
 

@@ -100,6 +100,7 @@ static int run(const struct options *options, struct request *request)
                               .recursive = options_get(options, "recursive"),
                               .uses_nul = options_get(options, "null")};
     const char *path = options->arguments.items[options->arguments.count - 1];
+    request->failures_since = clock_seconds();
     TRY(workspace_open_path(&workspace, options, &entry, request));
     if (entry.is_directory)
         TRY(print_directory(&printer, entry.node, request));

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -54,6 +55,9 @@ static int serve(const struct options *options, const char *point, struct daemon
 
 static int run(const struct options *options, struct request *request)
 {
+    /* Schedulers send these to a whole job, which then needs the mount to save a checkpoint. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     const char *log = options_get(options, "log");
     SCOPED_FREE char *point = NULL;
     TRY(mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,

@@ -9,12 +9,18 @@ enum call_kind { CALL_LOOKUP, CALL_STAT, CALL_LIST, CALL_LIST_PLUS, CALL_READ };
 struct call {
     fuse_req_t kernel;
     struct server *server;
+    pid_t reader; /* the thread that asked, or 0 if it is outside our PID namespace */
     enum call_kind kind;
     struct node node;
     const char *name;
     size_t size;
     uint64_t offset;
 };
+
+static inline bool call_is_listing(const struct call *call)
+{
+    return call->kind == CALL_LIST || call->kind == CALL_LIST_PLUS;
+}
 
 struct answer {
     struct entry entry;

@@ -7,8 +7,9 @@
 
 #include "fuse/slow.h"
 #include "fuse/status.h"
+#include "fuse/visits.h"
 
-enum { LARGEST_REQUEST = 1 << 20, READAHEAD_KIB = 2048, BACKGROUND_REQUESTS = 1024 };
+enum { LARGEST_REQUEST = 1 << 20, READAHEAD_KIB = 2048, BACKGROUND_REQUESTS = 16384 };
 
 static pthread_key_t room_key;
 
@@ -32,18 +33,21 @@ static void serve(fuse_req_t kernel, fuse_ino_t inode, struct call call)
 {
     call.kernel = kernel;
     call.server = fuse_req_userdata(kernel);
+    call.reader = fuse_req_ctx(kernel)->pid;
     call.node = tree_node(call.server->workspace->tree, inode);
     if (!call.node.view) {
         fuse_reply_err(kernel, ESTALE);
         return;
     }
+    if (call_is_listing(&call))
+        visits_note_listing(call.server->visits, &call);
     struct request request;
     struct answer answer;
     request_init(&request, false);
     int result = call.size > LARGEST_REQUEST ? -EWOULDBLOCK
                                              : call_run(&call, worker_room(), &answer, &request);
     if (result == -EWOULDBLOCK) {
-        slow_submit(call.server->slow, &call);
+        slow_submit(call.server->slow, &call, request.host);
         return;
     }
     call_reply(&call, result, &answer, &request);
@@ -138,8 +142,12 @@ static void finish_mounting(const void *job, struct request *request)
     (void)request;
     struct server *server = *(struct server *const *)job;
     struct stat status;
-    if (stat(server->mount_point, &status) == 0 && status.st_ino == FUSE_ROOT_ID &&
-        server->raises_readahead) {
+    bool answers = stat(server->mount_point, &status) == 0;
+    bool is_lost =
+        !answers && (errno == ECONNREFUSED || errno == ECONNABORTED || errno == ENOTCONN);
+    if (is_lost || server->has_ended) /* the stat may then have seen the bare directory */
+        return;
+    if (answers && status.st_ino == FUSE_ROOT_ID && server->raises_readahead) {
         char path[64];
         snprintf(path, sizeof path, "/sys/class/bdi/%u:%u/read_ahead_kb", major(status.st_dev),
                  minor(status.st_dev));
@@ -149,6 +157,7 @@ static void finish_mounting(const void *job, struct request *request)
             close(file);
         }
     }
+    server->was_ready = true;
     server->ready(server->ready_context);
 }
 

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "fuse/device.h"
 #include "fuse/operations.h"
 #include "fuse/slow.h"
 #include "fuse/status.h"
+#include "fuse/visits.h"
 
 /* For mount(8) itself, or for caching that is always on, or at odds with a read-only tree. */
 static bool is_ignored(const char *option)
@@ -95,29 +97,63 @@ static int loop(struct fuse_session *session, unsigned max_threads)
 #endif
 }
 
+static _Atomic(struct fuse_session *) running_session;
+static atomic_int stop_signal;
+
+static void on_stop_signal(int number)
+{
+    struct fuse_session *session = running_session;
+    stop_signal = number;
+    if (session)
+        fuse_session_exit(session);
+}
+
+/* libfuse's own handlers would not say which signal came. */
+static void handle_signals(struct fuse_session *session)
+{
+    struct sigaction stop = {.sa_handler = on_stop_signal}, hangup;
+    running_session = session;
+    signal(SIGPIPE, SIG_IGN);
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
+        sigaction(SIGHUP, &stop, NULL);
+}
+
+static int explain_end(const struct server *server, int result, struct error *error)
+{
+    const char *point = server->mount_point;
+    if (result < 0 && !server->was_ready)
+        return FAIL(
+            error, EIO,
+            "%s: nothing is mounted, as FUSE refused its settings (%s); check the keys in -o",
+            point, strerror(-result));
+    if (result < 0)
+        return FAIL(error, EIO, "%s: lost the kernel: %s", point, strerror(-result));
+    if (stop_signal)
+        log_note("%s: stopping, because of signal %d (%s)", point, stop_signal,
+                 strsignal(stop_signal));
+    else
+        log_note("%s: stopping, because it was unmounted", point);
+    return 0;
+}
+
 static int mount_and_serve(struct server *server, unsigned max_threads, struct error *error)
 {
-    /* A shell starts background jobs with SIGINT ignored, and libfuse would leave it so. */
-    signal(SIGINT, SIG_DFL);
-    if (fuse_set_signal_handlers(server->session) != 0)
-        return FAIL(error, EIO, "cannot handle signals");
-    if (fuse_session_mount(server->session, server->mount_point) != 0) {
-        fuse_remove_signal_handlers(server->session);
+    if (fuse_session_mount(server->session, server->mount_point) != 0)
         return FAIL(error, EIO,
                     "%s: cannot mount, for the reason above. A container needs --device /dev/fuse "
                     "--cap-add SYS_ADMIN; shardfs ls and shardfs cat work without FUSE",
                     server->mount_point);
-    }
     device_take_over(server->session);
     server->slow = slow_create();
-    int result = loop(server->session, max_threads);
+    SCOPED_FREE struct visits *visits = server->visits = visits_create();
+    int result = explain_end(server, loop(server->session, max_threads), error);
+    server->has_ended = true;
     slow_abandon(server->slow);
     fuse_session_unmount(server->session);
-    fuse_remove_signal_handlers(server->session);
     slow_destroy(server->slow);
-    if (result < 0)
-        return FAIL(error, EIO, "%s: lost the kernel: %s", server->mount_point, strerror(-result));
-    return 0;
+    return result;
 }
 
 int server_run(struct server *server, const struct strings *fuse_options, struct error *error)
@@ -137,7 +173,9 @@ int server_run(struct server *server, const struct strings *fuse_options, struct
     server->mode_mask = keys.mode_mask & 0777;
     server->max_read = keys.max_read;
     server->status_reports = status_cache_create();
+    handle_signals(server->session);
     int result = mount_and_serve(server, keys.max_threads, error);
+    running_session = NULL;
     fuse_session_destroy(server->session);
     cache_destroy(server->status_reports);
     return result;

@@ -24,10 +24,12 @@ struct server {
     struct fuse_session *session;
     struct fuse_conn_info_opts *connection_options;
     struct slow_calls *slow;
+    struct visits *visits;
     struct cache *status_reports;
     atomic_uint_fast64_t status_serial;
     atomic_bool opens_need_answers, opendirs_need_answers;
     bool raises_readahead;
+    atomic_bool was_ready, has_ended;
     struct server_counters counters;
 };
 

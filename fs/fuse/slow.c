@@ -1,31 +1,44 @@
 #include "fuse/slow.h"
 
 #include <math.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
-/* Workers start as needed, and mostly wait for a disk or a server. */
-enum { WORKERS = 256 };
+#include "fuse/reader.h"
+#include "fuse/visits.h"
 
-static const double POLL_SECONDS = 0.05, LISTING_SECONDS = 1.0;
+/* Workers start as needed, and mostly wait for a disk or a server. Further hosts share pools. */
+enum { WORKERS_A_HOST = 256, HOSTS = 32 };
+
+static const double POLL_SECONDS = 0.05, LOOK_SECONDS = 0.2, LISTING_SECONDS = 1.0;
+
+/* How long a reader with a handler for SIGINT still waits, in the hope of a whole answer. */
+static const double GRACE_SECONDS = 2.0;
 
 struct job {
     struct call call;
     LIST_ENTRY(job) link; /* until it is answered */
-    pid_t caller;
-    double next_look; /* when the watcher next looks at the caller's signals */
     atomic_int owners;
-    atomic_bool claimed; /* somebody answers it, so whoever still works on it may stop */
+    atomic_bool claimed;     /* somebody answers it, so whoever still works on it may stop */
+    atomic_bool interrupted; /* its reader waits for it, and has got a signal */
+
+    /* For the watcher alone. */
+    SLIST_ENTRY(job) due_link;
+    double next_look, grace_ends;
     char name[];
 };
+
+SLIST_HEAD(due_jobs, job);
 
 struct slow_calls {
     pthread_mutex_t lock;
     LIST_HEAD(, job) unanswered;
-    struct pool *workers;
+    bool is_watched;
+    struct {
+        uint64_t host;
+        struct pool *workers;
+    } shares[HOSTS];
     /* Each is one thread. They are apart because the kernel may make an expiry wait. */
     struct pool *watcher, *expirer;
     atomic_bool closing;
@@ -35,10 +48,23 @@ struct slow_calls *slow_create(void)
 {
     struct slow_calls *slow = xcalloc(1, sizeof *slow);
     pthread_mutex_init(&slow->lock, NULL);
-    slow->workers = pool_create(WORKERS);
     slow->watcher = pool_create(1);
     slow->expirer = pool_create(1);
     return slow;
+}
+
+static struct pool *workers_for(struct slow_calls *slow, uint64_t host)
+{
+    LOCK_SCOPE(&slow->lock);
+    for (size_t i = 0; i < HOSTS; i++) {
+        if (!slow->shares[i].workers) {
+            slow->shares[i].host = host;
+            slow->shares[i].workers = pool_create(WORKERS_A_HOST);
+        }
+        if (slow->shares[i].host == host)
+            return slow->shares[i].workers;
+    }
+    return slow->shares[host % HOSTS].workers;
 }
 
 /* Whether it falls to the caller to answer. After this no interrupt refers to the job. */
@@ -70,8 +96,14 @@ static void work(void *argument)
     struct answer answer = {0};
     request_init(&request, true);
     request.cancelled = &job->claimed;
+    struct visits *visits = job->call.server->visits;
+    request.failures_since = visits_join(visits, &job->call);
+    double started = clock_seconds();
     SCOPED_FREE char *room = xmalloc(job->call.size);
     int result = job->claimed ? -EINTR : call_run(&job->call, room, &answer, &request);
+    bool failed = is_fault(result) || request.transient;
+    if (request.failures_since)
+        visits_leave(visits, &job->call, failed ? clock_seconds() - started : 0);
     if (claim(job)) {
         call_reply(&job->call, result, &answer, &request);
         if (request.transient)
@@ -83,24 +115,18 @@ static void work(void *argument)
 }
 
 /*
- * The kernel interrupts a request for any signal, such as a timer's or a child's. Programs take
- * EINTR from stat() or readdir() for a missing file, so only signals that ask to stop count.
+ * The kernel interrupts a request for any signal, such as a timer's. Programs take EINTR from
+ * stat() or readdir() for a missing file, so it goes only to the dead, and as a last resort to
+ * Ctrl-C. Readahead is never interrupted. If it fails, the kernel asks again in a way that is.
  */
-static bool is_asked_to_stop(pid_t thread)
+static bool should_drop(struct job *job, double now)
 {
-    const uint64_t stopping = 1 << (SIGHUP - 1) | 1 << (SIGINT - 1) | 1 << (SIGQUIT - 1) |
-                              1 << (SIGKILL - 1) | 1 << (SIGTERM - 1);
-    char path[32], line[256];
-    snprintf(path, sizeof path, "/proc/%d/status", thread);
-    FILE *status = fopen(path, "re");
-    if (!status) /* It is in another container: better to believe it than to hold it. */
-        return errno != EMFILE && errno != ENFILE;
-    uint64_t pending = 0;
-    while (fgets(line, sizeof line, status))
-        if (strncmp(line, "SigPnd:", 7) == 0 || strncmp(line, "ShdPnd:", 7) == 0)
-            pending |= strtoull(line + 7, NULL, 16);
-    fclose(status);
-    return pending & stopping;
+    enum reader_state state = reader_state(job->call.reader);
+    if (state != READER_HAS_SIGINT)
+        return state == READER_IS_DEAD;
+    if (!job->grace_ends)
+        job->grace_ends = now + GRACE_SECONDS;
+    return !job->interrupted || now >= job->grace_ends;
 }
 
 /* Returns false, and sooner, if the mount is closing. */
@@ -111,52 +137,67 @@ static bool sleep_until(const struct slow_calls *slow, double time)
     return !slow->closing;
 }
 
-/*
- * The kernel interrupts a request only once, so a later signal has to be looked for. A job whose
- * caller still waits goes to the back of the watcher's queue, so one thread watches them all.
- */
+/* Holds the jobs whose readers are to be looked at. Returns whether any job is unanswered. */
+static bool hold_due(struct slow_calls *slow, double now, struct due_jobs *due)
+{
+    LOCK_SCOPE(&slow->lock);
+    for (struct job *job = LIST_FIRST(&slow->unanswered); job; job = LIST_NEXT(job, link)) {
+        if (now < job->next_look || !(job->interrupted || job->call.kind == CALL_READ))
+            continue;
+        job->next_look = now + LOOK_SECONDS;
+        job->owners++;
+        SLIST_INSERT_HEAD(due, job, due_link);
+    }
+    slow->is_watched = !LIST_EMPTY(&slow->unanswered);
+    return slow->is_watched;
+}
+
+/* The kernel interrupts a request at most once, so later signals and deaths are looked for. */
 static void watch(void *argument)
 {
-    struct job *job = argument;
-    struct slow_calls *slow = job->call.server->slow;
-    if (!job->claimed && sleep_until(slow, job->next_look)) {
-        if (!is_asked_to_stop(job->caller)) {
-            job->next_look = clock_seconds() + POLL_SECONDS;
-            pool_submit(slow->watcher, watch, job);
-            return;
-        }
-        if (claim(job)) {
+    struct slow_calls *slow = argument;
+    struct due_jobs due = {0};
+    while (sleep_until(slow, clock_seconds() + POLL_SECONDS) &&
+           hold_due(slow, clock_seconds(), &due)) {
+        for (struct job *job; (job = SLIST_FIRST(&due)); release(job)) {
+            SLIST_REMOVE_HEAD(&due, due_link);
+            if (job->claimed || !should_drop(job, clock_seconds()) || !claim(job))
+                continue;
             job->call.server->counters.interrupted++;
             fuse_reply_err(job->call.kernel, EINTR);
             mark_answered(job);
         }
     }
-    release(job);
 }
 
-static void on_interrupt(fuse_req_t kernel, void *argument)
+static void on_interrupt(fuse_req_t kernel, void *job)
 {
     (void)kernel;
-    struct job *job = argument;
-    job->owners++;
-    pool_submit(job->call.server->slow->watcher, watch, job);
+    ((struct job *)job)->interrupted = true;
 }
 
-void slow_submit(struct slow_calls *slow, const struct call *call)
+static void add_unanswered(struct slow_calls *slow, struct job *job)
+{
+    LOCK_SCOPE(&slow->lock);
+    LIST_INSERT_HEAD(&slow->unanswered, job, link);
+    if (!slow->is_watched)
+        pool_submit(slow->watcher, watch, slow);
+    slow->is_watched = true;
+}
+
+void slow_submit(struct slow_calls *slow, const struct call *call, uint64_t host)
 {
     size_t name_size = call->name ? strlen(call->name) + 1 : 0;
     struct job *job = xcalloc(1, sizeof *job + name_size);
     job->call = *call;
     if (call->name)
         job->call.name = memcpy(job->name, call->name, name_size);
-    job->caller = fuse_req_ctx(call->kernel)->pid;
     job->owners = 1;
+    job->next_look = clock_seconds() + LOOK_SECONDS;
     call->server->counters.slow++;
-    pthread_mutex_lock(&slow->lock);
-    LIST_INSERT_HEAD(&slow->unanswered, job, link);
-    pthread_mutex_unlock(&slow->lock);
     fuse_req_interrupt_func(call->kernel, on_interrupt, job);
-    pool_submit(slow->workers, work, job);
+    add_unanswered(slow, job);
+    pool_submit(workers_for(slow, host), work, job);
 }
 
 struct expiry {
@@ -175,7 +216,7 @@ static void expire(void *argument)
 
 void slow_expire_listing(struct slow_calls *slow, const struct call *call)
 {
-    if (call->kind != CALL_LIST && call->kind != CALL_LIST_PLUS)
+    if (!call_is_listing(call))
         return;
     struct expiry *expiry = xmalloc(sizeof *expiry);
     *expiry =
@@ -208,7 +249,8 @@ void slow_abandon(struct slow_calls *slow)
 
 void slow_destroy(struct slow_calls *slow)
 {
-    pool_destroy(slow->workers);
+    for (size_t i = 0; i < HOSTS; i++)
+        pool_destroy(slow->shares[i].workers);
     pthread_mutex_destroy(&slow->lock);
     free(slow);
 }

@@ -1,12 +1,12 @@
-/* Calls that may wait are answered from a pool, so that the FUSE workers stay free. */
+/* Calls that may wait are answered from pools, so that the FUSE workers stay free. */
 #pragma once
 
 #include "fuse/call.h"
 
 struct slow_calls *slow_create(void);
 
-/* Copies the call. */
-void slow_submit(struct slow_calls *slow, const struct call *call);
+/* Copies the call. Each `host`, as in struct request, has workers of its own. */
+void slow_submit(struct slow_calls *slow, const struct call *call, uint64_t host);
 
 /* Has the kernel drop a directory's listing in a moment, because it reflects a passing fault. */
 void slow_expire_listing(struct slow_calls *slow, const struct call *call);

@@ -3,19 +3,23 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "store/blocks/cache.h"
+#include "store/http/hosts.h"
 #include "store/setting.h"
 
 enum {
     DESCRIPTORS_PER_HANDLE = 4, /* two connections, and curl's own pair of sockets */
-    MAX_HANDLES = 64,
+    MAX_HANDLES_A_HOST = 64,
+    FEWEST_SHARES = 4, /* so many hosts can stall before the others lack connections */
     MAX_REDIRECTS = 10,
     DEFAULT_RETRIES = 6,
     DEFAULT_TIMEOUT_SECONDS = 15,
     PROGRESS_BYTES = 65536, /* a try that gets this much further does not count as a failure */
+    MOST_REPLACEMENTS = 2,  /* if the next connections trickle too, the link itself is slow */
+    LONGEST_NAMED_WAIT = 300,
+    MOST_NAMED_WAITING = 1800, /* for one request, so that a server cannot put it off for ever */
 };
 
 static const double FIRST_PAUSE_SECONDS = 0.2, LONGEST_PAUSE_SECONDS = 20;
@@ -27,16 +31,21 @@ struct attempt {
     struct request *request;
     struct http_exchange exchange; /* the latest */
     bool renewed;                  /* the route to S3 has changed */
+    bool paused;                   /* the host has named a wait, which the next try sits out */
+    double named_waiting;          /* the sum of those waits */
+    unsigned replacements;         /* of connections that trickled */
 };
 
 struct http_client *http_client_create(unsigned descriptors)
 {
     struct http_client *client = xcalloc(1, sizeof *client);
-    client->width = max_u64(2, min_u64(descriptors / 4 / DESCRIPTORS_PER_HANDLE, MAX_HANDLES));
+    unsigned handles = max_u64(descriptors / 4 / DESCRIPTORS_PER_HANDLE, FEWEST_SHARES);
+    client->width = max_u64(2, min_u64(handles / FEWEST_SHARES, MAX_HANDLES_A_HOST));
+    client->hosts = http_hosts_create(client->width);
     client->max_retries = setting_number("SHARDFS_HTTP_RETRIES", DEFAULT_RETRIES, 0, 1000);
     client->router = http_router_create();
     client->connections = http_connections_create(
-        client->width, setting_number("SHARDFS_HTTP_TIMEOUT", DEFAULT_TIMEOUT_SECONDS, 1, 86400));
+        handles, setting_number("SHARDFS_HTTP_TIMEOUT", DEFAULT_TIMEOUT_SECONDS, 1, 86400));
     return client;
 }
 
@@ -44,6 +53,7 @@ void http_client_destroy(struct http_client *client)
 {
     http_connections_destroy(client->connections);
     http_router_destroy(client->router);
+    http_hosts_destroy(client->hosts);
     free(client);
 }
 
@@ -66,7 +76,36 @@ static int explain_status(struct http_exchange *exchange, bool is_s3, struct err
     exchange->may_pass = status == 206 || status == 408 || status == 429 || status >= 500;
     if (status == 206)
         return FAIL(error, EIO, "the server sent only a part of the range");
+    if (exchange->retry_after > LONGEST_NAMED_WAIT)
+        return FAIL(error, EIO, "the server answered %s, and asks for a wait of over %d minutes",
+                    answer, LONGEST_NAMED_WAIT / 60);
     return FAIL(error, EIO, "the server answered %s", answer);
+}
+
+static void heed_named_wait(struct attempt *attempt, struct http_host *host)
+{
+    double wait = attempt->exchange.retry_after;
+    if (attempt->exchange.status != 429 || wait <= 0 || wait > LONGEST_NAMED_WAIT ||
+        attempt->named_waiting >= MOST_NAMED_WAITING)
+        return;
+    wait = ceil(wait);
+    attempt->named_waiting += wait;
+    attempt->paused = true;
+    http_host_pause(host, wait);
+}
+
+static int exchange_in_turn(struct attempt *attempt)
+{
+    struct http_client *client = attempt->client;
+    struct http_host *host = http_host_of(client->hosts, attempt->exchange.route->url);
+    struct claim turn;
+    TRY(http_host_take_turn(host, &turn, attempt->request));
+    CLAIM_SCOPE(&turn);
+    client->requests++;
+    int result = http_exchange_run(client->connections, &attempt->exchange, attempt->request);
+    client->bytes += attempt->exchange.received;
+    heed_named_wait(attempt, host);
+    return result;
 }
 
 /* One request. On success it is either complete or has a redirect. */
@@ -76,12 +115,13 @@ static int ask(struct attempt *attempt, const char *location)
     struct http_exchange *exchange = &attempt->exchange;
     struct error *error = &attempt->request->error;
     SCOPED(http_route_free) struct http_route route;
-    *exchange = (struct http_exchange){
-        .route = &route, .call = attempt->call, .position = exchange->position};
+    *exchange = (struct http_exchange){.route = &route,
+                                       .call = attempt->call,
+                                       .position = exchange->position,
+                                       .minds_trickle = attempt->replacements < MOST_REPLACEMENTS &&
+                                                        !attempt->call->upload};
     TRY(http_route_find(client->router, location, &route, error));
-    client->requests++;
-    int result = http_exchange_run(client->connections, exchange, attempt->request);
-    client->bytes += exchange->received;
+    int result = exchange_in_turn(attempt);
     if (result || exchange->complete)
         return result;
 
@@ -115,10 +155,8 @@ static int back_off(unsigned failures, double asked, const struct request *reque
 {
     double jitter = 0.5 + (double)(block_key_random().low % 1024) / 2048;
     double pause = fmin(ldexp(FIRST_PAUSE_SECONDS, (int)failures), LONGEST_PAUSE_SECONDS) * jitter;
-    double until = clock_seconds() + fmax(pause, fmin(asked, LONGEST_PAUSE_SECONDS));
-    while (!request_cancelled(request) && clock_seconds() < until)
-        usleep(10000);
-    return request_cancelled(request) ? -EINTR : 0;
+    return http_wait_until(clock_seconds() + fmax(pause, fmin(asked, LONGEST_PAUSE_SECONDS)),
+                           request);
 }
 
 /* Some servers have a web page for every file that they lack, such as an unpublished index. */
@@ -135,15 +173,18 @@ static int try_until_done(struct attempt *attempt)
     uint64_t furthest = exchange->position = call->range.start;
     for (unsigned failures = 0, renewals = 0;; attempt->client->retries++) {
         bool took_shortcut = call->shortcut;
-        attempt->renewed = false;
+        attempt->renewed = attempt->paused = false;
         int result = follow(attempt);
         if (!is_fault(result))
             return result;
+        if (attempt->paused)
+            continue;
         free(call->shortcut); /* signed links expire */
         call->shortcut = NULL;
         if (call->range.end && exchange->position >= call->range.end)
             exchange->position = call->range.start;
-        if (took_shortcut || (attempt->renewed && renewals++ < 2))
+        attempt->replacements += exchange->trickled;
+        if (took_shortcut || exchange->trickled || (attempt->renewed && renewals++ < 2))
             continue;
         if (!exchange->may_pass)
             return result;

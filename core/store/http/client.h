@@ -9,7 +9,8 @@
 struct http_client {
     struct http_router *router;
     struct http_connections *connections;
-    unsigned width; /* how many requests can run at once */
+    struct http_hosts *hosts;
+    unsigned width; /* how many requests to one host can run at once */
     unsigned max_retries;
     atomic_uint_fast64_t requests, retries, bytes;
 };

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "store/http/client.h"
+#include "store/location.h"
 
 enum {
     FIRST_BYTES = 65536, /* as much as a shard's identity needs */
@@ -43,8 +44,8 @@ void remote_object_free(void *value)
 /* Names only the server, so that it is said once and not for each shard. */
 static void warn_about(const struct remote_object *object, const char *problem)
 {
-    const char *name = object->store.name, *host = strstr(name, "://") + 3;
-    log_warning("%.*s: %s", (int)(strchrnul(host, '/') - name), name, problem);
+    SCOPED_FREE char *host = location_host(object->location);
+    log_warning("%s: %s", host, problem);
 }
 
 static void adopt(struct download *download, const struct http_reply *reply)

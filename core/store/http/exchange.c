@@ -9,7 +9,10 @@
 #include "base/path.h"
 #include "store/http/headers.h"
 
-enum { RECEIVE_BYTES = 256 << 10, ERROR_BODY_BYTES = 16384, SLOWEST_BYTES_A_SECOND = 512 };
+enum { RECEIVE_BYTES = 256 << 10, ERROR_BODY_BYTES = 16384 };
+
+/* In bytes a second. Below the first a connection is worth replacing, and below the second dead. */
+enum { TRICKLE_SPEED = 64 << 10, SLOWEST_SPEED = 512 };
 
 #define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
@@ -173,7 +176,6 @@ static void set_options(CURL *curl, const struct http_connections *connections)
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, connections->timeout);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, connections->timeout);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, (long)SLOWEST_BYTES_A_SECOND);
     if (connections->authorities)
         curl_easy_setopt(curl, CURLOPT_CAINFO, connections->authorities);
 }
@@ -226,6 +228,8 @@ static CURLcode perform(struct transfer *transfer)
     }
     if (exchange->call->decodes) /* curl then decodes what comes, though none was asked for */
         curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "identity");
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT,
+                     (long)(exchange->minds_trickle ? TRICKLE_SPEED : SLOWEST_SPEED));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
@@ -275,6 +279,8 @@ static int explain(CURLcode code, struct http_exchange *exchange, struct error *
         return FAIL(error, EIO, "%s", cause);
     default:
         exchange->may_pass = true;
+        exchange->trickled =
+            code == CURLE_OPERATION_TIMEDOUT && exchange->minds_trickle && exchange->received;
         return FAIL(error, EIO, "%s", cause);
     }
 }

@@ -59,13 +59,15 @@ void http_connections_destroy(struct http_connections *connections);
 struct http_exchange {
     const struct http_route *route;
     const struct http_call *call;
-    uint64_t position; /* the first byte to ask for; moves on as bytes are delivered */
+    uint64_t position;  /* the first byte to ask for; moves on as bytes are delivered */
+    bool minds_trickle; /* give up on a connection that is alive but very slow */
 
     /* The outcome. If `status` is 200 or 206, the body went to the callbacks of `call`. */
     long status; /* 0 if no response came */
     uint64_t received;
     bool complete;  /* the caller has all that it asked for, or that the object has */
     bool may_pass;  /* the failure is of a kind that is worth another try */
+    bool trickled;  /* that is why it failed */
     char *redirect; /* for the caller to free */
     double retry_after;
     char region[64]; /* from S3 */
