@@ -111,9 +111,9 @@ holds_for_seed() {
     make_rows b 900
     mount_at mnt --source a --source b --probabilities 0.7,0.3 --seed 42 --length 1500
     cd mnt/mixed
-    same "$(names .)" "by-index jsonl mix.json origin rank state tars"
+    same "$(names .)" "by-index jsonl mix.json origin rank state tars workers"
     same "$(names tars)" "_info.json mixed-0000000.tar mixed-0000001.tar"
-    same "$(names rank/1-of-2)" "by-index jsonl origin tars"
+    same "$(names rank/1-of-2)" "by-index jsonl origin tars workers"
     same "$(names rank)$(names state)" ""
     same "$(head -2 rank/1-of-2/origin/0000000.tsv | xargs)" \
         "position source shard example key 0 0 0 0 0000000000"
