@@ -9,8 +9,8 @@
 #include "store/codec/compressed_store.h"
 #include "store/location.h"
 
-static const struct format *const FORMATS[] = {&FORMAT_TAR, &FORMAT_JSONL, &FORMAT_PARQUET};
-_Static_assert(COUNT_OF(FORMATS) == FORMAT_COUNT, "");
+#define ADDRESS_OF(name) &(name),
+static const struct format *const FORMATS[] = {FOR_EACH_FORMAT(ADDRESS_OF)};
 
 static bool cut_compression_ending(char *name)
 {

@@ -1,6 +1,6 @@
 /*
  * How a shard's bytes are laid out. To add a format, fill in a `struct format` in a file or folder
- * of its own, and name it in the table in format.c. A format never sees compression of the whole
+ * of its own, and name it in FOR_EACH_FORMAT. A format never sees compression of the whole
  * shard: its store is already decompressed. Any thread may call.
  */
 #pragma once
@@ -64,9 +64,13 @@ struct format {
                   struct request *request);
 };
 
-extern const struct format FORMAT_TAR, FORMAT_JSONL, FORMAT_PARQUET;
+#define FOR_EACH_FORMAT(DO) DO(FORMAT_TAR) DO(FORMAT_JSONL) DO(FORMAT_PARQUET)
 
-enum { FORMAT_COUNT = 3 };
+#define DECLARE_FORMAT(name) extern const struct format name;
+FOR_EACH_FORMAT(DECLARE_FORMAT)
+
+#define NUMBER_FORMAT(name) name##_NUMBER,
+enum { FOR_EACH_FORMAT(NUMBER_FORMAT) FORMAT_COUNT };
 
 /* Every name has a format, because a manifest may list any file. `is_sure` if its ending tells. */
 const struct format *format_of_name(const char *name, bool *is_sure);

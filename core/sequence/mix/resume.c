@@ -6,7 +6,8 @@
 #include "sequence/mix/resume_parts.h"
 
 /* An item's "data" is its cursor: JSON in a string, or else as it is. */
-static int read_cursor(const struct reading *reading, const cJSON *item, struct plan_source *source)
+static int read_cursor(const struct resume_reader *reading, const cJSON *item,
+                       struct plan_source *source)
 {
     const cJSON *data = item;
     if (!json_get(item, "shard_idx"))
@@ -23,12 +24,12 @@ static int read_cursor(const struct reading *reading, const cJSON *item, struct 
     SCOPED(json_free) struct json_document nested = {0};
     struct error cause;
     if (json_parse(&nested, "the cursor", text, strlen(text), &cause) ||
-        resume_hf_read_cursor(&(struct reading){&nested, &cause}, nested.root, source))
+        resume_hf_read_cursor(&(struct resume_reader){&nested, &cause}, nested.root, source))
         return READING_FAIL(reading, data, "%s", cause.text);
     return 0;
 }
 
-static int read_cursors(const struct reading *reading, struct mix_plan *plan)
+static int read_cursors(const struct resume_reader *reading, struct mix_plan *plan)
 {
     const cJSON *list;
     TRY(reading_sources(reading, reading->document->root, "data", plan, &list));
@@ -39,7 +40,7 @@ static int read_cursors(const struct reading *reading, struct mix_plan *plan)
     return 0;
 }
 
-static int read_weights(const struct reading *reading, struct mix_plan *plan)
+static int read_weights(const struct resume_reader *reading, struct mix_plan *plan)
 {
     const cJSON *list;
     TRY(reading_per_source(reading, reading->document->root, "probabilities", plan, &list));
@@ -52,7 +53,7 @@ static int read_weights(const struct reading *reading, struct mix_plan *plan)
 
 int resume_read(const struct json_document *document, struct mix_plan *plan, struct error *error)
 {
-    const struct reading *reading = &(struct reading){document, error};
+    const struct resume_reader *reading = &(struct resume_reader){document, error};
     const cJSON *root = document->root, *section = json_get(root, "shardfs");
     uint64_t version = 0;
     if (section)

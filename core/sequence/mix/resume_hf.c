@@ -24,7 +24,7 @@ static const struct {
     {"num_chunks_since_previous_state", "shuffle(), or another step that reads ahead"},
 };
 
-static int refuse(const struct reading *reading, const cJSON *node)
+static int refuse(const struct resume_reader *reading, const cJSON *node)
 {
     const char *cause = "something that we do not know";
     for (size_t i = COUNT_OF(UNSUPPORTED); i-- > 0;) {
@@ -56,7 +56,7 @@ static const cJSON *live_state(const cJSON *rebatched)
 }
 
 /* A rebatching wrapper stands for an earlier state and the samples read since. */
-static int unwrap(const struct reading *reading, const cJSON **node, uint64_t *since)
+static int unwrap(const struct resume_reader *reading, const cJSON **node, uint64_t *since)
 {
     const cJSON *wrapper = *node, *previous = json_get(wrapper, "previous_state");
     uint64_t cropped = 0;
@@ -73,7 +73,7 @@ static int unwrap(const struct reading *reading, const cJSON **node, uint64_t *s
     return *node ? 0 : READING_FAIL(reading, wrapper, "\"previous_state\" is missing");
 }
 
-int resume_hf_read_cursor(const struct reading *reading, const cJSON *node,
+int resume_hf_read_cursor(const struct resume_reader *reading, const cJSON *node,
                           struct plan_source *source)
 {
     if (cJSON_IsNull(node))
@@ -90,7 +90,7 @@ int resume_hf_read_cursor(const struct reading *reading, const cJSON *node,
     return reading_u64(reading, node, "shard_example_idx", &source->cursor.example);
 }
 
-static int read_generator(const struct reading *reading, const cJSON *state,
+static int read_generator(const struct resume_reader *reading, const cJSON *state,
                           struct generator *generator)
 {
     const cJSON *saved, *name, *numbers, *offset;
@@ -106,7 +106,7 @@ static int read_generator(const struct reading *reading, const cJSON *state,
     return reading_pcg64(reading, numbers, offset, generator);
 }
 
-static int read_interleaving(const struct reading *reading, const cJSON *state,
+static int read_interleaving(const struct resume_reader *reading, const cJSON *state,
                              struct mix_plan *plan)
 {
     if (!json_get(state, "bit_generator_state"))
@@ -128,7 +128,7 @@ static int read_interleaving(const struct reading *reading, const cJSON *state,
 }
 
 /* The samples that the sources of an interleaving have given since each last started. */
-static uint64_t batches_of(const struct reading *reading, const cJSON *state)
+static uint64_t batches_of(const struct resume_reader *reading, const cJSON *state)
 {
     uint64_t total = 0, batches;
     const cJSON *cursor;
@@ -144,11 +144,11 @@ static uint64_t batches_of(const struct reading *reading, const cJSON *state)
  * itself resumed. When it is exactly `replay` samples on, take it: it spares the replay, which is
  * right only with the probabilities of the run.
  */
-static void prefer_live_state(const struct reading *reading, const cJSON *wrapper,
+static void prefer_live_state(const struct resume_reader *reading, const cJSON *wrapper,
                               struct mix_plan *plan)
 {
     struct error ignored;
-    struct reading quietly = {reading->document, &ignored};
+    struct resume_reader quietly = {reading->document, &ignored};
     const cJSON *live = live_state(wrapper), *previous = json_get(wrapper, "previous_state");
     struct mix_plan other;
     plan_init(&other);
@@ -173,7 +173,8 @@ bool resume_hf_recognizes(const cJSON *root)
 }
 
 /* One source is always drawn, so any generator will do. */
-static int read_single(const struct reading *reading, const cJSON *state, struct mix_plan *plan)
+static int read_single(const struct resume_reader *reading, const cJSON *state,
+                       struct mix_plan *plan)
 {
     plan_add_sources(plan, 1);
     plan->sources[0].weight = 1;
@@ -183,7 +184,7 @@ static int read_single(const struct reading *reading, const cJSON *state, struct
 }
 
 /* A loader with no workers fetches nothing ahead, so its dataset's state is its own. */
-static int leave_loader(const struct reading *reading, const cJSON **state)
+static int leave_loader(const struct resume_reader *reading, const cJSON **state)
 {
     const cJSON *inner = json_get(*state, "dataset_state");
     if (cJSON_IsNull(inner))
@@ -195,7 +196,7 @@ static int leave_loader(const struct reading *reading, const cJSON **state)
     return 0;
 }
 
-int resume_hf_read(const struct reading *reading, struct mix_plan *plan)
+int resume_hf_read(const struct resume_reader *reading, struct mix_plan *plan)
 {
     const cJSON *state = reading->document->root;
     TRY(leave_loader(reading, &state));

@@ -1,12 +1,12 @@
 #include "sequence/mix/resume_parts.h"
 
-int reading_require(const struct reading *reading, const cJSON *object, const char *key, int type,
-                    const cJSON **member)
+int reading_require(const struct resume_reader *reading, const cJSON *object, const char *key,
+                    int type, const cJSON **member)
 {
     return json_require(reading->document, object, key, type, member, reading->error);
 }
 
-int reading_u64(const struct reading *reading, const cJSON *object, const char *key,
+int reading_u64(const struct resume_reader *reading, const cJSON *object, const char *key,
                 uint64_t *value)
 {
     const cJSON *member;
@@ -14,13 +14,13 @@ int reading_u64(const struct reading *reading, const cJSON *object, const char *
     return json_to_u64(reading->document, member, value, reading->error);
 }
 
-int reading_flag(const struct reading *reading, const cJSON *node, bool *value)
+int reading_flag(const struct resume_reader *reading, const cJSON *node, bool *value)
 {
     *value = cJSON_IsTrue(node);
     return cJSON_IsBool(node) ? 0 : READING_FAIL(reading, node, "expected true or false");
 }
 
-int reading_sources(const struct reading *reading, const cJSON *object, const char *key,
+int reading_sources(const struct resume_reader *reading, const cJSON *object, const char *key,
                     struct mix_plan *plan, const cJSON **list)
 {
     TRY(reading_require(reading, object, key, cJSON_Array, list));
@@ -32,7 +32,7 @@ int reading_sources(const struct reading *reading, const cJSON *object, const ch
     return 0;
 }
 
-int reading_per_source(const struct reading *reading, const cJSON *object, const char *key,
+int reading_per_source(const struct resume_reader *reading, const cJSON *object, const char *key,
                        const struct mix_plan *plan, const cJSON **list)
 {
     TRY(reading_require(reading, object, key, cJSON_Array, list));
@@ -44,7 +44,7 @@ int reading_per_source(const struct reading *reading, const cJSON *object, const
     return 0;
 }
 
-static int read_u128(const struct reading *reading, const cJSON *object, const char *key,
+static int read_u128(const struct resume_reader *reading, const cJSON *object, const char *key,
                      uint128 *value)
 {
     const cJSON *member;
@@ -52,7 +52,7 @@ static int read_u128(const struct reading *reading, const cJSON *object, const c
     return json_to_u128(reading->document, member, value, reading->error);
 }
 
-int reading_pcg64(const struct reading *reading, const cJSON *numbers, const cJSON *offset,
+int reading_pcg64(const struct resume_reader *reading, const cJSON *numbers, const cJSON *offset,
                   struct generator *generator)
 {
     struct generator start = {.kind = GENERATOR_PCG64};

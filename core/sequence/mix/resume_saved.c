@@ -10,7 +10,8 @@
 /* Far beyond any run, and small enough that sums and products with the lanes cannot overflow. */
 #define MOST_SAMPLES (UINT64_C(1) << 46)
 
-int resume_saved_version(const struct reading *reading, const cJSON *section, uint64_t *version)
+int resume_saved_version(const struct resume_reader *reading, const cJSON *section,
+                         uint64_t *version)
 {
     TRY(reading_u64(reading, section, "version", version));
     if (*version < 1 || *version > CHECKPOINT_NEWEST_VERSION)
@@ -21,7 +22,7 @@ int resume_saved_version(const struct reading *reading, const cJSON *section, ui
     return 0;
 }
 
-static int read_in_range(const struct reading *reading, const cJSON *object, const char *key,
+static int read_in_range(const struct resume_reader *reading, const cJSON *object, const char *key,
                          uint64_t least, uint64_t most, uint64_t *value)
 {
     TRY(reading_u64(reading, object, key, value));
@@ -31,7 +32,7 @@ static int read_in_range(const struct reading *reading, const cJSON *object, con
     return 0;
 }
 
-static int read_hash(const struct reading *reading, const cJSON *node, bool *is_there,
+static int read_hash(const struct resume_reader *reading, const cJSON *node, bool *is_there,
                      uint64_t *hash)
 {
     enum { DIGITS = 16 };
@@ -44,7 +45,7 @@ static int read_hash(const struct reading *reading, const cJSON *node, bool *is_
 }
 
 /* Each part may be absent, and so may the whole. */
-static int read_fingerprint(const struct reading *reading, const cJSON *object,
+static int read_fingerprint(const struct resume_reader *reading, const cJSON *object,
                             struct saved_fingerprint *saved)
 {
     TRY(read_hash(reading, json_get(object, "names"), &saved->has_names, &saved->names));
@@ -55,7 +56,8 @@ static int read_fingerprint(const struct reading *reading, const cJSON *object,
     return 0;
 }
 
-static int read_source(const struct reading *reading, const cJSON *item, struct plan_source *source)
+static int read_source(const struct resume_reader *reading, const cJSON *item,
+                       struct plan_source *source)
 {
     const cJSON *dataset, *exhausted, *shard_dir = json_get(item, "shard_dir");
     TRY(reading_require(reading, item, "dataset", cJSON_String, &dataset));
@@ -70,7 +72,8 @@ static int read_source(const struct reading *reading, const cJSON *item, struct 
     return read_fingerprint(reading, json_get(item, "fingerprint"), &source->fingerprint);
 }
 
-static int read_rules(const struct reading *reading, const cJSON *section, struct mix_plan *plan)
+static int read_rules(const struct resume_reader *reading, const cJSON *section,
+                      struct mix_plan *plan)
 {
     const cJSON *stop, *length;
     TRY(reading_require(reading, section, "stop", cJSON_String, &stop));
@@ -89,8 +92,8 @@ static int read_rules(const struct reading *reading, const cJSON *section, struc
 }
 
 /* SplitMix64's state is the "rng_state" of `holder`. */
-static int read_generator(const struct reading *reading, const cJSON *section, const cJSON *holder,
-                          struct mix_plan *plan)
+static int read_generator(const struct resume_reader *reading, const cJSON *section,
+                          const cJSON *holder, struct mix_plan *plan)
 {
     const cJSON *name, *numbers, *offset;
     TRY(reading_require(reading, section, "generator", cJSON_String, &name));
@@ -108,7 +111,8 @@ static int read_generator(const struct reading *reading, const cJSON *section, c
     return reading_pcg64(reading, numbers, offset, &plan->generator);
 }
 
-int resume_saved_read_1(const struct reading *reading, const cJSON *section, struct mix_plan *plan)
+int resume_saved_read_1(const struct resume_reader *reading, const cJSON *section,
+                        struct mix_plan *plan)
 {
     const cJSON *list;
     TRY(reading_per_source(reading, section, "sources", plan, &list));
@@ -119,7 +123,8 @@ int resume_saved_read_1(const struct reading *reading, const cJSON *section, str
     return read_generator(reading, section, reading->document->root, plan);
 }
 
-static int read_order(const struct reading *reading, const cJSON *section, struct mix_plan *plan)
+static int read_order(const struct resume_reader *reading, const cJSON *section,
+                      struct mix_plan *plan)
 {
     const cJSON *shuffle, *seed;
     TRY(reading_require(reading, section, "shuffle", 0, &shuffle));
@@ -137,7 +142,7 @@ static int read_order(const struct reading *reading, const cJSON *section, struc
     return read_in_range(reading, section, "phase", 0, plan->lanes - 1, &plan->phase);
 }
 
-static int read_progress(const struct reading *reading, const cJSON *item, uint64_t lanes,
+static int read_progress(const struct resume_reader *reading, const cJSON *item, uint64_t lanes,
                          struct plan_source *source)
 {
     const cJSON *weight, *cursor, *counts;
@@ -161,7 +166,7 @@ static int read_progress(const struct reading *reading, const cJSON *item, uint6
 }
 
 /* Lanes take turns, so those before the phase have had one more draw than the others. */
-static int check_turns(const struct reading *reading, const cJSON *list,
+static int check_turns(const struct resume_reader *reading, const cJSON *list,
                        const struct mix_plan *plan)
 {
     uint64_t rounds = 0;
@@ -181,7 +186,8 @@ static int check_turns(const struct reading *reading, const cJSON *list,
     return 0;
 }
 
-int resume_saved_read_2(const struct reading *reading, const cJSON *section, struct mix_plan *plan)
+int resume_saved_read_2(const struct resume_reader *reading, const cJSON *section,
+                        struct mix_plan *plan)
 {
     const cJSON *list;
     TRY(read_order(reading, section, plan));
