@@ -123,6 +123,12 @@ char *describe_mix(const struct check *check)
     struct buffer line = {0};
     buffer_printf(&line, "%zu source%s, stop rule %s", plan->source_count,
                   text_plural(plan->source_count), plan_stop_name(plan->stop));
+    if (plan->shuffle == SHUFFLE_ALL)
+        buffer_append_text(&line, ", shuffled");
+    else if (plan_has_windows(plan))
+        buffer_printf(&line, ", shuffled in windows of %s", text_of_count(plan->shuffle).text);
+    if (plan->lanes > 1)
+        buffer_printf(&line, ", %s lanes", text_of_count(plan->lanes).text);
     if (figures->length != COUNT_UNKNOWN)
         buffer_printf(&line, ", %s sample%s to come", text_of_count(figures->length).text,
                       text_plural(figures->length));

@@ -1,6 +1,7 @@
 /* The report for a program. It is printed piece by piece, as the findings may be millions. */
 #include "base/json_write.h"
 #include "check/describe.h"
+#include "sequence/mix/checkpoint.h"
 
 enum { SCHEMA_VERSION = 1 };
 
@@ -57,6 +58,8 @@ static void add_mix(struct json_writer *json, const struct check *check)
     }
     json_open_object(json, "mix");
     json_add_text(json, "stop", plan_stop_name(mix_plan(mix)->stop));
+    if (plan_reorders(mix_plan(mix)))
+        checkpoint_add_order(json, mix_plan(mix));
     json_add_if_known(json, "length", figures->length, COUNT_UNKNOWN);
     if (figures->exhausted_after == COUNT_UNKNOWN) {
         json_add_null(json, "first_exhausted");

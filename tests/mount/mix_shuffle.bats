@@ -60,7 +60,19 @@ load mix
     same "$(jq -c '[.samples_before, .shuffle, .lanes, .length]' third/mixed/mix.json)" "[1201,30,6,779]"
     run -0 shardfs ls mixed --resume two.json --epochs 3
     contains "$output" "counts from this checkpoint" "1,201"
-    same "$(shardfs check --resume two.json --json | jq -c '[.mix.length, ([.mix.sources[].drawn] | add)]')" "[779,779]"
+    same "$(shardfs check --resume two.json --json | jq -c '[.mix.length, ([.mix.sources[].drawn] | add), .mix.lanes]')" "[779,779,6]"
+    contains "$(shardfs check --resume two.json)" "shuffled in windows of 30, 6 lanes"
+}
+
+@test "the last of 10^10 positions of one source is in its own epoch, and has a checkpoint" {
+    make_rows data 6 4
+    for lanes in 1 5; do
+        options=(--source data --shuffle all --lanes "$lanes" --epochs 1000000000)
+        same "$(shardfs cat mixed/jsonl/mixed-9999999.jsonl "${options[@]}" | tail | sort -u | wc -l)" 10
+        shardfs cat mixed/state/9999999990.json "${options[@]}" >state.json
+        same "$(shardfs cat mixed/jsonl/mixed-0000000.jsonl --resume state.json)" \
+            "$(shardfs cat mixed/jsonl/mixed-9999999.jsonl "${options[@]}" | tail)"
+    done
 }
 
 @test "a checkpoint of version 2 still opens, and gives the order it gave" {

@@ -27,7 +27,7 @@ static void open_source(struct json_writer *json, const struct mix *mix, size_t 
     json_add_integer(json, "shards", split->shard_count);
 }
 
-static void add_order(struct json_writer *json, const struct mix_plan *plan)
+void checkpoint_add_order(struct json_writer *json, const struct mix_plan *plan)
 {
     if (plan->shuffle == SHUFFLE_ALL)
         json_add_text(json, "shuffle", "all");
@@ -53,7 +53,7 @@ void checkpoint_describe(const struct mix *mix, struct buffer *out)
     json_add_text(json, "generator", generator_name(mix->plan.generator.kind));
     json_add_text(json, "stop", plan_stop_name(mix->plan.stop));
     json_add_if_known(json, "length", mix->plan.length, MIX_NO_LENGTH);
-    add_order(json, &mix->plan);
+    checkpoint_add_order(json, &mix->plan);
     json_add_integer(json, "samples_before", mix->plan.samples_before);
     json_close_object(json);
 }
@@ -193,7 +193,7 @@ static void fill_version_2(struct json_writer *json, const struct mix *mix,
 {
     json_open_object(json, "shardfs");
     json_add_integer(json, "version", 2);
-    add_order(json, &mix->plan);
+    checkpoint_add_order(json, &mix->plan);
     json_add_integer(json, "phase", plan_lane(&mix->plan, state->positions));
     add_rules(json, mix, state);
     if (state->generator.kind == GENERATOR_SPLITMIX64)

@@ -288,11 +288,21 @@ static struct draw draw_by_jump(const struct schedule *schedule, uint64_t positi
                                      walk_count(at_mark, picker, source, since)};
 }
 
+/* With one source that never ends, nothing need be drawn to know a position. */
+static bool is_foregone(const struct schedule *schedule)
+{
+    return schedule->plan->source_count == 1 && schedule->plan->stop == STOP_NEVER;
+}
+
 int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *draw,
                   struct request *request)
 {
     if (position >= schedule->limit)
         return -ENOENT;
+    if (is_foregone(schedule)) {
+        *draw = (struct draw){0, position};
+        return 0;
+    }
     TRY(settle(schedule, position + 1, request));
     if (position >= schedule->first_waste)
         return draw_from_stretch(schedule, position, draw, request);
@@ -303,6 +313,11 @@ int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *dra
 int schedule_state(struct schedule *schedule, uint64_t positions, uint64_t *taken,
                    struct generator *generator, struct request *request)
 {
+    if (is_foregone(schedule)) {
+        taken[0] = positions;
+        *generator = generator_skip(schedule->plan->generator, positions);
+        return schedule_holds(schedule, positions, request);
+    }
     TRY(settle(schedule, positions, request));
     SCOPED(walk_free)
     struct walk walk = walk_from_mark(schedule, positions / schedule->marks.stride);
