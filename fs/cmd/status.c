@@ -8,9 +8,11 @@
 #include "base/text.h"
 #include "command.h"
 #include "mount_point.h"
+#include "prometheus.h"
 
 static const struct option_spec SPECS[] = {
     {.name = "json", .help = "print everything as JSON"},
+    {.name = "prometheus", .help = "print the numbers in Prometheus's text format"},
     {0},
 };
 
@@ -76,6 +78,30 @@ static void print_problems(const cJSON *root)
         printf("  and %s more that were not kept\n", count_at(root, "problems_not_kept").text);
 }
 
+static void print_sources(const cJSON *root)
+{
+    const cJSON *sources = json_get(root, "sources"), *item;
+    size_t number = 0;
+    if (cJSON_GetArraySize(sources))
+        printf("\nSources\n");
+    cJSON_ArrayForEach (item, sources)
+        printf("  %zu, %s: %s sample%s served, in pass %s\n", number++, text_at(item, "dataset"),
+               count_at(item, "samples_served").text,
+               text_plural(number_at(item, "samples_served")), count_at(item, "pass").text);
+}
+
+static void print_disk_cache(const cJSON *root)
+{
+    const cJSON *disk = json_get(root, "disk_cache");
+    printf("\nCache on disk: %s\n", text_at(root, "cache_dir"));
+    if (disk)
+        printf("  %s of %s used; %s evicted, in %s file%s\n",
+               text_of_size(number_at(disk, "bytes")).text,
+               text_of_size(number_at(disk, "limit")).text,
+               text_of_size(number_at(disk, "evicted_bytes")).text,
+               count_at(disk, "evicted_files").text, text_plural(number_at(disk, "evicted_files")));
+}
+
 /* Names and paths come from users and their data. */
 static void escape_texts(cJSON *json)
 {
@@ -100,6 +126,7 @@ static void print_report(cJSON *root)
         printf("  %s: %s of %s indexed, with %s samples; %s damaged\n", text_at(item, "name"),
                count_at(item, "indexed").text, count_at(item, "shards").text,
                count_at(item, "samples_indexed").text, count_at(item, "damaged").text);
+    print_sources(root);
     printf("\nServed\n  %s in %s reads; %s lookups, %s listings, %s errors\n",
            text_of_size(number_at(served, "bytes")).text, count_at(served, "reads").text,
            count_at(served, "lookups").text, count_at(served, "listings").text,
@@ -109,7 +136,8 @@ static void print_report(cJSON *root)
            text_of_size(number_at(transfers, "bytes_downloaded")).text,
            count_at(transfers, "requests").text, count_at(transfers, "retries").text,
            text_of_size(number_at(transfers, "bytes_unpacked")).text);
-    printf("\nCaches in memory (on disk: %s)\n", text_at(root, "cache_dir"));
+    print_disk_cache(root);
+    printf("\nCaches in memory\n");
     cJSON_ArrayForEach (item, json_get(root, "caches"))
         printf("  %s: %s, %s; %s hits, %s misses\n", text_at(item, "name"),
                count_at(item, "items").text, text_of_size(number_at(item, "bytes")).text,
@@ -121,6 +149,8 @@ static void print_report(cJSON *root)
 
 static int run(const struct options *options, struct request *request)
 {
+    if (options_get(options, "json") && options_get(options, "prometheus"))
+        return FAIL(&request->error, EUSAGE, "give either --json or --prometheus");
     SCOPED_FREE char *point = NULL;
     SCOPED(buffer_free) struct buffer text = {0};
     TRY(mount_point_resolve(options->arguments.items[0], &point, &request->error));
@@ -132,13 +162,19 @@ static int run(const struct options *options, struct request *request)
     }
     SCOPED(json_free) struct json_document report = {0};
     TRY(json_parse(&report, point, text.data, text.size, &request->error));
-    print_report(report.root);
+    if (!options_get(options, "prometheus")) {
+        print_report(report.root);
+        return 0;
+    }
+    SCOPED(buffer_free) struct buffer metrics = {0};
+    prometheus_write(report.root, &metrics);
+    fwrite(metrics.data, 1, metrics.size, stdout);
     return 0;
 }
 
 const struct command status_command = {
     .name = "status",
-    .arguments = "MOUNTPOINT [--json]",
+    .arguments = "MOUNTPOINT [--json | --prometheus]",
     .summary = "show a mount's progress, counters and problems",
     .min_arguments = 1,
     .max_arguments = 1,

@@ -72,6 +72,20 @@ static void add_shards(struct json_writer *json, const struct workspace *workspa
     json_close_list(json);
 }
 
+static void add_sources(struct json_writer *json, const struct mix *mix)
+{
+    json_open_list(json, "sources");
+    for (size_t i = 0; mix && i < mix_source_count(mix); i++) {
+        struct mix_served served = mix_source_served(mix, i);
+        json_open_object(json, NULL);
+        json_add_text(json, "dataset", mix_source_name(mix, i));
+        json_add_integer(json, "samples_served", served.samples);
+        json_add_integer(json, "pass", served.pass);
+        json_close_object(json);
+    }
+    json_close_list(json);
+}
+
 static void add_counters(struct json_writer *json, const struct server_counters *counters)
 {
     json_open_object(json, "served");
@@ -87,7 +101,7 @@ static void add_counters(struct json_writer *json, const struct server_counters 
     json_close_object(json);
 }
 
-static void add_transfers(struct json_writer *json, const struct stores *stores)
+static void add_stores(struct json_writer *json, const struct stores *stores)
 {
     struct store_counters counters = stores_counters(stores);
     json_open_object(json, "transfers");
@@ -95,6 +109,12 @@ static void add_transfers(struct json_writer *json, const struct stores *stores)
     json_add_integer(json, "retries", counters.retries);
     json_add_integer(json, "bytes_downloaded", counters.bytes_downloaded);
     json_add_integer(json, "bytes_unpacked", counters.bytes_decompressed);
+    json_close_object(json);
+    json_open_object(json, "disk_cache");
+    json_add_integer(json, "bytes", counters.disk_bytes);
+    json_add_integer(json, "limit", counters.disk_limit);
+    json_add_integer(json, "evicted_files", counters.evicted_files);
+    json_add_integer(json, "evicted_bytes", counters.evicted_bytes);
     json_close_object(json);
 }
 
@@ -139,8 +159,9 @@ static int write_report(void *context, struct cache_item *item, struct request *
     json_add_text(json, "mount_point", server->mount_point);
     add_time(json, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
     add_shards(json, server->workspace);
+    add_sources(json, server->workspace->mix);
     add_counters(json, &server->counters);
-    add_transfers(json, server->workspace->shards->stores);
+    add_stores(json, server->workspace->shards->stores);
     add_caches(json, server->workspace->runtime);
     json_open_list(json, "problems");
     uint64_t dropped = log_each_problem(add_problem, json);

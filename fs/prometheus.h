@@ -1,0 +1,7 @@
+/* A mount's status report in Prometheus's text format, version 0.0.4. */
+#pragma once
+
+#include "base/json.h"
+
+/* `report` is what fuse/status.h gives. What an older daemon does not report is left out. */
+void prometheus_write(const cJSON *report, struct buffer *out);
