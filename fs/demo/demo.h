@@ -1,8 +1,7 @@
 /* Made-up data to try shardfs on. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/request.h"
+#include "sequence/mix/mix.h"
 
 /* Fails if the demo would overwrite files that are not an earlier demo's. `resume` may be NULL. */
 int demo_check_directory(const char *directory, const char *resume, struct error *error);
@@ -15,7 +14,9 @@ int demo_write_file(const char *directory, const char *name, struct buffer *cont
 int demo_write_dataset(const char *directory, struct request *request);
 
 /*
- * resume.json, sources.txt and the sources that it lists; with `resume`, sources that fit that
- * file instead.
+ * Writes resume.json, sources.txt and the sources that it lists. If the settings name a resume
+ * file, the sources fit that instead. Sets `state` to the resume file to mount them with, which the
+ * caller frees.
  */
-int demo_write_mix(const char *directory, const char *resume, struct request *request);
+int demo_write_mix(const char *directory, const struct mix_settings *settings, char **state,
+                   struct request *request);

@@ -13,7 +13,7 @@ show() {
 "$shardfs" demo "$data" >/dev/null
 mkdir -p "$mnt"
 if ! show "$shardfs" mount "$data" "$mnt" --resume "$data/resume.json" \
-    --sources "$data/sources.txt" --log "$2/demo.log"; then
+    --sources "$data/sources.txt" --shuffle all --lanes 4 --epochs 10 --log "$2/demo.log"; then
     echo "The same tree is there without a mount: $shardfs ls $data /" >&2
     exit 1
 fi
@@ -27,7 +27,9 @@ cat <<END
 The demo is mounted at $mnt. Try:
   xdg-open $mnt/by-class/train/0003
   tar tvf $mnt/mixed/tars/mixed-0000000.tar
+  ls $mnt/mixed/rank/1-of-2/workers/2-by-16/tars
   cat $mnt/mixed/state/20.json
+  $shardfs origin --resume $mnt/mixed/state/20.json --at 0-3
   $shardfs preview $mnt/$shape/by-index/train/0000000/0000000007.npy -o $2/sheet.png
   $shardfs check $data --deep --report $2/report.html
   $shardfs status $mnt

@@ -1,18 +1,23 @@
 /* A mix to try: over the demo dataset, or over rows made up to fit a user's resume file. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/json_write.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "base/text_file.h"
 #include "demo/demo.h"
 #include "sequence/mix/resume.h"
+#include "sequence/mix/settings.h"
 
 /* Each source gets its share of this many rows after its cursor, and some more. */
 enum { STREAM_ROWS = 20000, SPARE_ROWS = 100 };
+
+/* The rows that a checkpoint of version 2 has used cannot be told apart, so all are written. */
+enum { MOST_USED_ROWS = 2000000 };
 
 static const char DEMO_RESUME[] =
     "{\n  \"data\": [\n"
@@ -99,6 +104,15 @@ static int write_source(const struct made_up *source, struct error *error)
     return demo_write_file(source->directory, "_info.json", &manifest, error);
 }
 
+/* How long a first pass must be for no lane to have finished it. */
+static uint64_t rows_used_by_lanes(const struct mix_plan *plan, size_t number)
+{
+    uint64_t most = 0;
+    for (uint64_t lane = 0; lane < plan->lanes && plan->stop != STOP_NEVER; lane++)
+        most = max_u64(most, plan_count(plan, number, lane));
+    return most * plan->lanes;
+}
+
 static struct made_up make_up(const struct mix_plan *plan, size_t number)
 {
     const struct plan_source *given = &plan->sources[number];
@@ -109,12 +123,18 @@ static struct made_up make_up(const struct mix_plan *plan, size_t number)
                             .cursor = given->cursor,
                             .shard_count =
                                 given->dataset ? given->shard_count : given->cursor.shard + 2,
-                            .fresh_rows = SPARE_ROWS + (uint64_t)ceil(share * STREAM_ROWS / 2)};
+                            .fresh_rows = SPARE_ROWS + (uint64_t)ceil(share * STREAM_ROWS / 2) +
+                                          plan->lanes - 1 + rows_used_by_lanes(plan, number)};
 }
 
 static int check_it_fits(const struct mix_plan *plan, const char *resume, struct error *error)
 {
     for (size_t i = 0; i < plan->source_count; i++) {
+        if (rows_used_by_lanes(plan, i) > MOST_USED_ROWS)
+            return FAIL(error, EINVAL,
+                        "%s: source %zu: the run has read more of it than a demo makes up; with "
+                        "--epochs 1, a small source will do",
+                        resume, i);
         struct made_up source = make_up(plan, i);
         struct mix_cursor cursor = source.cursor;
         if (cursor.shard >= LIMIT_SHARDS || source.shard_count > LIMIT_SHARDS ||
@@ -146,32 +166,54 @@ static int write_sources(const char *directory, const struct mix_plan *plan, str
     return result;
 }
 
-/* `copy` gets the file's bytes. It is read once, as it may be a pipe. */
-static int fit_resume_file(const char *directory, const char *resume, struct buffer *copy,
-                           struct buffer *list, struct error *error)
+/*
+ * A checkpoint would notice that the sources are not its own, so a copy gets another name for that
+ * key. The text is edited, as printing it anew would round its long integers.
+ */
+static int write_without_fingerprints(const char *directory, const struct buffer *original,
+                                      char **state, struct error *error)
 {
-    TRY(file_read_all(resume, LIMIT_TEXT_BYTES, copy, error));
+    static const char name[] = "sources/resume.json";
     SCOPED(buffer_free) struct buffer text = {0};
-    SCOPED(json_free) struct json_document document = {0};
-    SCOPED(plan_free) struct mix_plan plan;
-    plan_init(&plan);
-    buffer_append(&text, copy->data, copy->size);
-    TRY(json_parse_saved(&document, resume, &text, error));
-    TRY(resume_read(&document, &plan, error));
-    TRY(check_it_fits(&plan, resume, error));
-    return write_sources(directory, &plan, list, error);
+    buffer_append(&text, original->data, original->size);
+    TRY(text_file_normalize(&text, *state, NULL, error));
+    bool has_any = false;
+    for (char *key = text.data; (key = strstr(key, "\"fingerprint\"")); has_any = true)
+        memcpy(key + 1, "not_checked", strlen("fingerprint"));
+    if (!has_any)
+        return 0;
+    free(*state);
+    *state = path_join(directory, name);
+    return demo_write_file(directory, name, &text, error);
 }
 
-int demo_write_mix(const char *directory, const char *resume, struct request *request)
+static int read_demo_resume(struct mix_plan *plan, struct buffer *text, struct error *error)
 {
-    SCOPED(buffer_free) struct buffer state = {0};
+    SCOPED(json_free) struct json_document document = {0};
+    buffer_append_text(text, DEMO_RESUME);
+    TRY(json_parse(&document, "resume.json", text->data, text->size, error));
+    return resume_read(&document, plan, error);
+}
+
+int demo_write_mix(const char *directory, const struct mix_settings *settings, char **state,
+                   struct request *request)
+{
+    struct error *error = &request->error;
+    const char *resume = settings->resume;
+    SCOPED(buffer_free) struct buffer text = {0};
     SCOPED(buffer_free) struct buffer list = {0};
+    SCOPED(plan_free) struct mix_plan plan;
+    plan_init(&plan);
+    *state = resume ? xstrdup(resume) : path_join(directory, "resume.json");
+    TRY(resume ? resume_load(resume, &plan, &text, error) : read_demo_resume(&plan, &text, error));
+    TRY(settings_apply(settings, &plan, error));
     if (resume) {
-        TRY(fit_resume_file(directory, resume, &state, &list, &request->error));
+        TRY(check_it_fits(&plan, resume, error));
+        TRY(write_sources(directory, &plan, &list, error));
+        TRY(write_without_fingerprints(directory, &text, state, error));
     } else {
-        buffer_append_text(&state, DEMO_RESUME);
         buffer_append_text(&list, "_info.json#train\n_info.json#validation\n");
     }
-    TRY(demo_write_file(directory, "resume.json", &state, &request->error));
-    return demo_write_file(directory, "sources.txt", &list, &request->error);
+    TRY(demo_write_file(directory, "resume.json", &text, error));
+    return demo_write_file(directory, "sources.txt", &list, error);
 }

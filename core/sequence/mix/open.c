@@ -103,7 +103,7 @@ static int make_plan(struct opening *opening, struct error *error)
     const struct mix_settings *settings = opening->settings;
     struct mix_plan *plan = &opening->plan;
     if (settings->resume)
-        TRY(resume_load(settings->resume, plan, error));
+        TRY(resume_load(settings->resume, plan, NULL, error));
     TRY(settings_sources(settings, &opening->list, error));
     TRY(add_new_sources(opening, error));
     TRY(settings_apply(settings, plan, error));

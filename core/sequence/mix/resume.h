@@ -7,6 +7,6 @@
 enum { CHECKPOINT_NEWEST_VERSION = 2 };
 
 /* Each fills a plan fresh from plan_init(); call plan_free() whatever the result. `name` may end in
- * #K to pick one of several states. */
-int resume_load(const char *name, struct mix_plan *plan, struct error *error);
+ * #K to pick one of several states. The state's text is appended to `copy`, unless that is NULL. */
+int resume_load(const char *name, struct mix_plan *plan, struct buffer *copy, struct error *error);
 int resume_read(const struct json_document *document, struct mix_plan *plan, struct error *error);

@@ -87,7 +87,8 @@ static void keep_one_state(char *text, uint64_t pick)
             memset(line, ' ', strcspn(line, "\n"));
 }
 
-static int load_file(const char *path, uint64_t pick, struct mix_plan *plan, struct error *error)
+static int load_file(const char *path, uint64_t pick, struct mix_plan *plan, struct buffer *copy,
+                     struct error *error)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     SCOPED(buffer_free) struct buffer lines = {0};
@@ -98,15 +99,18 @@ static int load_file(const char *path, uint64_t pick, struct mix_plan *plan, str
     TRY(check_pick(path, count, pick, error));
     if (count > 1)
         keep_one_state(lines.data, pick);
+    struct buffer *state = count > 1 ? &lines : &text;
+    if (copy)
+        buffer_append(copy, state->data, state->size);
     SCOPED(json_free) struct json_document document = {0};
-    TRY(json_parse_saved(&document, path, count > 1 ? &lines : &text, error));
+    TRY(json_parse_saved(&document, path, state, error));
     TRY(resume_read(&document, plan, error));
     warn_of_others(path, count);
     return 0;
 }
 
 static int load_directory(const char *path, uint64_t pick, struct mix_plan *plan,
-                          struct error *error)
+                          struct buffer *copy, struct error *error)
 {
     SCOPED(strings_free) struct strings files = {0};
     list_rank_files(path, &files);
@@ -117,12 +121,12 @@ static int load_directory(const char *path, uint64_t pick, struct mix_plan *plan
             path);
     TRY(check_pick(path, files.count, pick, error));
     const char *file = files.items[pick == NOT_PICKED ? 0 : pick];
-    TRY(load_file(file, NOT_PICKED, plan, error));
+    TRY(load_file(file, NOT_PICKED, plan, copy, error));
     warn_of_others(file, files.count);
     return 0;
 }
 
-int resume_load(const char *name, struct mix_plan *plan, struct error *error)
+int resume_load(const char *name, struct mix_plan *plan, struct buffer *copy, struct error *error)
 {
     /* A file that exists is taken at its word, whatever characters its name has. */
     struct stat status;
@@ -134,8 +138,8 @@ int resume_load(const char *name, struct mix_plan *plan, struct error *error)
         pick = min_u64(number, NOT_PICKED - 1);
     }
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return load_directory(path, pick, plan, error);
-    TRY(load_file(path, pick, plan, error));
+        return load_directory(path, pick, plan, copy, error);
+    TRY(load_file(path, pick, plan, copy, error));
 
     SCOPED_FREE char *directory = path_directory(path);
     SCOPED(strings_free) struct strings siblings = {0};
