@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "command.h"
-#include "restart.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -152,7 +151,6 @@ static void open_closed_streams(void)
 
 int main(int argc, char **argv)
 {
-    restart_if_duckdb_needs_it(argv);
     open_closed_streams();
     /* A write past a limit on file size then fails like any other, and a cache does without. */
     signal(SIGXFSZ, SIG_IGN);

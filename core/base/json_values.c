@@ -143,10 +143,16 @@ void json_add_time(struct json_writer *json, int64_t ticks, int64_t per_second, 
 
 void json_add_timestamp(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc)
 {
+    json_add_timestamp_from_day(json, 0, ticks, per_second, is_utc);
+}
+
+void json_add_timestamp_from_day(struct json_writer *json, int64_t day, int64_t ticks,
+                                 int64_t per_second, bool is_utc)
+{
     struct buffer *out = json_start_value(json, NULL);
     int64_t per_day = per_second * SECONDS_PER_DAY, rest = ticks % per_day;
     buffer_append_text(out, "\"");
-    append_date(out, ticks / per_day - (rest < 0));
+    append_date(out, day + ticks / per_day - (rest < 0));
     buffer_append_text(out, "T");
     append_clock(out, rest < 0 ? rest + per_day : rest, per_second, is_utc);
 }

@@ -15,6 +15,8 @@ void json_add_shortest(struct json_writer *json, double value, bool is_single);
 void json_add_date(struct json_writer *json, int64_t days);
 void json_add_time(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc);
 void json_add_timestamp(struct json_writer *json, int64_t ticks, int64_t per_second, bool is_utc);
+void json_add_timestamp_from_day(struct json_writer *json, int64_t day, int64_t ticks,
+                                 int64_t per_second, bool is_utc);
 void json_add_interval(struct json_writer *json, int32_t months, int32_t days,
                        int64_t microseconds);
 

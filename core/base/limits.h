@@ -13,7 +13,9 @@
 #define LIMIT_PATTERN_BYTES 4096                    /* of one part of a pattern */
 #define LIMIT_NAME_POOL_BYTES (UINT64_C(256) << 20) /* all the names in one tar */
 #define LIMIT_MEMBER_BYTES (UINT64_C(1) << 40)
-#define LIMIT_SAMPLES UINT64_C(10000000000) /* in a split or a mix: names have ten digits */
+#define LIMIT_PAGE_BYTES (UINT64_C(2) << 30) /* a Parquet page, once decoded */
+#define LIMIT_ROW_BYTES (UINT64_C(2) << 30)  /* a table's row as JSON */
+#define LIMIT_SAMPLES UINT64_C(10000000000)  /* in a split or a mix: names have ten digits */
 #define LIMIT_LANES 65536
 #define LIMIT_LANE_COUNTS 3000000 /* lanes times sources: a checkpoint holds a number for each */
 #define LIMIT_CLASSES 1000000

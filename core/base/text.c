@@ -162,11 +162,21 @@ static size_t character_length(const char *text, size_t available)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+static bool is_ascii_word(const char *text)
+{
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return !(word & 0x8080808080808080);
+}
+
 size_t text_utf8_span(const char *text, size_t size)
 {
-    size_t span = 0, length;
-    while (span < size && (length = character_length(text + span, size - span)))
-        span += length;
+    size_t span = 0;
+    for (size_t length = 1; length; span += length) {
+        while (size - span >= 8 && is_ascii_word(text + span))
+            span += 8;
+        length = span < size ? character_length(text + span, size - span) : 0;
+    }
     return span;
 }
 

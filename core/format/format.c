@@ -60,6 +60,12 @@ static bool owns_index(const struct format *format, const struct index *index)
            index->sections[format->index_section].count;
 }
 
+bool format_lacks_details(const struct format *format, const struct index *index)
+{
+    return format->has_details && owns_index(format, index) && !index_damage(index) &&
+           !format->has_details(index);
+}
+
 static uint32_t check_count(const struct format *format, const struct index *index)
 {
     return format->has_one_check ? 1 : index->member_count;

@@ -32,7 +32,7 @@ struct format {
     bool is_in_place; /* its members are runs of the shard's bytes: format/in_place.h */
 
     /* What all its shards share, made when the first is met. Both may be NULL. */
-    void *(*create)(struct stores *stores);
+    void *(*create)(struct runtime *runtime, struct stores *stores);
     void (*destroy)(void *shared);
 
     bool scans_through; /* `scan` goes from one end of the shard to the other, if with skips */
@@ -40,6 +40,14 @@ struct format {
     /* Fills a started writer. Damage is recorded there; only a failure to read is an error. */
     int (*scan)(void *shared, struct store *store, struct index_writer *writer,
                 struct request *request);
+
+    /*
+     * Both may be NULL. Details take a reading of the whole shard and spare every later reader some
+     * of it, so they are added when an index is published. The writer is a copy of the index.
+     */
+    bool (*has_details)(const struct index *index);
+    int (*add_details)(struct format_reader *reader, struct index_writer *writer,
+                       struct request *request);
 
     /* May be NULL. It sets `reader->state` to something that free() releases. */
     int (*open)(void *shared, struct format_reader *reader, struct error *error);
@@ -87,6 +95,9 @@ int format_scan(const struct format *format, void *shared, struct stores *stores
 int format_open(struct format_reader *reader, void *shared, struct stores *stores,
                 struct error *error);
 void format_close(struct format_reader *reader);
+
+/* Whether `index` is a whole shard's own, and could have details that it has not. */
+bool format_lacks_details(const struct format *format, const struct index *index);
 
 /* Adds to `writer` the hashes that are published with `index`, which was made from `file`. */
 int format_add_checks(const struct format *format, const struct index *index, struct store *file,

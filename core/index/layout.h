@@ -76,6 +76,8 @@ enum index_section_kind {
     SECTION_ROW_GROUPS,  /* index_row_group, and one more for the footer; in place of rows */
     SECTION_SEEK_TABLE,  /* store/codec/seek_table.h; offsets then count decompressed bytes */
     SECTION_CHECKS,      /* u32, in a published index: format/format.h */
+    SECTION_PAGES,       /* index_page, in the order of their chunks; it goes with the next */
+    SECTION_ROW_SIZES,   /* u32: INDEX_DETAILS_VERSION, and then each row's size as JSON */
     SECTION_KINDS
 };
 
@@ -140,6 +142,27 @@ struct index_row_group {
 };
 _Static_assert(sizeof(struct index_row_group) == 24, "");
 
+/* Of the pages and the row sizes. It changes with their layout, or with the JSON of any row. */
+enum { INDEX_DETAILS_VERSION = 1 };
+
+enum index_page_flags {
+    INDEX_PAGE_DICTIONARY = 1 << 0,
+    INDEX_PAGE_USES_DICTIONARY = 1 << 1,
+    INDEX_PAGE_CONTINUES = 1 << 2, /* it starts with the rest of the row before `first_row` */
+    INDEX_PAGE_LAST = 1 << 3,      /* of its chunk */
+};
+
+/* A Parquet page with its header. Readers check it against the page itself. */
+struct index_page {
+    uint64_t offset;
+    uint32_t size;
+    uint32_t chunk;              /* its row group times the number of columns, plus its column */
+    uint32_t first_row, end_row; /* of the shard's rows that begin in it */
+    uint32_t flags;
+    uint32_t reserved;
+};
+_Static_assert(sizeof(struct index_page) == 32, "");
+
 static inline uint64_t index_item_size(enum index_section_kind kind)
 {
     static const uint8_t sizes[SECTION_KINDS] = {
@@ -155,6 +178,8 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_ROW_GROUPS] = sizeof(struct index_row_group),
         [SECTION_SEEK_TABLE] = 1,
         [SECTION_CHECKS] = sizeof(uint32_t),
+        [SECTION_PAGES] = sizeof(struct index_page),
+        [SECTION_ROW_SIZES] = sizeof(uint32_t),
     };
     return sizes[kind];
 }

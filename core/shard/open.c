@@ -8,12 +8,32 @@
 #include "index/damage.h"
 #include "shard/state.h"
 
+/* The cached index is sound, so it will do if no better one can be had. */
+static int prefer_details(struct shard *shard, const struct index_key *key,
+                          struct loaded_index **cached, struct request *request)
+{
+    if (!format_lacks_details(shard->format, &(*cached)->index))
+        return 0;
+    SCOPED_INDEX found = NULL;
+    if (published_find(shard->pool->resources->published, key, &found, request) == -EINTR) {
+        loaded_index_free(cached);
+        return -EINTR;
+    }
+    if (found && !format_lacks_details(shard->format, &found->index)) {
+        loaded_index_free(cached);
+        *cached = STEAL(found);
+    }
+    return 0;
+}
+
 /* From the cache, or else as published. Leaves `loaded` NULL if there is none. */
 static int load_saved(struct shard *shard, const struct index_key *key,
                       struct loaded_index **loaded, struct request *request)
 {
     struct shard_resources *resources = shard->pool->resources;
     *loaded = index_cache_load(&resources->index_files, key);
+    if (*loaded && resources->published && !resources->publishes)
+        return prefer_details(shard, key, loaded, request);
     if (!*loaded && resources->keeps_published)
         return published_find(resources->published, key, loaded, request);
     /* A publisher vouches for the shard as it is now, so it takes nobody's word. */
@@ -62,6 +82,22 @@ static int find_index(struct shard *shard, const struct index_key *key,
     return load_new(shard, key, &writer, loaded, &request->error);
 }
 
+/* They go to the cache too, so that publishing again need not read the shard again. */
+static int add_details(struct shard *shard, const struct index_key *key, const struct index *index,
+                       struct index_writer *writer, struct request *request)
+{
+    if (!format_lacks_details(shard->format, index))
+        return 0;
+    SCOPED(format_close)
+    struct format_reader reader = {.format = shard->format, .index = index, .file = &shard->file};
+    TRY(format_open(&reader, shard->shared, shard->pool->stores, &request->error));
+    TRY(shard->format->add_details(&reader, writer, request));
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    index_writer_finish(writer, &shard->identity, &bytes);
+    index_cache_save(&shard->pool->resources->index_files, key, &bytes);
+    return 0;
+}
+
 static int publish(struct shard *shard, const struct index_key *key, const struct index *index,
                    struct request *request)
 {
@@ -75,6 +111,7 @@ static int publish(struct shard *shard, const struct index_key *key, const struc
         return 0;
     SCOPED(index_writer_free) struct index_writer writer;
     index_writer_init_from(&writer, index);
+    TRY(add_details(shard, key, index, &writer, request));
     TRY(format_add_checks(shard->format, index, &shard->file, &writer, request));
     return published_save(resources->published, key, &writer, request);
 }

@@ -96,7 +96,7 @@ static void *shared_by(struct shard_pool *pool, const struct format *format)
     LOCK_SCOPE(&pool->resources->lock);
     void **shared = &pool->resources->shared[format_number(format)];
     if (!*shared && format->create)
-        *shared = format->create(pool->stores);
+        *shared = format->create(pool->runtime, pool->stores);
     return *shared;
 }
 

@@ -27,7 +27,6 @@ def number_columns():
     for digits, scale in [(4, 2), (9, 0), (18, 6), (38, 10)]:
         values = [Decimal(f"{whole}e-{scale}") for whole in (0, -5, 1200, 10**digits - 1)]
         yield pa.array(values, pa.decimal128(digits, scale))
-    yield pa.array([Decimal("-12.500")], pa.decimal256(50, 3))
 
 
 def time_columns():
@@ -35,11 +34,29 @@ def time_columns():
     yield pa.array([19782 * 86_400_000], pa.date64())
     for unit, second in TICKS_A_SECOND.items():
         kind = pa.time32(unit) if second <= 1000 else pa.time64(unit)
-        yield pa.array([0, 47109 * second, 86400 * second - 1], kind)
-        moments = [0, -1, 1709211909 * second, 1709211909 * second + second // 8]
+        step = max(1, second // 10**6)  # for nanoseconds, see CORRECTED
+        yield pa.array([0, 47109 * second, 86400 * second - step], kind)
+        moments = [0, -step, 1709211909 * second, 1709211909 * second + second // 8]
         for zone in (None, "UTC", "Asia/Tokyo"):
             yield pa.array(moments, pa.timestamp(unit, zone))
         yield pa.array([-3, 90 * second], pa.duration(unit))
+
+
+# What the first release got wrong: a column, options for its writer, and the right JSON.
+CORRECTED = {
+    "wide_decimal": (pa.array([Decimal("-12.500")], pa.decimal256(50, 3)), {}, "-12.500"),
+    "time_in_nanoseconds": (pa.array([1], pa.time64("ns")), {}, '"00:00:00.000000001"'),
+    "zoned_nanoseconds": (
+        pa.array([-1], pa.timestamp("ns", "UTC")),
+        {},
+        '"1969-12-31T23:59:59.999999999+00:00"',
+    ),
+    "int96_nanoseconds": (
+        pa.array([-1], pa.timestamp("ns")),
+        {"use_deprecated_int96_timestamps": True},
+        '"1969-12-31T23:59:59.999999999"',
+    ),
+}
 
 
 def text_columns():
@@ -91,7 +108,8 @@ def rows(name, **options):
 
 
 def files():
-    columns = [*number_columns(), *time_columns(), *text_columns(), *nested_columns()]
+    nanoseconds = pa.array([-1], pa.timestamp("ns"))
+    columns = [nanoseconds, *number_columns(), *time_columns(), *text_columns(), *nested_columns()]
     yield "types/all.parquet", parquet(table_of(columns))
     yield "types/pages-v2.parquet", parquet(table_of(columns), data_page_version="2.0")
     numbers = table_of(number_columns())

@@ -3,10 +3,12 @@
 import json
 import re
 
+import pyarrow as pa
 import pytest
 from cases import CASES, CONV, CONVS, sample
 from compare import assert_none, json_changes
 from inputs import SHAPE
+from parquet_inputs import CORRECTED, parquet
 
 # Each with the exit status that it was released with.
 COMMAND_LINES = {
@@ -62,6 +64,16 @@ def test_exit_status(release, current):
             for line in COMMAND_LINES
         }
         assert statuses == COMMAND_LINES, program.path
+
+
+@pytest.mark.parametrize("name", CORRECTED)
+def test_parquet_value_differs_only_to_be_right(release, current, tmp_path, name):
+    column, options, right = CORRECTED[name]
+    file = tmp_path / "a.parquet"
+    file.write_bytes(parquet(pa.table({"a": column}), **options))
+    row = f'{{"a":{right}}}'.encode()
+    assert current().run("cat", file, sample(0, "json")) == row
+    assert release.run("cat", file, sample(0, "json")) != row
 
 
 def test_output(release, current):

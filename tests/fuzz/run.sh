@@ -6,7 +6,7 @@ data=$PWD/tests/data
 cd "$1"
 shift
 export SHARDFS_CACHE_DIR=$PWD/cache FUZZ_DATASET=$PWD/demo
-mkdir -p corpus/{index,manifest,path,pattern,resume,shard,weights}
+mkdir -p corpus/{index,manifest,parquet,path,pattern,resume,shard,weights}
 
 # seed TARGET: each line of the input becomes a file.
 seed() {
@@ -30,6 +30,7 @@ a-{000..012}.tar::b{1,2{x,y}}\{.tar
 END
 cp "$data"/{resume,checkpoint-v1}.json corpus/resume
 jq -c '.cases[].state_dict_after[]' <(sed -E 's/(: )([0-9]{16,})/\1"\2"/g' "$data/hf-interleave.json") | seed resume
+cp "$data"/parquet/{good,bad}/* corpus/parquet
 cp "$data"/published/indexes/* corpus/index
 cp "$data"/published/shards/{photos.tar,rows.jsonl} corpus/shard
 mkdir -p odd/d && truncate -s 99K odd/sparse.bin && echo 1 >>odd/sparse.bin && ln -sf ../sparse.bin odd/d/link.cls

@@ -1,24 +1,11 @@
 /* Any bytes, as a tar and as JSONL, give an index that is sound. */
 #include "format/format.h"
 #include "fuzz.h"
-
-struct memory_store {
-    struct store store;
-    const uint8_t *bytes;
-};
-
-static int read_memory(struct store *store, void *bytes, size_t size, uint64_t offset,
-                       struct request *request)
-{
-    (void)request;
-    memcpy(bytes, CONTAINER_OF(store, struct memory_store, store)->bytes + offset, size);
-    return 0;
-}
+#include "memory_store.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct store_ops ops = {.read = read_memory};
-    struct memory_store memory = {{.ops = &ops, .name = "input", .size = size}, bytes};
+    struct memory_store memory = memory_store_of(bytes, size);
     for (int as_rows = 0; as_rows <= 1; as_rows++) {
         struct request *request = fuzz_request();
         struct index_writer writer;

@@ -167,15 +167,3 @@ setup_file() {
     SHARDFS_MAX_UNPACK_RATIO=100000 run -0 shardfs ls zeros.tar.zst by-shard/train/0000 --cache-size 0
     contains "$output" zeros.bin
 }
-
-@test "without DuckDB, Parquet says what to install and other shards work" {
-    mkdir data
-    cp "$DATA/published/shards/rows.parquet" data/0.parquet
-    cp "$PLAIN/rows-1.jsonl" data/1.jsonl
-    export SHARDFS_DUCKDB=$PWD/absent.so
-    refused 1 "install libduckdb|SHARDFS_DUCKDB" shardfs ls data by-shard/train/0000
-    mount_at m data
-    gives_eio ls -l m/by-shard/train/0000
-    cmp <(awk 1 m/by-shard/train/0001/*) "$PLAIN/rows-1.jsonl"
-    contains "$(shardfs status m)" "install libduckdb"
-}

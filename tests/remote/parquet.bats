@@ -7,7 +7,7 @@ load ../mount/mix
 load ../mount/server
 
 setup_file() {
-    export SHARDFS_DUCKDB=$SERVERS/lib/libduckdb.so FILES=$BATS_FILE_TMPDIR/files
+    export FILES=$BATS_FILE_TMPDIR/files
     "$SERVERS/bin/python" "$BATS_TEST_DIRNAME/parquet_files.py" "$FILES"
 }
 

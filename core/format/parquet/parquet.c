@@ -1,108 +1,141 @@
-/* Finds the row groups of a Parquet shard, from its footer alone. */
-#include <inttypes.h>
-#include <string.h>
-
+/* Parquet as a format of shards. Its index comes from the footer alone, until it is published. */
 #include "base/limits.h"
-#include "format/parquet/engine.h"
+#include "format/parquet/records.h"
 #include "format/parquet/rows.h"
-#include "store/blocks/cache.h"
 
-enum { MAGIC_BYTES = 4, TAIL_BYTES = 8 };
+enum {
+    MAX_TURNS = 16,
+    MAPS_KEPT = 4096,
+    MAP_BYTES_KEPT = 48 << 20,
+    PAGES_KEPT = 16384,
+    PAGE_BYTES_KEPT = 128 << 20,
+    RUNS_KEPT = 131072,
+    RUN_BYTES_KEPT = 32 << 20,
+};
 
-/* Leaves `footer` empty if the shard is damaged. */
-static int find_footer(struct store *store, struct range *footer, struct index_writer *writer,
-                       struct request *request)
+static void *create(struct runtime *runtime, struct stores *stores)
 {
-    char head[MAGIC_BYTES] = {0}, tail[TAIL_BYTES] = {0};
-    TRY(store_read(store, head, min_u64(sizeof head, store->size), 0, request));
-    if (store->size >= MAGIC_BYTES + TAIL_BYTES)
-        TRY(store_read(store, tail, sizeof tail, store->size - sizeof tail, request));
-    uint32_t length;
-    memcpy(&length, tail, sizeof length);
-    if (memcmp(head, "PARE", MAGIC_BYTES) == 0)
-        index_writer_damage(writer, "it is encrypted Parquet, which shardfs cannot read");
-    else if (store->size && memcmp(head, "PAR1", min_u64(MAGIC_BYTES, store->size)) != 0)
-        index_writer_damage(writer, "byte 0: corrupt header; or it is not Parquet");
-    else if (memcmp(tail + sizeof length, "PAR1", MAGIC_BYTES) != 0)
-        index_writer_damage(writer, "cut at byte %" PRIu64 ": it has no Parquet footer",
-                            store->size);
-    else if (length > store->size - MAGIC_BYTES - TAIL_BYTES ||
-             length > INDEX_MAX_FOOTER_BYTES - TAIL_BYTES)
-        index_writer_damage(writer, "corrupt footer: it claims %u bytes", length);
-    else
-        *footer = (struct range){store->size - TAIL_BYTES - length, store->size};
-    return 0;
+    struct parquet_shared *shared = xcalloc(1, sizeof *shared);
+    shared->maps = runtime_add_cache(runtime, "Parquet footers", MAPS_KEPT, MAP_BYTES_KEPT,
+                                     parquet_map_destroy);
+    shared->pages =
+        runtime_add_cache(runtime, "Parquet pages", PAGES_KEPT, PAGE_BYTES_KEPT, page_destroy);
+    shared->runs = runtime_add_cache(runtime, "Parquet rows", RUNS_KEPT, RUN_BYTES_KEPT, free);
+    shared->blocks = stores_blocks(stores);
+    shared->turns = claims_create(MAX_TURNS);
+    shared->max_page_bytes = LIMIT_PAGE_BYTES;
+    shared->max_row_bytes = LIMIT_ROW_BYTES;
+    return shared;
 }
 
-static void append_group(struct index_writer *writer, struct range bytes)
+static void destroy(void *shared)
+{
+    claims_destroy(((struct parquet_shared *)shared)->turns);
+    free(shared);
+}
+
+static void add_group(struct index_writer *writer, struct range bytes)
 {
     struct index_row_group group = {
         .start = bytes.start, .end = bytes.end, .first_row = writer->header.sample_count};
     buffer_append(&writer->sections[SECTION_ROW_GROUPS], &group, sizeof group);
 }
 
-static void add_groups(const struct duck_query *query, uint64_t data_end,
-                       struct index_writer *writer)
+static int scan(void *shared, struct store *store, struct index_writer *writer,
+                struct request *request)
 {
-    const int64_t *rows = duck_query_column(query, 0), *starts = duck_query_column(query, 1),
-                  *ends = duck_query_column(query, 2);
-    for (uint64_t i = 0; i < query->rows && !writer->header.damage; i++) {
-        if (rows[i] == 0)
-            continue;
-        if (rows[i] < 0 || starts[i] < 0 || starts[i] > ends[i] || (uint64_t)ends[i] > data_end) {
-            index_writer_damage(writer,
-                                "corrupt footer: the row group at row %u is not in the file",
-                                writer->header.sample_count);
-        } else if (rows[i] > LIMIT_ROWS - writer->header.sample_count) {
-            index_writer_damage(writer, "past the limit of 100,000,000 rows in a shard");
-        } else {
-            append_group(writer, (struct range){(uint64_t)starts[i], (uint64_t)ends[i]});
-            writer->header.sample_count += (uint32_t)rows[i];
-        }
+    (void)shared;
+    SCOPED(parquet_footer_free) struct parquet_footer footer;
+    TRY(parquet_footer_read(&footer, store, request));
+    for (size_t i = 0; i < footer.group_count; i++) {
+        add_group(writer, footer.groups[i].bytes);
+        writer->header.sample_count = footer.groups[i].end_row;
     }
-}
-
-static void read_footer(struct parquet_turn *turn, uint64_t data_end, struct index_writer *writer)
-{
-    /* Writers give 0 for a dictionary that is not there. */
-    SCOPED_FREE char *sql = xformat(
-        "SELECT coalesce(min(row_group_num_rows), -1)::BIGINT, coalesce(min(first), -1)::BIGINT, "
-        "coalesce(max(first + total_compressed_size), -1)::BIGINT FROM (SELECT *, CASE WHEN "
-        "dictionary_page_offset >= 4 THEN least(dictionary_page_offset, data_page_offset) ELSE "
-        "data_page_offset END AS first FROM parquet_metadata('%s')) GROUP BY row_group_id ORDER BY "
-        "row_group_id",
-        turn->path);
-    struct duck_query query;
-    struct error error;
-    int result = duck_query_start(&query, turn->duck, sql, &error);
-    while (result == 0 && (result = duck_query_next(&query, &error)) == 0 && query.rows)
-        add_groups(&query, data_end, writer);
-    if (result) {
-        parquet_turn_tidy(turn, &error);
-        index_writer_damage(writer, "corrupt footer: %s", error.text);
-    }
-    duck_query_end(&query);
-}
-
-static int find_groups(struct parquet_turn *turn, struct index_writer *writer,
-                       struct request *request)
-{
-    struct range footer = {0, 0};
-    TRY(find_footer(turn->store, &footer, writer, request));
-    if (footer.end) {
-        TRY(parquet_turn_show(turn, footer, request));
-        read_footer(turn, footer.start, writer);
-    }
-    append_group(writer, footer);
+    add_group(writer, footer.bytes);
+    if (footer.damage)
+        index_writer_damage_of(writer, footer.damage_kind, "%s", footer.damage);
     return 0;
 }
 
-static int scan(void *engine, struct store *store, struct index_writer *writer,
-                struct request *request)
+static bool has_details(const struct index *index)
 {
-    struct parquet_turn turn;
-    TRY(parquet_turn_begin(&turn, engine, store, block_key_random(), request));
-    return parquet_turn_end(&turn, find_groups(&turn, writer, request), request);
+    const struct section *sizes = &index->sections[SECTION_ROW_SIZES];
+    return sizes->count == (size_t)index->sample_count + 1 &&
+           *(const uint32_t *)sizes->items == INDEX_DETAILS_VERSION;
+}
+
+static int open_shard(void *shared, struct format_reader *reader, struct error *error)
+{
+    (void)error;
+    const struct section *sections = reader->index->sections;
+    struct parquet_shard *shard = reader->state = xmalloc(sizeof *shard);
+    *shard = (struct parquet_shard){.shared = shared,
+                                    .reader = reader,
+                                    .groups = sections[SECTION_ROW_GROUPS].items,
+                                    .group_count = sections[SECTION_ROW_GROUPS].count - 1};
+    shard->serial = ++shard->shared->serials;
+    if (has_details(reader->index)) {
+        shard->row_sizes = (const uint32_t *)sections[SECTION_ROW_SIZES].items + 1;
+        shard->pages = sections[SECTION_PAGES].items;
+        shard->page_count = sections[SECTION_PAGES].count;
+    }
+    return 0;
+}
+
+static int add_pages(const struct chunk *chunk, struct buffer *pages, struct request *request)
+{
+    struct index_page place = {0};
+    for (uint32_t number = 0; !(place.flags & INDEX_PAGE_LAST); number++) {
+        TRY(chunk_page_at(chunk, number, &place, request));
+        buffer_append(pages, &place, sizeof place);
+    }
+    return 0;
+}
+
+static int add_group_details(struct parquet_shard *shard, uint32_t group,
+                             struct index_writer *writer, struct request *request)
+{
+    SCOPED(records_close)
+    struct records records = {.shard = shard, .group = group, .request = request};
+    SCOPED(buffer_free) struct buffer text = {0};
+    for (uint32_t row = shard->groups[group].first_row; row < shard->groups[group + 1].first_row;
+         row++) {
+        if (request_cancelled(request))
+            return -EINTR;
+        buffer_truncate(&text, 0);
+        TRY(records_append_json(&records, row, &text));
+        buffer_append(&writer->sections[SECTION_ROW_SIZES], &(uint32_t){text.size},
+                      sizeof(uint32_t));
+    }
+    for (uint32_t column = 0; records.cursors && column < records.schema->column_count; column++)
+        TRY(add_pages(&records.cursors[column].chunk, &writer->sections[SECTION_PAGES], request));
+    return 0;
+}
+
+static int add_details(struct format_reader *reader, struct index_writer *writer,
+                       struct request *request)
+{
+    struct parquet_shard *shard = reader->state;
+    buffer_truncate(&writer->sections[SECTION_PAGES], 0);
+    buffer_truncate(&writer->sections[SECTION_ROW_SIZES], 0);
+    buffer_append(&writer->sections[SECTION_ROW_SIZES], &(uint32_t){INDEX_DETAILS_VERSION},
+                  sizeof(uint32_t));
+    for (uint32_t group = 0; group < shard->group_count; group++)
+        TRY(add_group_details(shard, group, writer, request));
+    return 0;
+}
+
+static int resolve(struct format_reader *reader, uint32_t row, struct range *span,
+                   struct request *request)
+{
+    span->start = 0;
+    return parquet_row_size(reader->state, row, &span->end, request);
+}
+
+static int read_row(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
+                    uint64_t position, struct request *request)
+{
+    return parquet_row_read(reader->state, row, bytes, size, position, request);
 }
 
 /* The footer says where everything lies, so it is the only check. */
@@ -121,12 +154,14 @@ const struct format FORMAT_PARQUET = {
     .index_section = SECTION_ROW_GROUPS,
     .has_rows = true,
     .has_costly_sizes = true,
-    .create = parquet_engine_create,
-    .destroy = parquet_engine_destroy,
+    .create = create,
+    .destroy = destroy,
     .scan = scan,
-    .open = parquet_rows_open,
-    .resolve = parquet_row_resolve,
-    .read = parquet_row_read,
+    .has_details = has_details,
+    .add_details = add_details,
+    .open = open_shard,
+    .resolve = resolve,
+    .read = read_row,
     .has_one_check = true,
     .hashed_range = footer_of,
 };

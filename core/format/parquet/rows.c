@@ -1,202 +1,242 @@
 #include "format/parquet/rows.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "format/parquet/engine.h"
-#include "format/parquet/json.h"
+#include "format/parquet/records.h"
 #include "store/blocks/cache.h"
 
 enum {
-    SLACK_BYTES = 1024, /* some writers leave a page header out of a column's size */
-    FLUSH_BYTES = 64 << 10,
+    RUN_STORED_BYTES = 128 << 10,
+    MAX_RUN_ROWS = 4096,
 };
 
-#define LIMIT_GROUP_TEXT_BYTES (UINT64_C(16) << 30)
-
-enum part { PART_STARTS, PART_TEXT, PARTS };
-
-struct parquet_rows {
-    struct parquet_engine *engine;
-    struct store *store;
-    const struct index_row_group *groups; /* and one more, for the footer */
-    size_t group_count;
-    struct cache_key key;
+struct run {
+    struct cache_key text; /* in the block cache */
+    uint64_t starts[];     /* of each row, and one more; a row that is bad is empty */
 };
 
-struct decoding {
-    struct parquet_turn turn;
-    const struct index_row_group *group;
-    struct block_writer writers[PARTS];
-    uint32_t next_row;
-    struct request *request;
+/* A run's rows, and what a reader wants of one of them. */
+struct making {
+    struct records *records;
+    uint32_t first_row, end_row;
+    bool to_disk;
+    uint32_t wanted_row;
+    struct wanted *wanted; /* its offset counts from the row's start; may be NULL */
 };
 
-int parquet_rows_open(void *engine, struct format_reader *reader, struct error *error)
+static uint32_t rows_in_runs_of(const struct index_row_group *group)
 {
-    struct parquet_engine *self = engine;
-    struct store *store = reader->store;
-    TRY(parquet_engine_load(self, store, error));
-    /* Blocks of two decodings get mixed, so all that could make them differ is in the key. */
-    const struct shard_identity *identity = &reader->index->header->identity;
-    SCOPED_FREE char *facts =
-        xformat("%s %s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", SHARDFS_VERSION,
-                self->duck.library_version(), identity->content[0], identity->content[1],
-                store->version, store->name);
-    const struct section *groups = &reader->index->sections[SECTION_ROW_GROUPS];
-    struct parquet_rows *rows = reader->state = xmalloc(sizeof *rows);
-    *rows = (struct parquet_rows){.engine = self,
-                                  .store = store,
-                                  .groups = groups->items,
-                                  .group_count = groups->count - 1,
-                                  .key = block_key_of(facts, strlen(facts))};
+    uint64_t rows = group[1].first_row - group->first_row;
+    uint64_t fitting = RUN_STORED_BYTES * rows / max_u64(group->end - group->start, 1);
+    return (uint32_t)max_u64(min_u64(fitting, MAX_RUN_ROWS), 1);
+}
+
+static struct making run_around(struct records *records, uint32_t row)
+{
+    const struct index_row_group *group = &records->shard->groups[records->group];
+    uint32_t length = rows_in_runs_of(group), first = row - (row - group->first_row) % length;
+    return (struct making){.records = records,
+                           .first_row = first,
+                           .end_row = (uint32_t)min_u64(first + length, group[1].first_row)};
+}
+
+static struct cache_key key_of(const struct making *making)
+{
+    return (struct cache_key){making->records->shard->serial, making->first_row};
+}
+
+static uint64_t size_in(const struct run *run, uint32_t number)
+{
+    return run->starts[number + 1] - run->starts[number];
+}
+
+static int fail_changed(const struct records *records, uint32_t row)
+{
+    return FAIL(&records->request->error, EIO, "%s: row %u is not what it was when first read",
+                records->shard->reader->store->name, row);
+}
+
+/* Leaves `text` empty for a bad row. */
+static int make_row(struct records *records, uint32_t row, struct buffer *text)
+{
+    const uint32_t *sizes = records->shard->row_sizes;
+    if (request_cancelled(records->request))
+        return -EINTR;
+    buffer_truncate(text, 0);
+    int result = records_append_json(records, row, text);
+    if (result == 0 && sizes && sizes[row] != text->size)
+        result = FAIL(&records->request->error, EBADMSG,
+                      "%s: row %u is not what its index describes; restore the shard, or publish "
+                      "its index again",
+                      records->shard->reader->store->name, row);
+    if (result)
+        buffer_truncate(text, 0);
+    return result;
+}
+
+/* A new run learns where its rows start. An old one, whose text was lost, must come out the same.
+ */
+static int add_rows(const struct making *making, struct run *run, bool is_new,
+                    struct block_writer *writer)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct wanted *wanted = making->wanted;
+    for (uint32_t row = making->first_row, number = 0; row < making->end_row; row++, number++) {
+        if (!is_new && !size_in(run, number))
+            continue;
+        int result = make_row(making->records, row, &text);
+        if (result && (result != -EBADMSG || !is_new))
+            return result;
+        if (is_new)
+            run->starts[number + 1] = run->starts[number] + text.size;
+        else if (text.size != size_in(run, number))
+            return fail_changed(making->records, row);
+        block_writer_add(writer, text.data, text.size);
+        if (wanted && row == making->wanted_row && text.size &&
+            range_fits(wanted->offset, wanted->size, text.size)) {
+            memcpy(wanted->bytes, text.data + wanted->offset, wanted->size);
+            wanted->size = 0;
+        }
+    }
     return 0;
 }
 
-static const struct index_row_group *group_of(const struct parquet_rows *rows, uint32_t row)
+static int make_text(const struct making *making, struct run *run, bool is_new)
 {
-    return &rows->groups[SEARCH(i, rows->group_count, rows->groups[i].first_row <= row) - 1];
-}
-
-static struct cache_key key_of(const struct parquet_rows *rows, const struct index_row_group *group,
-                               enum part part)
-{
-    uint64_t facts[] = {rows->key.high, rows->key.low, group->first_row, part};
-    return block_key_of(facts, sizeof facts);
-}
-
-static int read_names(const struct parquet_turn *turn, struct strings *names, struct error *error)
-{
-    SCOPED_FREE char *sql =
-        xformat("SELECT coalesce(name, '') FROM parquet_schema('%s')", turn->path);
-    struct duck_query query;
-    int result = duck_query_start(&query, turn->duck, sql, error);
-    while (result == 0 && (result = duck_query_next(&query, error)) == 0 && query.rows) {
-        const union duck_string *texts = duck_query_column(&query, 0);
-        for (uint64_t i = 0; i < query.rows; i++)
-            strings_add(names, xstrndup(duck_string_bytes(&texts[i]), texts[i].in_place.length));
-    }
-    duck_query_end(&query);
+    struct block_writer writer = {.cache = making->records->shard->shared->blocks,
+                                  .key = run->text,
+                                  .to_disk = making->to_disk || !is_new};
+    int result = add_rows(making, run, is_new, &writer);
+    block_writer_finish(&writer, result == 0);
     return result;
 }
 
-/* The query's last column numbers the rows. */
-static int write_chunk(struct decoding *decoding, const struct duck_query *query,
-                       const struct parquet_column *row, struct buffer *text)
+static int load_run(void *context, struct cache_item *item, struct request *request)
 {
-    struct block_writer *text_writer = &decoding->writers[PART_TEXT];
-    const int64_t *numbers = duck_query_column(query, row->child_count);
-    for (uint64_t i = 0; i < query->rows; i++) {
-        if (numbers[i] != decoding->next_row++)
-            return FAIL(&decoding->request->error, EBADMSG, "its rows come out of order");
-        parquet_json_append(JSON_WRITER(text, JSON_COMPACT), row, i);
-        uint64_t end = text_writer->position + text->size;
-        if (end > LIMIT_GROUP_TEXT_BYTES)
-            return FAIL(&decoding->request->error, EBADMSG,
-                        "past the limit of 16 GiB of JSON in a row group");
-        block_writer_add(&decoding->writers[PART_STARTS], &end, sizeof end);
-        if (text->size >= FLUSH_BYTES || i + 1 == query->rows) {
-            block_writer_add(text_writer, text->data, text->size);
-            buffer_truncate(text, 0);
-        }
-    }
-    return request_cancelled(decoding->request) ? -EINTR : 0;
+    (void)request; /* the records have it */
+    const struct making *making = context;
+    size_t bytes =
+        sizeof(struct run) + (making->end_row - making->first_row + 1) * sizeof(uint64_t);
+    SCOPED_FREE struct run *run = xcalloc(1, bytes);
+    run->text = block_key_random();
+    TRY(make_text(making, run, true));
+    *item = (struct cache_item){STEAL(run), bytes};
+    return 0;
 }
 
-static int write_rows(struct decoding *decoding, const struct strings *names)
+static int get_run(struct making *making, struct cache_item **item, struct request *request)
 {
-    const struct index_row_group *group = decoding->group;
-    const struct duckdb *duck = decoding->turn.duck;
-    struct error *error = &decoding->request->error;
-    SCOPED_FREE char *sql =
-        xformat("SELECT * FROM read_parquet('%s', file_row_number = true, "
-                "hive_partitioning = false) WHERE file_row_number BETWEEN %u AND %u",
-                decoding->turn.path, group->first_row, group[1].first_row - 1);
-    struct duck_query query;
-    struct parquet_column row = {0};
-    SCOPED(buffer_free) struct buffer text = {0};
-    int result = duck_query_start(&query, duck, sql, error);
-    if (result == 0)
-        result = parquet_json_describe(&row, &query, duck->column_count(&query.result) - 1, names,
-                                       error);
-    block_writer_add(&decoding->writers[PART_STARTS], &(uint64_t){0}, sizeof(uint64_t));
-    while (result == 0 && (result = duck_query_next(&query, error)) == 0 && query.rows) {
-        parquet_json_bind(&row, &query);
-        result = write_chunk(decoding, &query, &row, &text);
-    }
-    if (result == 0 && decoding->next_row != group[1].first_row)
-        result = FAIL(error, EBADMSG, "it has fewer rows than the footer says");
-    parquet_json_free(&row);
-    duck_query_end(&query);
-    return result;
+    return cache_get(making->records->shard->shared->runs, key_of(making), load_run, making, item,
+                     request);
 }
 
-static int decode(const struct parquet_rows *rows, struct decoding *decoding)
+/* Supplies what the block cache has of the wanted bytes, and returns whether that was all. */
+static bool read_text(const struct making *making, const struct run *run)
 {
-    const struct index_row_group *group = decoding->group,
-                                 *footer = &rows->groups[rows->group_count];
-    struct request *request = decoding->request;
-    struct range data = {group->start, min_u64(group->end + SLACK_BYTES, footer->start)};
-    struct strings names = {0};
-    int result = parquet_turn_show(&decoding->turn, data, request);
-    if (result == 0)
-        result =
-            parquet_turn_show(&decoding->turn, (struct range){footer->start, footer->end}, request);
-    if (result == 0)
-        result = read_names(&decoding->turn, &names, &request->error);
-    if (result == 0)
-        result = write_rows(decoding, &names);
-    for (size_t part = 0; part < PARTS; part++)
-        block_writer_finish(&decoding->writers[part], result == 0);
-    strings_free(&names);
-    if (result == -EBADMSG) {
-        parquet_turn_tidy(&decoding->turn, &request->error);
-        error_prefix(&request->error, "%s: cannot decode rows %u to %u: ", rows->store->name,
-                     group->first_row, group[1].first_row - 1);
-    }
-    return result;
+    const struct records *records = making->records;
+    struct wanted *wanted = making->wanted;
+    uint64_t start = run->starts[making->wanted_row - making->first_row];
+    wanted->offset += start;
+    bool is_whole = block_cache_read(records->shard->shared->blocks, run->text, wanted,
+                                     records->request->may_block);
+    wanted->offset -= start;
+    return is_whole;
 }
 
-static int read_part(struct parquet_rows *rows, const struct index_row_group *group, enum part part,
-                     struct wanted wanted, struct request *request)
+static int keep_run(struct making *making)
 {
-    struct block_cache *blocks = rows->engine->blocks;
-    struct cache_key key = key_of(rows, group, part);
-    if (block_cache_read(blocks, key, &wanted, request->may_block))
+    SCOPED_ITEM item = NULL;
+    making->to_disk = true;
+    TRY(get_run(making, &item, making->records->request));
+    struct run *run = item->value;
+    struct range text = {0, run->starts[making->end_row - making->first_row]};
+    struct range missing =
+        block_cache_missing(making->records->shard->shared->blocks, run->text, text);
+    return missing.end ? make_text(making, run, false) : 0;
+}
+
+/*
+ * A page that does not stay in its cache is used up while we hold it. Its rows may be far larger
+ * in other columns, so the work is bounded by the page's size. A failure is left for their readers.
+ */
+static void keep_rows_of_repeated_page(struct records *records, uint32_t row)
+{
+    const struct index_row_group *group = &records->shard->groups[records->group];
+    struct repeat repeat = records_largest_repeat(records);
+    uint64_t reach = repeat.bytes / RUN_STORED_BYTES * rows_in_runs_of(group);
+    uint64_t end = min_u64(min_u64(repeat.rows.end, row + reach), group[1].first_row);
+    uint64_t next =
+        max_u64(max_u64(repeat.rows.start, row - min_u64(row, reach)), group->first_row);
+    while (next < end) {
+        struct making making = run_around(records, (uint32_t)next);
+        if (keep_run(&making))
+            return;
+        next = making.end_row;
+    }
+}
+
+/* Gives the row's size and the wanted bytes. Unless `may_decode`, it may give -EWOULDBLOCK. */
+static int serve(struct making *making, bool may_decode, uint64_t *size)
+{
+    struct request *request = making->records->request;
+    bool may_block = request->may_block;
+    SCOPED_ITEM item = NULL;
+    request->may_block = may_decode;
+    int result = get_run(making, &item, request);
+    request->may_block = may_block;
+    TRY(result);
+
+    *size = size_in(item->value, making->wanted_row - making->first_row);
+    if (*size && (!making->wanted || read_text(making, item->value)))
         return 0;
-    if (!request->may_block)
+    if (!may_decode)
         return -EWOULDBLOCK;
-    struct decoding decoding = {.group = group, .next_row = group->first_row, .request = request};
-    TRY(parquet_turn_begin(&decoding.turn, rows->engine, rows->store, key_of(rows, group, PARTS),
-                           request));
-    /* The turn that we waited for may have done the work. */
-    if (block_cache_read(blocks, key, &wanted, true))
-        return parquet_turn_end(&decoding.turn, 0, request);
-    for (enum part each = 0; each < PARTS; each++)
-        decoding.writers[each] = (struct block_writer){.cache = blocks,
-                                                       .key = key_of(rows, group, each),
-                                                       .to_disk = true,
-                                                       .wanted = each == part ? &wanted : NULL};
-    int result = decode(rows, &decoding);
-    if (result == 0 && wanted.size)
-        result =
-            FAIL(&request->error, EIO, "%s: a read past the end of its rows", rows->store->name);
-    return parquet_turn_end(&decoding.turn, result, request);
+    if (*size)
+        return make_text(making, item->value, false);
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(make_row(making->records, making->wanted_row, &text)); /* to learn why it is bad */
+    return fail_changed(making->records, making->wanted_row);
 }
 
-int parquet_row_resolve(struct format_reader *reader, uint32_t row, struct range *span,
-                        struct request *request)
+static int serve_row(struct parquet_shard *shard, uint32_t row, struct wanted *wanted,
+                     uint64_t *size, struct request *request)
 {
-    TRY(format_verify(reader, 0, (struct range){0, 0}, request));
-    const struct index_row_group *group = group_of(reader->state, row);
-    struct wanted starts = {(char *)span, sizeof *span,
-                            (row - group->first_row) * sizeof(uint64_t)};
-    return read_part(reader->state, group, PART_STARTS, starts, request);
+    struct records records = {
+        .shard = shard, .group = parquet_group_of(shard, row), .request = request};
+    struct making making = run_around(&records, row);
+    making.wanted_row = row;
+    making.wanted = wanted;
+    int result = serve(&making, false, size);
+    if (result != -EWOULDBLOCK || !request->may_block)
+        return result;
+
+    /* Few threads decode at once, since each holds a page of every column. */
+    struct claim turn;
+    TRY(claim_whole(shard->shared->turns, &turn, key_of(&making), request));
+    CLAIM_SCOPE(&turn);
+    result = serve(&making, true, size);
+    if (result == 0)
+        keep_rows_of_repeated_page(&records, row);
+    records_close(&records);
+    return result;
 }
 
-int parquet_row_read(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
-                     uint64_t position, struct request *request)
+int parquet_row_size(struct parquet_shard *shard, uint32_t row, uint64_t *size,
+                     struct request *request)
 {
-    struct wanted text = {bytes, size, position};
-    return read_part(reader->state, group_of(reader->state, row), PART_TEXT, text, request);
+    if (!shard->row_sizes)
+        return serve_row(shard, row, NULL, size, request);
+    *size = shard->row_sizes[row];
+    return 0;
+}
+
+int parquet_row_read(struct parquet_shard *shard, uint32_t row, void *bytes, size_t size,
+                     uint64_t offset, struct request *request)
+{
+    struct wanted wanted = {bytes, size, offset};
+    uint64_t row_size;
+    TRY(serve_row(shard, row, &wanted, &row_size, request));
+    if (!range_fits(offset, size, row_size))
+        return fail_changed(&(struct records){.shard = shard, .request = request}, row);
+    return 0;
 }

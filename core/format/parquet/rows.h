@@ -1,14 +1,14 @@
 /*
- * The rows of a Parquet shard as JSON. A row group is decoded whole, on first use, into two objects
- * in the block cache: its rows' text, and where each row starts. Any thread may call.
+ * The rows of a Parquet shard as JSON. They are made a run of neighbours at a time. A run's text
+ * goes to the block cache, and where each row starts in it stays in a cache of its own. Text is
+ * written to disk only once work has had to be done twice, so that a reader that goes in order
+ * writes nothing, and one that shuffles need not decode a page for each row. Any thread may call.
  */
 #pragma once
 
-#include "format/format.h"
+#include "format/parquet/shard.h"
 
-/* These are `open`, `resolve` and `read` of the format. A row's span is in its group's text. */
-int parquet_rows_open(void *engine, struct format_reader *reader, struct error *error);
-int parquet_row_resolve(struct format_reader *reader, uint32_t row, struct range *span,
-                        struct request *request);
-int parquet_row_read(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
-                     uint64_t position, struct request *request);
+int parquet_row_size(struct parquet_shard *shard, uint32_t row, uint64_t *size,
+                     struct request *request);
+int parquet_row_read(struct parquet_shard *shard, uint32_t row, void *bytes, size_t size,
+                     uint64_t offset, struct request *request);

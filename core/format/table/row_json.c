@@ -1,0 +1,241 @@
+#include "format/table/row_json.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/json_values.h"
+#include "base/text.h"
+
+enum {
+    NANO = 1000000000,
+    SECONDS_PER_DAY = 86400,
+    JULIAN_DAY_OF_1970 = 2440588,
+    DECIMAL_WORDS = 16, /* of 32 bits: twice the widest decimal that Arrow has */
+};
+
+struct writing {
+    struct row_source *source;
+    size_t limit; /* on the size of the buffer that is written to */
+};
+
+static double half_value(unsigned bits)
+{
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double value = exponent ? ldexp(fraction + 1024, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        return NAN;
+    return bits >> 15 ? -value : value;
+}
+
+static void add_float(struct json_writer *json, struct cell cell)
+{
+    double value;
+    float single;
+    if (cell.size == sizeof value) {
+        memcpy(&value, cell.bytes, sizeof value);
+    } else if (cell.size == sizeof single) {
+        memcpy(&single, cell.bytes, sizeof single);
+        value = single;
+    } else {
+        value = half_value((unsigned)cell_unsigned(cell));
+    }
+    json_add_shortest(json, value, cell.size != sizeof value);
+}
+
+/* Divides the number by ten, drops its leading zeros from `count`, and returns the remainder. */
+static unsigned take_last_digit(uint32_t *words, size_t *count)
+{
+    uint64_t rest = 0;
+    for (size_t i = *count; i--;) {
+        rest = rest << 32 | words[i];
+        words[i] = (uint32_t)(rest / 10);
+        rest %= 10;
+    }
+    while (*count && !words[*count - 1])
+        --*count;
+    return (unsigned)rest;
+}
+
+static int add_decimal(struct json_writer *json, const struct field *field, struct cell cell,
+                       struct error *error)
+{
+    uint32_t words[DECIMAL_WORDS] = {0};
+    if (!cell.size || cell.size > sizeof words)
+        return FAIL(error, EBADMSG, "column \"%s\" has a decimal of %zu bytes", field->name,
+                    cell.size);
+    bool is_big_endian = field->kind == FIELD_DECIMAL_BIG_ENDIAN;
+    bool is_negative = cell.bytes[is_big_endian ? 0 : cell.size - 1] >> 7;
+    unsigned carry = is_negative;
+    for (size_t i = 0; i < cell.size; i++, carry >>= 8) {
+        carry += cell.bytes[is_big_endian ? cell.size - 1 - i : i] ^ (is_negative ? 0xffU : 0);
+        words[i / 4] |= (carry & 0xff) << i % 4 * 8;
+    }
+
+    char text[10 * DECIMAL_WORDS + FIELD_MAX_SCALE], *at = text + sizeof text;
+    size_t count = divide_up(cell.size, 4);
+    for (unsigned place = 0; count || place <= field->scale; place++) {
+        if (place && place == field->scale)
+            *--at = '.';
+        *--at = (char)('0' + take_last_digit(words, &count));
+    }
+    if (is_negative)
+        *--at = '-';
+    buffer_append(json_start_value(json, NULL), at, (size_t)(text + sizeof text - at));
+    return 0;
+}
+
+static struct cell part_of(struct cell cell, size_t start, size_t size)
+{
+    return (struct cell){cell.bytes + start, size};
+}
+
+static void add_julian_timestamp(struct json_writer *json, struct cell cell)
+{
+    int64_t days = cell_signed(part_of(cell, 8, 4)) - JULIAN_DAY_OF_1970;
+    json_add_timestamp_from_day(json, days, cell_signed(part_of(cell, 0, 8)), NANO, false);
+}
+
+static int add_time(struct json_writer *json, const struct field *field, int64_t ticks,
+                    struct error *error)
+{
+    if (ticks < 0 || ticks > field->ticks_per_second * SECONDS_PER_DAY)
+        return FAIL(error, EBADMSG, "column \"%s\" has a time outside the day", field->name);
+    json_add_time(json, ticks, field->ticks_per_second, field->is_utc);
+    return 0;
+}
+
+static int add_text(struct json_writer *json, const struct field *field, struct cell cell,
+                    struct error *error)
+{
+    if (text_utf8_span((const char *)cell.bytes, cell.size) != cell.size)
+        return FAIL(error, EBADMSG, "column \"%s\" has text that is not UTF-8", field->name);
+    json_add_utf8(json, NULL, (const char *)cell.bytes, cell.size);
+    return 0;
+}
+
+static int add_scalar(struct json_writer *json, const struct field *field, struct cell cell,
+                      struct error *error)
+{
+    switch (field->kind) {
+    case FIELD_TEXT:
+        return add_text(json, field, cell, error);
+    case FIELD_DECIMAL:
+    case FIELD_DECIMAL_BIG_ENDIAN:
+        return add_decimal(json, field, cell, error);
+    case FIELD_TIME:
+        return add_time(json, field, cell_signed(cell), error);
+    case FIELD_BOOLEAN:
+        json_add_bool(json, NULL, cell.bytes[0]);
+        break;
+    case FIELD_SIGNED:
+        json_add_decimal(json, NULL, cell_signed(cell), 0);
+        break;
+    case FIELD_UNSIGNED:
+        json_add_integer(json, NULL, cell_unsigned(cell));
+        break;
+    case FIELD_FLOAT:
+        add_float(json, cell);
+        break;
+    case FIELD_BINARY:
+        json_add_base64(json, cell.bytes, cell.size);
+        break;
+    case FIELD_UUID:
+        json_add_uuid(json, __builtin_bswap64(cell_unsigned(part_of(cell, 0, 8))),
+                      __builtin_bswap64(cell_unsigned(part_of(cell, 8, 8))));
+        break;
+    case FIELD_DATE:
+        json_add_date(json, cell_signed(cell));
+        break;
+    case FIELD_TIMESTAMP:
+        json_add_timestamp(json, cell_signed(cell), field->ticks_per_second, field->is_utc);
+        break;
+    case FIELD_JULIAN_TIMESTAMP:
+        add_julian_timestamp(json, cell);
+        break;
+    case FIELD_INTERVAL:
+        json_add_interval(json, (int32_t)cell_signed(part_of(cell, 0, 4)),
+                          (int32_t)cell_signed(part_of(cell, 4, 4)),
+                          (int64_t)cell_unsigned(part_of(cell, 8, 4)) * 1000);
+        break;
+    default:
+        json_add_null(json, NULL);
+    }
+    return 0;
+}
+
+static int require_room(const struct writing *writing, const struct json_writer *json, size_t size)
+{
+    if (json->out->size + size <= writing->limit)
+        return 0;
+    return FAIL(writing->source->error, EBADMSG, "past the limit of %s of JSON in a row",
+                text_of_size(writing->source->max_row_bytes).text);
+}
+
+static int add_value(const struct writing *writing, struct json_writer *json,
+                     const struct field *field);
+
+static int add_members(const struct writing *writing, struct json_writer *json,
+                       const struct field *parent)
+{
+    json_open_object(json, NULL);
+    for (const struct field *field = parent->children; field; field = field->next) {
+        json_add_key(json, &field->key);
+        TRY(add_value(writing, json, field));
+    }
+    json_close_object(json);
+    return 0;
+}
+
+static int add_pair(const struct writing *writing, struct json_writer *json,
+                    const struct field *map)
+{
+    SCOPED(buffer_free) struct buffer key = {0};
+    TRY(add_value(writing, JSON_WRITER(&key, JSON_COMPACT), map->children));
+    TRY(require_room(writing, json, key.size));
+    json_add_key(json, &key);
+    return add_value(writing, json, map->children->next);
+}
+
+static int add_items(const struct writing *writing, struct json_writer *json,
+                     const struct field *list)
+{
+    bool is_map = list->kind == FIELD_MAP;
+    (is_map ? json_open_object : json_open_list)(json, NULL);
+    for (bool is_first = true, has_item;; is_first = false) {
+        TRY(writing->source->next_item(writing->source, list, is_first, &has_item));
+        if (!has_item)
+            break;
+        TRY(is_map ? add_pair(writing, json, list) : add_value(writing, json, list->children));
+    }
+    (is_map ? json_close_object : json_close_list)(json);
+    return 0;
+}
+
+static int add_value(const struct writing *writing, struct json_writer *json,
+                     const struct field *field)
+{
+    struct row_source *source = writing->source;
+    bool is_null;
+    TRY(require_room(writing, json, 0));
+    TRY(source->enter(source, field, &is_null));
+    if (is_null) {
+        json_add_null(json, NULL);
+        return 0;
+    }
+    if (field->kind == FIELD_STRUCT)
+        return add_members(writing, json, field);
+    if (field->kind == FIELD_LIST || field->kind == FIELD_MAP)
+        return add_items(writing, json, field);
+    struct cell cell;
+    TRY(source->take(source, field, &cell));
+    TRY(require_room(writing, json, cell.size));
+    return add_scalar(json, field, cell, source->error);
+}
+
+int row_json_append(struct buffer *out, const struct field *top, struct row_source *source)
+{
+    struct writing writing = {source, out->size + source->max_row_bytes};
+    struct json_writer *json = JSON_WRITER(out, JSON_COMPACT);
+    TRY(add_members(&writing, json, top));
+    return require_room(&writing, json, 0);
+}
