@@ -69,16 +69,34 @@ static bool add_entry(struct listing *listing, const char *name, const struct en
                      (off_t)(next + DOTS));
 }
 
+static void put_dots(struct page *page, uint64_t end)
+{
+    for (uint64_t at = page->call->offset; at < end; at++) {
+        struct entry dot = {.is_directory = true, .is_bare = true};
+        if (at == 0) /* a node does not know its parent */
+            dot.node = page->call->node;
+        put_entry(page, at == 0 ? "." : "..", &dot, (off_t)at + 1);
+    }
+}
+
+bool call_has_dot_left(const struct call *call)
+{
+    return call_is_listing(call) && call->offset < DOTS;
+}
+
+void call_reply_with_dot(const struct call *call)
+{
+    SCOPED_FREE char *room = xmalloc(call->size);
+    struct page page = {.call = call, .bytes = room};
+    put_dots(&page, call->offset + 1);
+    fuse_reply_buf(call->kernel, room, page.used);
+}
+
 static int run_list(const struct call *call, char *room, struct answer *answer,
                     struct request *request)
 {
     struct page page = {{add_entry}, call, room, 0, false};
-    struct entry dot = {.node = call->node, .is_directory = true, .is_bare = true};
-    if (call->offset < 1)
-        put_entry(&page, ".", &dot, 1);
-    dot.node.view = NULL; /* a node does not know its parent */
-    if (call->offset < DOTS)
-        put_entry(&page, "..", &dot, DOTS);
+    put_dots(&page, DOTS);
     int result = tree_list(call->node, max_u64(call->offset, DOTS) - DOTS, &page.listing, request);
     answer->data.size = page.used;
     return result;

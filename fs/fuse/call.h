@@ -29,5 +29,11 @@ struct answer {
 
 /* Asks the tree, and does not touch `call->kernel`. `room` has `call->size` bytes. */
 int call_run(const struct call *call, char *room, struct answer *answer, struct request *request);
+
+/* Whether the call is for a listing that has yet to give "." or "..", and an answer of only that.
+ */
+bool call_has_dot_left(const struct call *call);
+void call_reply_with_dot(const struct call *call);
+
 void call_reply(const struct call *call, int result, const struct answer *answer,
                 const struct request *request);

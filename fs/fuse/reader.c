@@ -48,14 +48,14 @@ static enum reader_state state_in(const char *status, pid_t thread)
 enum reader_state reader_state(pid_t thread)
 {
     if (thread <= 0)
-        return READER_WAITS;
+        return READER_IS_HIDDEN;
     if (kill(thread, 0) != 0 && errno == ESRCH)
         return READER_IS_DEAD;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/status", thread);
     FILE *file = is_our_proc() ? fopen(path, "re") : NULL;
     if (!file)
-        return READER_WAITS;
+        return READER_IS_HIDDEN;
     SCOPED_FREE char *status = NULL;
     bool is_read = getdelim(&status, &(size_t){0}, '\0', file) > 0;
     fclose(file);

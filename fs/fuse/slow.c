@@ -119,14 +119,29 @@ static void work(void *argument)
  * stat() or readdir() for a missing file, so it goes only to the dead, and as a last resort to
  * Ctrl-C. Readahead is never interrupted. If it fails, the kernel asks again in a way that is.
  */
-static bool should_drop(struct job *job, double now)
+static bool should_drop(struct job *job, enum reader_state state, double now)
 {
-    enum reader_state state = reader_state(job->call.reader);
     if (state != READER_HAS_SIGINT)
         return state == READER_IS_DEAD;
     if (!job->grace_ends)
         job->grace_ends = now + GRACE_SECONDS;
     return !job->interrupted || now >= job->grace_ends;
+}
+
+/* A part of a listing lets a hidden reader act on its signal, whichever it is, and ask for more. */
+static void look_at_reader(struct job *job)
+{
+    enum reader_state state = reader_state(job->call.reader);
+    bool gets_dot = state == READER_IS_HIDDEN && call_has_dot_left(&job->call);
+    if (!(gets_dot || should_drop(job, state, clock_seconds())) || !claim(job))
+        return;
+    if (gets_dot) {
+        call_reply_with_dot(&job->call);
+    } else {
+        job->call.server->counters.interrupted++;
+        fuse_reply_err(job->call.kernel, EINTR);
+    }
+    mark_answered(job);
 }
 
 /* Returns false, and sooner, if the mount is closing. */
@@ -161,11 +176,7 @@ static void watch(void *argument)
            hold_due(slow, clock_seconds(), &due)) {
         for (struct job *job; (job = SLIST_FIRST(&due)); release(job)) {
             SLIST_REMOVE_HEAD(&due, due_link);
-            if (job->claimed || !should_drop(job, clock_seconds()) || !claim(job))
-                continue;
-            job->call.server->counters.interrupted++;
-            fuse_reply_err(job->call.kernel, EINTR);
-            mark_answered(job);
+            look_at_reader(job);
         }
     }
 }

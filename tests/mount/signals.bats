@@ -41,10 +41,18 @@ serve_slowly() {
     unshare --pid --fork true || skip "needs root"
     serve_slowly
     mkdir mnt
-    unshare --pid --fork "$SHARDFS" mount -f "$url/{0..3}.tar" mnt 3>&- &
+    unshare --pid --fork "$SHARDFS" mount -f "$url/{0..4}.tar" mnt 3>&- &
     daemons+=($!)
     eventually is_mounted mnt
     lists_whole_despite_signals
+
+    rules stall
+    before=$(counter mnt slow)
+    ls mnt/by-shard/train/0004 3>&- &
+    eventually has_waiting $((before + 1))
+    kill $!
+    eventually has_ended $!
+    ends_with 143 $!
 }
 
 @test "Ctrl-C ends the read and the listing of a program that handles it" {

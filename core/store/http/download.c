@@ -121,7 +121,7 @@ static int check_later(const struct remote_object *object, const struct http_rep
         reply->encoding != first->encoding ||
         (reply->size != HTTP_UNKNOWN_SIZE && reply->size != object->store.size))
         return FAIL(error, EIO, STORE_CHANGED);
-    if (reply->size == HTTP_UNKNOWN_SIZE && first->size != HTTP_UNKNOWN_SIZE)
+    if (reply->size == HTTP_UNKNOWN_SIZE && !first->is_whole)
         return FAIL(error, EPROTO, "the server did not say which bytes it sent");
     return 0;
 }
