@@ -147,12 +147,13 @@ static int mount_and_serve(struct server *server, unsigned max_threads, struct e
                     server->mount_point);
     device_take_over(server->session);
     server->slow = slow_create();
-    SCOPED_FREE struct visits *visits = server->visits = visits_create();
+    server->visits = visits_create();
     int result = explain_end(server, loop(server->session, max_threads), error);
     server->has_ended = true;
     slow_abandon(server->slow);
     fuse_session_unmount(server->session);
     slow_destroy(server->slow);
+    free(server->visits);
     return result;
 }
 

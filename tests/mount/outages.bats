@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Trouble on one host or shard stays there.
-# shellcheck disable=SC2154 # the helpers set $url
+# shellcheck disable=SC2154,SC2030,SC2031 # the helpers set $url; each test has its own variables
 load helpers
 load store
 load server

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Signals to readers that wait, and to the daemon.
-# shellcheck disable=SC2154,SC2016 # the helpers set $url and $daemons; scripts are quoted
+# shellcheck disable=SC2154,SC2030,SC2031 # the helpers set $url and $daemons for each test
+# shellcheck disable=SC2016 # the readers' scripts are quoted
 load helpers
 load store
 load server
@@ -19,7 +20,9 @@ lists_whole_despite_signals() {
         readers+=($!)
     done
     eventually has_waiting 4
-    for shard in 0 1 2 3; do kill -"${signals[shard]}" "${readers[shard]}"; done
+    for shard in 0 1 2 3; do
+        kill -"${signals[shard]}" "${readers[shard]}" || has_ended "${readers[shard]}"
+    done
     wait "${readers[@]}"
     same "$(cat ./*.out | wc -w) $(counter mnt interrupted)" "40 0"
 }

@@ -2,16 +2,15 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/log.h"
 #include "store/http/client.h"
+#include "store/http/encoding.h"
 #include "store/location.h"
 
 enum {
     FIRST_BYTES = 65536, /* as much as a shard's identity needs */
     MOST_FIRST_ANSWERS = 4,
-    MAGIC_BYTES = 4,
 };
 
 /* A first answer that waits for another to agree with it. None of its bytes are kept. */
@@ -225,41 +224,12 @@ static int learn_object(struct remote_object *object, struct wanted start, struc
                 object->store.name);
 }
 
-/*
- * As a rule an encoded object is taken as it is stored, since codec/ recognises gzip and zstd and
- * can seek in them. That fails if the gzip holds a file that is itself read by seeking.
- */
-static bool needs_decoding(enum http_encoding encoding, char *start, size_t size)
-{
-    static const char *const magics[] = {"\x1f\x8b",
-                                         "\x28\xb5\x2f\xfd",
-                                         "\xfd"
-                                         "7zX",
-                                         "BZh",
-                                         "PAR1",
-                                         "PK\3\4",
-                                         "ARRO"};
-    char inside[MAGIC_BYTES] = {0};
-    z_stream stream = {.next_in = (Bytef *)start,
-                       .avail_in = (uInt)size,
-                       .next_out = (Bytef *)inside,
-                       .avail_out = sizeof inside};
-    if (encoding != HTTP_GZIP || inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
-        return encoding == HTTP_UNMARKED;
-    inflate(&stream, Z_SYNC_FLUSH);
-    inflateEnd(&stream);
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (memcmp(inside, magics[i], strlen(magics[i])) == 0)
-            return true;
-    return false;
-}
-
 int download_first(struct remote_object *object, struct request *request)
 {
     char start[BLOCK_BYTES] = {0};
     struct wanted wanted = {start, sizeof start, 0};
     TRY(learn_object(object, wanted, request));
-    object->is_decoded = needs_decoding(object->first.encoding, start, sizeof start);
+    object->is_decoded = http_needs_decoding(object->first.encoding, start, sizeof start);
     return object->is_decoded ? learn_object(object, wanted, request) : 0;
 }
 
