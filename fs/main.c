@@ -81,7 +81,8 @@ static int run(const struct command *command, int count, char **words)
     int result = parse_and_run(command, count, words, &request);
     if (result >= 0)
         return result;
-    log_error("%s", *request.error.text ? request.error.text : strerror(-result));
+    /* As a fault, because opening a damaged shard may have logged these very words. */
+    log_fault("%s", *request.error.text ? request.error.text : strerror(-result));
     if (result != -EUSAGE)
         return EXIT_FAILURE;
     fprintf(stderr, "Usage: shardfs %s %s\nSee shardfs %s --help.\n", command->name,

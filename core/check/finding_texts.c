@@ -26,6 +26,8 @@ const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS] = {
                                 "List each once: their samples are read twice."},
     [FINDING_EMPTY_SHARD] = {"empty_shard", "shards or splits with no samples",
                              "Drop them: a loader's worker may be left with nothing."},
+    [FINDING_STALE_INDEX] = {"stale_index", "published indexes of other content",
+                             "Publish them again with shardfs index."},
     [FINDING_SKIPPED_MEMBERS] = {"skipped_members", "shards with members that are left out",
                                  "Store files in place of devices and of links that lead out."},
     [FINDING_MISSING_FIELD] = {"missing_field", "samples that lack a field that most have",

@@ -57,6 +57,9 @@ static void judge_shard(const struct survey *survey)
     } else if (count == 0) {
         findings_add(findings, FINDING_EMPTY_SHARD, place, "it has no samples");
     }
+    if (shard_has_stale_published_index(shard))
+        findings_add(findings, FINDING_STALE_INDEX, place,
+                     "its published index describes other members or labels");
     if (index_warning(survey->index))
         findings_add(findings, FINDING_SKIPPED_MEMBERS, place, "%s", index_warning(survey->index));
 }

@@ -84,9 +84,11 @@ int format_open(struct format_reader *reader, void *shared, struct stores *store
     if (table->count) { /* it has checksums of its own */
         TRY(compressed_store_open(stores, reader->file, table->items, table->count, &reader->store,
                                   error));
+        if (reader->is_borrowed)
+            compressed_store_set_apart(reader->store, reader->file->stamp);
     } else {
         reader->store = reader->file;
-        if (index->header->identity.version != reader->file->version)
+        if (reader->is_borrowed)
             reader->verified = xcalloc(divide_up(check_count(format, index), 8), 1);
     }
     return format->open ? format->open(shared, reader, error) : 0;
@@ -116,6 +118,7 @@ int format_add_checks(const struct format *format, const struct index *index, st
     if (!format->hashed_range || !owns_index(format, index) ||
         index->sections[SECTION_SEEK_TABLE].count)
         return 0;
+    buffer_free(&writer->sections[SECTION_CHECKS]);
     for (uint32_t check = 0; check < check_count(format, index); check++) {
         struct range range = format->hashed_range(index, check);
         struct range near = store_scan_range(range.start, range.end - range.start);

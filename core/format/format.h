@@ -14,6 +14,7 @@ struct format_reader {
     const struct index *index;
     struct store *file;
     bool requests_are_costly; /* so it pays to ask for what will be read next */
+    bool is_borrowed;         /* the index was made from another copy, so it needs checks */
 
     /* format_open() sets the rest. */
     struct store *store;    /* what the index's offsets count in: `file`, decompressed */
@@ -91,7 +92,7 @@ const struct format *format_at(size_t number);
 int format_scan(const struct format *format, void *shared, struct stores *stores,
                 struct store *file, struct index_writer *writer, struct request *request);
 
-/* The caller has set the reader's first four fields, and closes it whatever the result. */
+/* The caller has set the reader's first five fields, and closes it whatever the result. */
 int format_open(struct format_reader *reader, void *shared, struct stores *stores,
                 struct error *error);
 void format_close(struct format_reader *reader);

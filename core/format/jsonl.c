@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "format/in_place.h"
+#include "index/digest.h"
 
 enum { BLOCK_BYTES = 256 << 10, LONGEST_GAP = 0xffff, LONGEST_CHECKED_ROW = 16 << 20 };
 
@@ -118,9 +119,11 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
     SCOPED_FREE char *room = xmalloc(1 + BLOCK_BYTES);
     char *block = room + 1;
     block[-1] = '\0';
+    struct digest digest = {0};
     for (uint64_t offset = 0; offset < store->size && !rows.stopped; offset += BLOCK_BYTES) {
         size_t size = min_u64(BLOCK_BYTES, store->size - offset);
         TRY(store_read(store, block, size, offset, request));
+        digest_add(&digest, block, size);
         if (offset == 0 && size >= 3 && memcmp(block, "\xef\xbb\xbf", 3) == 0)
             rows.line_start = BYTE_ORDER_MARK_BYTES;
         scan_block(&rows, block, size, offset);
@@ -129,6 +132,8 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
     if (!rows.stopped && rows.line_has_text)
         TRY(finish_last_line(&rows, store, store->size - (block[-1] == '\r'), request));
     append_start(writer, rows.last_end);
+    if (digest.bytes == store->size)
+        buffer_append(&writer->sections[SECTION_DIGEST], &digest.hash, sizeof digest.hash);
     return 0;
 }
 

@@ -60,6 +60,7 @@ int format_scan(const struct format *format, void *shared, struct stores *stores
     result = format->scan(shared, content, writer, request);
     store_close(content);
     TRY(result);
+    buffer_free(&writer->sections[SECTION_DIGEST]); /* it is not of the stored bytes */
     buffer_append(&writer->sections[SECTION_SEEK_TABLE], table->data, table->size);
     explain_damage(writer, &survey);
     return 0;

@@ -77,13 +77,13 @@ struct loaded_index *index_cache_load(struct index_cache *cache, const struct in
     return loaded;
 }
 
-void index_cache_save(struct index_cache *cache, const struct index_key *key,
-                      const struct buffer *bytes)
+void index_cache_save(struct index_cache *cache, const struct index_key *key, const void *bytes,
+                      size_t size)
 {
     struct error error = {"there is no home directory"};
     if (cache->directory && cache_dir_make(cache->directory, &error) == 0) {
         SCOPED_FREE char *path = path_of(cache, key);
-        if (file_replace_private(path, bytes->data, bytes->size, &error) == 0)
+        if (file_replace_private(path, bytes, size, &error) == 0)
             return;
     }
     if (!atomic_exchange(&cache->warned, true))

@@ -29,5 +29,5 @@ bool index_cache_owns_name(const char *name);
 struct loaded_index *index_cache_load(struct index_cache *cache, const struct index_key *key);
 
 /* A cache that cannot be written costs one warning. */
-void index_cache_save(struct index_cache *cache, const struct index_key *key,
-                      const struct buffer *bytes);
+void index_cache_save(struct index_cache *cache, const struct index_key *key, const void *bytes,
+                      size_t size);

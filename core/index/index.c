@@ -50,6 +50,12 @@ uint64_t index_layout_hash(const struct index *index)
     return hash;
 }
 
+uint64_t index_stamp(const struct index *index)
+{
+    const struct section *stamp = &index->sections[SECTION_STAMP];
+    return stamp->count ? *(const uint64_t *)stamp->items : 0;
+}
+
 const char *index_damage(const struct index *index)
 {
     return index->header->damage ? string_at(index, index->header->damage) : NULL;

@@ -32,6 +32,9 @@ int index_parse(struct index *index, const void *bytes, size_t size, struct erro
 /* The same for two indexes in which every number stands for the same member. */
 uint64_t index_layout_hash(const struct index *index);
 
+/* Names the file that it was made from; 0 if it does not say. */
+uint64_t index_stamp(const struct index *index);
+
 /* What is wrong with the shard, or NULL. */
 const char *index_damage(const struct index *index);
 

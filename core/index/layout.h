@@ -78,6 +78,8 @@ enum index_section_kind {
     SECTION_CHECKS,      /* u32, in a published index: format/format.h */
     SECTION_PAGES,       /* index_page, in the order of their chunks; it goes with the next */
     SECTION_ROW_SIZES,   /* u32: INDEX_DETAILS_VERSION, and then each row's size as JSON */
+    SECTION_STAMP,       /* one u64: the very file that the index was made from; shard/trust.c */
+    SECTION_DIGEST,      /* one u64: of all of a shard that was read whole; index/digest.h */
     SECTION_KINDS
 };
 
@@ -180,6 +182,8 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_CHECKS] = sizeof(uint32_t),
         [SECTION_PAGES] = sizeof(struct index_page),
         [SECTION_ROW_SIZES] = sizeof(uint32_t),
+        [SECTION_STAMP] = sizeof(uint64_t),
+        [SECTION_DIGEST] = sizeof(uint64_t),
     };
     return sizes[kind];
 }

@@ -94,6 +94,12 @@ void index_writer_add_labelled_sample(struct index_writer *writer, uint32_t code
     writer->header.sample_count++;
 }
 
+void index_writer_stamp(struct index_writer *writer, uint64_t stamp)
+{
+    buffer_free(&writer->sections[SECTION_STAMP]);
+    buffer_append(&writer->sections[SECTION_STAMP], &stamp, sizeof stamp);
+}
+
 void index_writer_finish(struct index_writer *writer, const struct shard_identity *identity,
                          struct buffer *out)
 {

@@ -38,6 +38,9 @@ uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size
 /* For an index that holds only labels. */
 void index_writer_add_labelled_sample(struct index_writer *writer, uint32_t code);
 
+/* Says which file it is made from, in place of what it said before. */
+void index_writer_stamp(struct index_writer *writer, uint64_t stamp);
+
 /* Appends the file to `out`, which must be empty. */
 void index_writer_finish(struct index_writer *writer, const struct shard_identity *identity,
                          struct buffer *out);

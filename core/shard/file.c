@@ -4,7 +4,7 @@
 
 #include "shard/state.h"
 
-enum { IDENTITY_BYTES = 64 << 10 };
+enum { IDENTITY_BYTES = 64 << 10, READ_ATTEMPTS = 4 };
 
 static const struct store_ops BORROWING_OPS;
 
@@ -20,26 +20,30 @@ static int identify(struct store *store, struct shard_identity *identity, struct
     return 0;
 }
 
+static uint64_t stamp_of(const struct store *store)
+{
+    if (store->stamp)
+        return store->stamp;
+    return XXH3_64bits_withSeed(store->name, strlen(store->name), store->version) | 1;
+}
+
+static int fail_changed(const struct shard *shard, struct error *error)
+{
+    return FAIL(error, EIO, "%s: " STORE_CHANGED, shard_name(shard));
+}
+
 static int recognize(struct shard *shard, struct store *store, struct request *request)
 {
-    if (shard->identified && store->is_pinned)
-        return 0;
-    if (shard->stamp && shard->stamp == store->stamp)
-        return 0;
-    struct shard_identity identity;
-    TRY(identify(store, &identity, request));
-    if (!shard->identified) {
-        shard->identified = true;
-        shard->identity = identity;
-        shard->stamp = store->stamp;
-        shard->file.ops = &BORROWING_OPS;
-        shard->file.size = store->size;
-        shard->file.mtime = store->mtime;
-        shard->file.version = store->version;
-    }
-    if (memcmp(&identity, &shard->identity, sizeof identity) != 0)
-        return FAIL(&request->error, EIO, "%s: it has changed since it was indexed; mount again",
-                    shard_name(shard));
+    if (shard->identified)
+        return store->size == shard->file.size ? 0 : fail_changed(shard, &request->error);
+    TRY(identify(store, &shard->identity, request));
+    shard->identified = true;
+    shard->file.ops = &BORROWING_OPS;
+    shard->file.size = store->size;
+    shard->file.mtime = store->mtime;
+    shard->file.is_on_local_disk = store->is_on_local_disk;
+    shard->file.stamp = stamp_of(store);
+    shard->file.version = store->version;
     return 0;
 }
 
@@ -63,7 +67,7 @@ static int borrow(struct shard *shard, struct cache_item **item, struct request 
     struct cache_key key = {shard->serial, 0};
     /* To open a local file again takes less time than to hand the request to another thread. */
     bool may_block = request->may_block;
-    request->may_block = may_block || (shard->known && shard->stamp);
+    request->may_block = may_block || (shard->known && shard->file.is_on_local_disk);
     int result =
         cache_get(shard->pool->resources->open_stores, key, load_store, shard, item, request);
     request->may_block = may_block;
@@ -76,12 +80,79 @@ int shard_identify(struct shard *shard, struct request *request)
     return borrow(shard, &item, request);
 }
 
+static int has_first_layout(struct shard *shard, struct store *store, bool *is_same,
+                            struct request *request)
+{
+    SCOPED(index_writer_free) struct index_writer writer = {0};
+    TRY(format_scan(shard->format, shard->shared, shard->pool->stores, store, &writer, request));
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    index_writer_finish(&writer, &shard->identity, &bytes);
+    struct index index;
+    TRY(index_parse(&index, bytes.data, bytes.size, &request->error));
+    *is_same = index_layout_hash(&index) == shard->first.layout;
+    return 0;
+}
+
+/* After a new mtime, only a hash of every byte will do: any of them may have been written. */
+static int compare(struct shard *shard, struct store *store, bool *is_same, struct request *request)
+{
+    struct shard_identity now;
+    TRY(identify(store, &now, request));
+    *is_same = memcmp(now.content, shard->identity.content, sizeof now.content) == 0;
+    if (!*is_same || store->size <= 2 * IDENTITY_BYTES)
+        return 0;
+    if (shard->known && shard->first.digest.bytes)
+        return digest_matches(shard->first.digest, store, is_same, request);
+    *is_same = now.version == shard->identity.version;
+    if (!*is_same || !shard->known)
+        return 0;
+    return has_first_layout(shard, store, is_same, request);
+}
+
+/* Succeeds if the file, which now has `stamp`, is still the one that was indexed. */
+static int accept_stamp(struct shard *shard, struct store *store, uint64_t stamp,
+                        struct request *request)
+{
+    if (stamp == shard->file.stamp)
+        return 0;
+    if (!request->may_block)
+        return -EWOULDBLOCK;
+    struct claim claim;
+    TRY(claim_whole(shard->pool->resources->comparisons, &claim,
+                    (struct cache_key){shard->serial, 0}, request));
+    CLAIM_SCOPE(&claim);
+    bool is_same = stamp == shard->file.stamp;
+    if (!is_same && stamp != shard->refused_stamp)
+        TRY(compare(shard, store, &is_same, request));
+    if (stamp != store->stamp)
+        return -ESTALE;
+    if (is_same) {
+        shard->file.stamp = stamp;
+        return 0;
+    }
+    shard->refused_stamp = stamp;
+    return fail_changed(shard, &request->error);
+}
+
 static int read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
                      struct range near, struct request *request)
 {
+    struct shard *shard = CONTAINER_OF(store, struct shard, file);
     SCOPED_ITEM item = NULL;
-    TRY(borrow(CONTAINER_OF(store, struct shard, file), &item, request));
-    return store_read_near(item->value, bytes, size, offset, near, request);
+    TRY(borrow(shard, &item, request));
+    struct store *file = item->value;
+    if (file->is_pinned)
+        return store_read_near(file, bytes, size, offset, near, request);
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        uint64_t stamp = file->stamp;
+        int result = accept_stamp(shard, file, stamp, request);
+        if (result == 0)
+            result = store_read_near(file, bytes, size, offset, near, request);
+        /* Another thread may be the one to learn that the file was touched during this read. */
+        if (result != -ESTALE && stamp == file->stamp)
+            return result;
+    }
+    return fail_changed(shard, &request->error);
 }
 
 static const struct store_ops BORROWING_OPS = {.read_near = read_near};

@@ -90,3 +90,31 @@ int shard_scan_labels(const struct open_shard *open, const char *source,
     }
     return 0;
 }
+
+static bool is_label(struct label label, const struct index_writer *writer, uint32_t code)
+{
+    if (label.kind == LABEL_NUMBER)
+        return code == (LABEL_IS_NUMBER | label.number);
+    const char *strings = writer->sections[SECTION_STRINGS].data;
+    return !(code & LABEL_IS_NUMBER) && strcmp(strings + code, label.text ? label.text : "") == 0;
+}
+
+int shard_verify_label(const struct open_shard *open, const char *source, uint32_t sample,
+                       struct request *request)
+{
+    struct shard *shard = open->shard;
+    if (!shard->first.is_borrowed && !shard->has_borrowed_labels)
+        return 0;
+    SCOPED_SHARD labels = {0};
+    TRY(shard_open_labels(shard, source, &labels, request));
+    SCOPED(index_writer_free) struct index_writer writer;
+    index_writer_init(&writer, INDEX_KIND_LABELS);
+    uint32_t code = 0;
+    TRY(read_label(open, sample, source, &writer, &code, request));
+    if (is_label(index_sample_label(labels.index, sample), &writer, code))
+        return 0;
+    return FAIL(&request->error, EIO,
+                "%s: sample %u does not have the label that its published index gives it; publish "
+                "its index again",
+                shard_name(shard), sample);
+}

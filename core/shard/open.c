@@ -1,4 +1,4 @@
-/* Finds a shard's index, or that of its labels: in memory, in the cache, as published, or anew. */
+/* Opens a shard's index, or that of its labels, and keeps it in memory within the pool's bounds. */
 #include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
@@ -8,58 +8,15 @@
 #include "index/damage.h"
 #include "shard/state.h"
 
-/* The cached index is sound, so it will do if no better one can be had. */
-static int prefer_details(struct shard *shard, const struct index_key *key,
-                          struct loaded_index **cached, struct request *request)
+static void free_found(struct found_index *found)
 {
-    if (!format_lacks_details(shard->format, &(*cached)->index))
-        return 0;
-    SCOPED_INDEX found = NULL;
-    if (published_find(shard->pool->resources->published, key, &found, request) == -EINTR) {
-        loaded_index_free(cached);
-        return -EINTR;
-    }
-    if (found && !format_lacks_details(shard->format, &found->index)) {
-        loaded_index_free(cached);
-        *cached = STEAL(found);
-    }
-    return 0;
+    loaded_index_free(&found->loaded);
 }
 
-/* From the cache, or else as published. Leaves `loaded` NULL if there is none. */
-static int load_saved(struct shard *shard, const struct index_key *key,
-                      struct loaded_index **loaded, struct request *request)
+static int find_index(const struct index_search *search, struct found_index *found,
+                      struct request *request)
 {
-    struct shard_resources *resources = shard->pool->resources;
-    *loaded = index_cache_load(&resources->index_files, key);
-    if (*loaded && resources->published && !resources->publishes)
-        return prefer_details(shard, key, loaded, request);
-    if (!*loaded && resources->keeps_published)
-        return published_find(resources->published, key, loaded, request);
-    /* A publisher vouches for the shard as it is now, so it takes nobody's word. */
-    if (*loaded || !resources->published || resources->publishes)
-        return 0;
-    return published_load(resources->published, key, loaded, request);
-}
-
-static int load_new(struct shard *shard, const struct index_key *key, struct index_writer *writer,
-                    struct loaded_index **loaded, struct error *error)
-{
-    struct shard_resources *resources = shard->pool->resources;
-    SCOPED(buffer_free) struct buffer bytes = {0};
-    index_writer_finish(writer, &shard->identity, &bytes);
-    index_writer_free(writer);
-    if (!shard->summary.missing)
-        index_cache_save(&resources->index_files, key, &bytes);
-    int result = loaded_index_from_bytes(&resources->memory, &bytes, loaded, error);
-    if (result)
-        error_prefix(error, "a new index is unusable, which is a bug in shardfs: ");
-    return result;
-}
-
-static int find_index(struct shard *shard, const struct index_key *key,
-                      struct loaded_index **loaded, bool *is_new, struct request *request)
-{
+    struct shard *shard = search->shard;
     /* A shard that was missing stays so, or samples would change their numbers. */
     if (!shard->known && !shard->summary.missing) {
         int result = shard_identify(shard, request);
@@ -67,19 +24,14 @@ static int find_index(struct shard *shard, const struct index_key *key,
             return result;
         shard->summary.missing = result == -ENOENT;
     }
-    SCOPED(index_writer_free) struct index_writer writer = {0};
-    if (shard->summary.missing) {
-        index_writer_init_empty(&writer, "the shard is missing");
-        return load_new(shard, key, &writer, loaded, &request->error);
-    }
-    if (shard->known || !shard->pool->rereads_headers)
-        TRY(load_saved(shard, key, loaded, request));
-    *is_new = !*loaded;
-    if (*loaded)
-        return 0;
-    TRY(format_scan(shard->format, shard->shared, shard->pool->stores, &shard->file, &writer,
-                    request));
-    return load_new(shard, key, &writer, loaded, &request->error);
+    if (!shard->summary.missing)
+        return shard_find_index(search, found, request);
+    SCOPED(index_writer_free) struct index_writer writer;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    index_writer_init_empty(&writer, "the shard is missing");
+    index_writer_finish(&writer, &shard->identity, &bytes);
+    return loaded_index_from_bytes(&shard->pool->resources->memory, &bytes, &found->loaded,
+                                   &request->error);
 }
 
 /* They go to the cache too, so that publishing again need not read the shard again. */
@@ -94,39 +46,30 @@ static int add_details(struct shard *shard, const struct index_key *key, const s
     TRY(shard->format->add_details(&reader, writer, request));
     SCOPED(buffer_free) struct buffer bytes = {0};
     index_writer_finish(writer, &shard->identity, &bytes);
-    index_cache_save(&shard->pool->resources->index_files, key, &bytes);
+    index_cache_save(&shard->pool->resources->index_files, key, bytes.data, bytes.size);
     return 0;
 }
 
-static int publish(struct shard *shard, const struct index_key *key, const struct index *index,
+static int publish(const struct index_search *search, const struct found_index *found,
                    struct request *request)
 {
+    struct shard *shard = search->shard;
     struct shard_resources *resources = shard->pool->resources;
-    if (!resources->publishes)
+    const struct index *index = &found->loaded->index;
+    if (!resources->publishes || !found->stamp)
         return 0;
+    struct index_key key = {shard->location, &shard->identity, search->label_source};
     SCOPED_INDEX there = NULL;
     if (resources->keeps_published)
-        TRY(published_find(resources->published, key, &there, request));
-    if (there)
+        TRY(published_find(resources->published, &key, &there, request));
+    if (there && indexes_agree(&there->index, index))
         return 0;
     SCOPED(index_writer_free) struct index_writer writer;
     index_writer_init_from(&writer, index);
-    TRY(add_details(shard, key, index, &writer, request));
+    index_writer_stamp(&writer, found->stamp);
+    TRY(add_details(shard, &key, index, &writer, request));
     TRY(format_add_checks(shard->format, index, &shard->file, &writer, request));
-    return published_save(resources->published, key, &writer, request);
-}
-
-/* Inode numbers point into the first index, so one that is published later must agree with it. */
-static int check_layout(struct shard *shard, const struct index *index, struct error *error)
-{
-    if (!shard->pool->resources->published)
-        return 0;
-    uint64_t layout = index_layout_hash(index);
-    if (shard->known && layout != shard->layout)
-        return FAIL(error, EIO, "%s: its published index has changed; mount again",
-                    shard_name(shard));
-    shard->layout = layout;
-    return 0;
+    return published_save(resources->published, &key, &writer, request);
 }
 
 static void log_problems(const struct shard *shard, const struct index *index)
@@ -178,64 +121,74 @@ static struct cache_item item_of(struct loaded_index *loaded)
     return (struct cache_item){content, loaded->is_mapped ? 0 : loaded->size};
 }
 
-static int open_reader(struct shard *shard, struct shard_content *content, struct error *error)
+static int open_reader(struct shard *shard, struct shard_content *content, bool is_borrowed,
+                       struct request *request)
 {
     if (shard->summary.missing)
         return 0;
     content->reader = (struct format_reader){.format = shard->format,
                                              .index = &content->loaded->index,
                                              .file = &shard->file,
-                                             .requests_are_costly = shard->requests_are_costly};
-    return format_open(&content->reader, shard->shared, shard->pool->stores, error);
+                                             .requests_are_costly = shard->requests_are_costly,
+                                             .is_borrowed = is_borrowed};
+    TRY(format_open(&content->reader, shard->shared, shard->pool->stores, &request->error));
+    /* One check is cheap, and makes listings right too. */
+    if (shard->format->has_one_check)
+        return format_verify(&content->reader, 0, (struct range){0, 0}, request);
+    return 0;
 }
 
 static int load_index(void *context, struct cache_item *item, struct request *request)
 {
     struct shard *shard = context;
-    struct index_key key = {shard->location, &shard->identity, NULL};
-    SCOPED_INDEX loaded = NULL;
-    bool is_new = false;
-    TRY(find_index(shard, &key, &loaded, &is_new, request));
-    const struct index *index = &loaded->index;
-    TRY(check_layout(shard, index, &request->error));
+    struct index_search search = {.shard = shard, .first = &shard->first};
+    SCOPED(free_found) struct found_index found = {0};
+    if (!shard->known) /* nobody has seen what an earlier attempt found */
+        shard->first.is_set = false;
+    TRY(find_index(&search, &found, request));
+    const struct index *index = &found.loaded->index;
     /* A damaged shard's index is kept back: it could outlive the shard's repair. */
     if (!shard->known && !index_damage(index))
-        TRY(publish(shard, &key, index, request));
+        TRY(publish(&search, &found, request));
 
-    *item = item_of(STEAL(loaded));
-    int result = open_reader(shard, item->value, &request->error);
+    *item = item_of(STEAL(found.loaded));
+    int result = open_reader(shard, item->value, !found.stamp, request);
     if (result)
         shard_content_free(item->value);
     else if (!shard->known)
-        summarize(shard, index, is_new);
+        summarize(shard, index, found.is_new);
     return result;
 }
 
-struct label_load {
-    struct shard *shard;
-    const char *source;
-};
+static struct first_index *first_labels_of(struct shard *shard, const char *source)
+{
+    LOCK_SCOPE(&shard->pool->resources->lock);
+    struct first_labels **link = &shard->first_labels;
+    while (*link && strcmp((*link)->source, source) != 0)
+        link = &(*link)->next;
+    if (!*link) {
+        *link = xcalloc(1, sizeof **link);
+        (*link)->source = xstrdup(source);
+    }
+    return &(*link)->first;
+}
 
 static int load_labels(void *context, struct cache_item *item, struct request *request)
 {
-    const struct label_load *load = context;
-    struct shard *shard = load->shard;
+    struct index_search search = *(const struct index_search *)context;
+    struct shard *shard = search.shard;
     SCOPED_SHARD open = {0};
     TRY(shard_open(shard, &open, request));
+    search.members = &open;
+    search.first = first_labels_of(shard, search.label_source);
 
-    struct index_key key = {shard->location, &shard->identity, load->source};
-    SCOPED_INDEX loaded = NULL;
-    if (!shard->summary.missing)
-        TRY(load_saved(shard, &key, &loaded, request));
-    if (!loaded || loaded->index.sample_count != open.index->sample_count) {
-        loaded_index_free(&loaded);
-        SCOPED(index_writer_free) struct index_writer writer = {0};
-        TRY(shard_scan_labels(&open, load->source, &writer, request));
-        TRY(load_new(shard, &key, &writer, &loaded, &request->error));
-    }
+    SCOPED(free_found) struct found_index found = {0};
+    TRY(find_index(&search, &found, request));
+    if (!found.stamp)
+        shard->has_borrowed_labels = true;
     if (!shard->summary.damaged)
-        TRY(publish(shard, &key, &loaded->index, request));
-    *item = item_of(STEAL(loaded));
+        TRY(publish(&search, &found, request));
+    *item = item_of(STEAL(found.loaded));
     return 0;
 }
 
@@ -263,9 +216,9 @@ int shard_open_labels(struct shard *shard, const char *source, struct open_shard
 {
     if (strcmp(source, "cls") == 0)
         return shard_open(shard, open, request);
-    struct label_load load = {shard, source};
+    struct index_search search = {.shard = shard, .label_source = source};
     uint64_t variant = XXH3_64bits(source, strlen(source)) | 1;
-    return open_index(shard, variant, load_labels, &load, open, request);
+    return open_index(shard, variant, load_labels, &search, open, request);
 }
 
 void shard_close(struct open_shard *open)

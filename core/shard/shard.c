@@ -35,6 +35,7 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
         runtime_add_cache(runtime, "open shards", bounds.open_files, SIZE_MAX, close_store);
     resources->open_indexes = runtime_add_cache(runtime, "open indexes", bounds.open_indexes,
                                                 bounds.heap_bytes, shard_content_free);
+    resources->comparisons = claims_create(SIZE_MAX);
     if (runtime->cache_dir) {
         resources->index_files.directory = path_join(runtime->cache_dir, INDEX_CACHE_DIR);
         cache_dir_close_to_others(resources->index_files.directory);
@@ -61,6 +62,7 @@ void shard_pool_destroy(struct shard_pool *pool)
         if (resources->shared[i])
             format_at(i)->destroy(resources->shared[i]);
     pthread_mutex_destroy(&resources->lock);
+    claims_destroy(resources->comparisons);
     published_destroy(resources->published);
     free(resources->index_files.directory);
     free(resources);
@@ -120,6 +122,11 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
 
 void shard_destroy(struct shard *shard)
 {
+    while (shard->first_labels) {
+        SCOPED_FREE struct first_labels *labels = shard->first_labels;
+        shard->first_labels = labels->next;
+        free(labels->source);
+    }
     free(shard->file.name);
     free(shard->location);
     free(shard);
@@ -173,6 +180,11 @@ bool shard_has_costly_sizes(const struct shard *shard)
 const struct shard_summary *shard_summary(const struct shard *shard)
 {
     return shard->known ? &shard->summary : NULL;
+}
+
+bool shard_has_stale_published_index(const struct shard *shard)
+{
+    return shard->has_stale_published_index;
 }
 
 int shard_summarize(struct shard *shard, struct request *request)

@@ -29,7 +29,7 @@ struct shard_pool {
     struct runtime *runtime;
     struct stores *stores;
     struct shard_resources *resources;
-    bool rereads_headers; /* a shard's first index is made anew; set it before any is opened */
+    bool rereads_headers; /* first indexes and labels are made anew; set it before any is opened */
     bool skip_bad_shards;
     atomic_uint_fast64_t indexes_built, indexes_loaded; /* each shard counts once */
 };
@@ -96,6 +96,9 @@ struct shard_summary {
 /* NULL until the shard has been opened once. From then on it does not change. */
 const struct shard_summary *shard_summary(const struct shard *shard);
 
+/* Whether an index or labels in --index-dir were found to describe other content. */
+bool shard_has_stale_published_index(const struct shard *shard);
+
 /* Makes the summary known, by opening the shard if it never was. */
 int shard_summarize(struct shard *shard, struct request *request);
 
@@ -123,6 +126,13 @@ int shard_open(struct shard *shard, struct open_shard *open, struct request *req
  */
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,
                       struct request *request);
+
+/*
+ * Call this before a sample is served under its label. If the labels were published for another
+ * copy of the shard, it reads the label, and fails unless that is the same.
+ */
+int shard_verify_label(const struct open_shard *open, const char *source, uint32_t sample,
+                       struct request *request);
 
 /* It does nothing to one that is zeroed, is closed already, or failed to open. */
 void shard_close(struct open_shard *open);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/format.h"
+#include "index/digest.h"
 #include "index/published.h"
 #include "shard/shard.h"
 
@@ -13,10 +14,25 @@ struct shard_resources {
     bool publishes, keeps_published;
     struct cache *open_stores;
     struct cache *open_indexes; /* of `struct shard_content` */
+    struct claims *comparisons; /* of files that were touched, by shard */
     atomic_uint_fast64_t serials;
 
     pthread_mutex_t lock;
     void *shared[FORMAT_COUNT]; /* by the shards of each format; made under the lock */
+};
+
+/* What stays known of the first index that a shard had, or its first labels from one source. */
+struct first_index {
+    bool is_set, is_borrowed;
+    uint64_t checksum;
+    uint64_t layout; /* index_layout_hash() */
+    struct digest digest;
+};
+
+struct first_labels {
+    struct first_labels *next;
+    struct first_index first;
+    char *source;
 };
 
 struct shard {
@@ -28,18 +44,24 @@ struct shard {
     uint64_t host; /* see struct request */
     bool requests_are_costly;
 
-    /* Holds no descriptor: each read borrows one. Only its name is set until it is identified. */
+    /*
+     * Holds no descriptor: each read borrows one. Only its name is set until it is identified. Its
+     * stamp is the latest that the file was found to be the same under.
+     */
     struct store file;
 
     /* The first load of the file sets these. Loads hold a claim, so no two run at once. */
     bool identified;
     struct shard_identity identity;
-    uint64_t stamp;
+    _Atomic uint64_t refused_stamp; /* under which it could not be found the same */
 
     /* The first load of the index sets these, and `known` last. */
-    uint64_t layout; /* index_layout_hash(), if indexes are published */
+    struct first_index first;
     struct shard_summary summary;
     atomic_bool known;
+
+    struct first_labels *first_labels; /* the list grows under the lock of the pool's resources */
+    atomic_bool has_borrowed_labels, has_stale_published_index;
 };
 
 /* An open index. The reader is zeroed if that holds only labels, or the shard is missing. */
@@ -52,6 +74,27 @@ void shard_content_free(void *content);
 
 /* Sets the shard's identity and makes its file readable. -ENOENT if it was never there. */
 int shard_identify(struct shard *shard, struct request *request);
+
+/* What to find an index for. */
+struct index_search {
+    struct shard *shard;
+    const char *label_source;         /* NULL for the shard's own index */
+    const struct open_shard *members; /* with a label source: the shard, open */
+    struct first_index *first;        /* it is set, or else the index will agree with it */
+};
+
+struct found_index {
+    struct loaded_index *loaded;
+    bool is_new;
+    uint64_t stamp; /* of the file that it is known to be right for; 0 if it is borrowed */
+};
+
+/* Finds a saved index that may be trusted, or makes one. The shard must be identified. */
+int shard_find_index(const struct index_search *search, struct found_index *found,
+                     struct request *request);
+
+/* Whether two indexes describe the same shard, as far as they can tell. */
+bool indexes_agree(const struct index *one, const struct index *other);
 
 /* Starts `writer`, which the caller frees whatever the result, and adds each sample's label. */
 int shard_scan_labels(const struct open_shard *open, const char *source,

@@ -18,22 +18,26 @@ enum { ZFS_MAGIC = 0x2fc12fc1 };
 struct file_store {
     struct store store;
     int descriptor;
-    bool is_local; /* neither a read of cached bytes nor fstat waits for a server */
+    uint64_t path_hash; /* in place of an inode number that may not last; else 0 */
     atomic_bool lacks_nowait;
 };
 
-static bool filesystem_is_local(int descriptor)
+static uint32_t filesystem_of(int descriptor)
+{
+    struct statfs status;
+    return fstatfs(descriptor, &status) == 0 ? (uint32_t)status.f_type : 0;
+}
+
+/* Neither a read of cached bytes nor fstat then waits for a server. */
+static bool is_local(uint32_t filesystem)
 {
     static const uint32_t local[] = {
         EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,    F2FS_SUPER_MAGIC,
         OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,     RAMFS_MAGIC,          ZFS_MAGIC,
         EXFAT_SUPER_MAGIC,     SQUASHFS_MAGIC,  EROFS_SUPER_MAGIC_V1, MSDOS_SUPER_MAGIC,
     };
-    struct statfs status;
-    if (fstatfs(descriptor, &status) != 0)
-        return false;
     for (size_t i = 0; i < COUNT_OF(local); i++)
-        if ((uint32_t)status.f_type == local[i])
+        if (filesystem == local[i])
             return true;
     return false;
 }
@@ -43,17 +47,32 @@ static uint64_t version_of(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
 }
 
+/* Nobody can set a ctime back. The device is left out, as nodes that share a file number it apart.
+ */
+static uint64_t stamp_of(const struct file_store *file, const struct stat *status)
+{
+    uint64_t facts[] = {file->path_hash ? file->path_hash : status->st_ino,
+                        (uint64_t)status->st_size, version_of(status),
+                        (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
+    return XXH3_64bits(facts, sizeof facts) | 1;
+}
+
 /* A writer sets the time before it changes a byte, so this vouches for all that was read before. */
-static int check_unchanged(const struct file_store *file, struct error *error)
+static int check_unchanged(struct file_store *file, struct error *error)
 {
     struct stat status;
     if (fstat(file->descriptor, &status) != 0) {
         error_format_errno(error, "%s: cannot read", file->store.name);
         return -EIO;
     }
-    if ((uint64_t)status.st_size != file->store.size || version_of(&status) != file->store.version)
+    if ((uint64_t)status.st_size != file->store.size)
         return FAIL(error, EIO, "%s: " STORE_CHANGED, file->store.name);
-    return 0;
+    uint64_t stamp = stamp_of(file, &status);
+    if (stamp == file->store.stamp)
+        return 0;
+    file->store.version = version_of(&status);
+    file->store.stamp = stamp;
+    return FAIL(error, ESTALE, "%s: " STORE_CHANGED, file->store.name);
 }
 
 static int read_waiting(struct file_store *file, void *bytes, size_t size, uint64_t offset,
@@ -70,7 +89,7 @@ static int read_file(struct store *store, void *bytes, size_t size, uint64_t off
                      struct request *request)
 {
     struct file_store *file = CONTAINER_OF(store, struct file_store, store);
-    if (!request->may_block && !file->is_local)
+    if (!request->may_block && !store->is_on_local_disk)
         return -EWOULDBLOCK;
     if (!request->may_block && !atomic_load_explicit(&file->lacks_nowait, memory_order_relaxed)) {
         struct iovec into = {bytes, size};
@@ -132,14 +151,11 @@ static int open_file(struct stores *stores, const char *path, struct store **sto
                                  .mtime = status.st_mtim,
                                  .version = version_of(&status)};
     file->descriptor = descriptor;
-    file->is_local = filesystem_is_local(descriptor);
-    uint64_t facts[] = {status.st_dev,
-                        status.st_ino,
-                        (uint64_t)status.st_size,
-                        file->store.version,
-                        (uint64_t)status.st_ctim.tv_sec,
-                        (uint64_t)status.st_ctim.tv_nsec};
-    file->store.stamp = file->is_local ? XXH3_64bits(facts, sizeof facts) | 1 : 0;
+    uint32_t filesystem = filesystem_of(descriptor);
+    file->store.is_on_local_disk = is_local(filesystem);
+    if (filesystem == FUSE_SUPER_MAGIC)
+        file->path_hash = XXH3_64bits(path, strlen(path));
+    file->store.stamp = stamp_of(file, &status);
     *store = &file->store;
     return 0;
 }

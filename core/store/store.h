@@ -31,9 +31,12 @@ struct store {
     char *name; /* for messages */
     uint64_t size;
     struct timespec mtime;
-    uint64_t version; /* changes with the content: the mtime in nanoseconds, or a hashed ETag */
-    uint64_t stamp;   /* on a local disk, the same only for the same untouched file; else 0 */
-    bool is_pinned;   /* opening the location again always gives this same version */
+    /* The mtime in nanoseconds, or a hashed ETag. */
+    _Atomic uint64_t version;
+    /* The same only for the same file, untouched. 0 if only its place and version say that. */
+    _Atomic uint64_t stamp;
+    bool is_on_local_disk;
+    bool is_pinned; /* opening the location again always gives this same version */
 };
 
 /* What the stores of one program share. Destroy it after runtime_stop(). */
@@ -59,7 +62,10 @@ int store_open(struct stores *stores, const char *location, struct store **store
                struct request *request);
 void store_close(struct store *store);
 
-/* The range must lie within the store. */
+/*
+ * The range must lie within the store. -ESTALE means that the file was touched and kept its size:
+ * `version` and `stamp` are then new, and further reads give the bytes as they are now.
+ */
 int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
                struct request *request);
 

@@ -111,8 +111,8 @@ static int list(struct node directory, uint64_t from, struct listing *listing,
     return 0;
 }
 
-static int open_file(struct node node, struct open_shard *open, uint32_t *member,
-                     struct request *request)
+static int open_image(struct node node, struct open_shard *open, uint32_t *member,
+                      struct request *request)
 {
     const struct class_table *table;
     TRY(get_table(node, &table, request));
@@ -120,6 +120,15 @@ static int open_file(struct node node, struct open_shard *open, uint32_t *member
     TRY(shard_open(table->split->shards[file->shard], open, request));
     *member = index_sample_image(open->index, file->sample);
     return 0;
+}
+
+static int open_file(struct node node, struct open_shard *open, uint32_t *member,
+                     struct request *request)
+{
+    const struct by_class *by_class = node.view->owner;
+    TRY(open_image(node, open, member, request));
+    return shard_verify_label(open, classes_label_source(by_class->classes, by_class->split),
+                              index_member_sample(open->index, *member), request);
 }
 
 static int next_image(struct node file, struct node *next, struct request *request)
@@ -133,7 +142,13 @@ static int next_image(struct node file, struct node *next, struct request *reque
 static int stat_node(struct node node, struct entry *entry, struct request *request)
 {
     entry->is_directory = node.place < FIRST_FILE;
-    return entry->is_directory ? 0 : member_file_stat(node, entry, request);
+    if (entry->is_directory)
+        return 0;
+    /* The label is verified only by a read, or `ls -l` would download every sample. */
+    SCOPED_SHARD open = {0};
+    uint32_t member;
+    TRY(open_image(node, &open, &member, request));
+    return member_describe(&open, member, false, entry, request);
 }
 
 struct node by_class_top(struct tree *tree, struct classes *classes, struct split *split)

@@ -1,6 +1,9 @@
 """Published indexes, checkpoints and activations that a release wrote."""
 
+import gzip
 import shutil
+import subprocess
+import tarfile
 
 import pytest
 from cases import CASES, CONV, MIXES, THREE_SOURCES, UNLISTED, sample
@@ -99,3 +102,31 @@ def test_activations(release, current, options):
     # A mount that computed its files anew would not notice this.
     shutil.copyfile(results[1], results[0])
     assert complaints()
+
+
+@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("ending", ["tar", "tar.gz"])
+def test_an_index_that_hides_an_unfinished_download(release, current, tmp_path, ending, published):
+    header = tarfile.TarInfo("0.bin")
+    header.size = 100_000
+    content = (header.tobuf() + b"x" * 50_000).ljust(3 << 20, b"\0")
+    shard = tmp_path / f"a.{ending}"
+    shard.write_bytes(gzip.compress(content) if ending == "tar.gz" else content)
+    options = ["--index-dir", tmp_path / "published"] if published else []
+    release.run("index", shard, *options)
+    program = current() if published else current(release)
+    listed = program.attempt("ls", shard, "by-shard/train/0000", *options)
+    assert (listed.returncode, listed.stdout.split()) == (1, [b"DAMAGED"])
+
+
+def test_an_index_that_took_lack_of_memory_for_damage(release, current, tmp_path):
+    shard = tmp_path / "a.jsonl.zst"
+    # A frame that asks for a window of 128 MiB and does not tell its size, with one raw block.
+    shard.write_bytes(b"\x28\xb5\x2f\xfd\x00\x88" + b"\x19\x00\x00" + b"{}\n")
+    for megabytes in range(128, 1024, 32):
+        limited = ["prlimit", f"--as={megabytes << 20}", release.path, "index", shard]
+        said = subprocess.run(limited, env=release.environment, capture_output=True).stderr
+        if b"corrupt zstd" in said:
+            break
+    assert b"corrupt zstd" in release.attempt("index", shard).stderr
+    assert current(release).run("cat", shard, "by-shard/train/0000/0000000000.json") == b"{}"

@@ -3,6 +3,7 @@
 
 load helpers
 load store
+load server
 
 # publish DIR [options]: indexes DIR into ./published, and copies its shards to ./copy.
 publish() {
@@ -66,7 +67,7 @@ list_shards() {
     same "$(grep -c 'shardfs index' m.log)" 1
 }
 
-@test "members that moved in a copy with the same size and ends give EIO until it is published again" {
+@test "members that moved in a remote copy with the same size and ends give EIO until it is published again" {
     mkdir files data
     for name in a z; do
         head -c 100000 /dev/urandom >files/$name.bin
@@ -76,18 +77,19 @@ list_shards() {
     tar cf data/0.tar -C files a.bin m.txt n.txt z.bin
     publish data
     tar cf copy/0.tar -C files a.bin n.txt m.txt z.bin
-    mount_at m copy --index-dir published
+    serve copy
+    mount_at m "$url/0.tar" --index-dir published
     gives_eio cat m/by-shard/train/0000/m.txt
     cmp m/by-shard/train/0000/z.bin files/z.bin
     contains "$(cat m.log)" "0.tar: at byte 100864 it is not what its published index describes"
     unmount m
 
     shardfs index copy --index-dir published --cache-dir publisher
-    mount_at m copy --index-dir published
+    mount_at m "$url/0.tar" --index-dir published
     same "$(cat m/by-shard/train/0000/m.txt) $(counter m indexes_built)" "em 0"
 }
 
-@test "rows that moved give EIO, and so does compressed data that differs" {
+@test "remote rows that moved give EIO, and so does compressed data that differs" {
     make_lines data/0.jsonl 3000
     make_photos plain.tar 0 40 60000
     gzip -1 <plain.tar >data/1.tgz
@@ -95,7 +97,8 @@ list_shards() {
     publish data
     sed -i '1501s/text/tex/; 1511s/text/texts/' copy/0.jsonl
     overwrite copy/1.tgz 1000000 spoiled
-    mount_at m copy --index-dir published
+    serve copy
+    mount_at m "$url/_info.json" --index-dir published --cache-dir publisher
     for row in 1500 1505 1510; do
         gives_eio cat m/by-shard/train/0000/000000$row.json
     done
@@ -116,7 +119,8 @@ list_shards() {
     printf '\xef\xbb\xbf{"a": 1}\r\n\r\n {"a": 2} \r\n{"a": 3}' >data/1.jsonl
     list_shards 0.tar 1.jsonl
     publish data
-    mount_at m copy --index-dir published
+    serve copy
+    mount_at m "$url/_info.json" --index-dir published
     diff -r files m/by-shard/train/0000
     same "$(cat m/by-shard/train/0001/*)" '{"a": 1} {"a": 2} {"a": 3}'
     same "$(counter m indexes_built)" 0

@@ -14,7 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
+#include "index/writer.h"
 #include "shard/shard.h"
 
 enum { SHARDS = 6, SAMPLES = 300, CONTENT_BYTES = 1000 };
@@ -156,7 +158,7 @@ static void indexes_and_descriptors_are_evicted_and_loaded_again(void **state)
 
     overwrite(0, 600, 'x');
     assert_int_equal(read_sample(&program, 0, 0), -EIO);
-    assert_non_null(strstr(request.error.text, "has changed since it was indexed"));
+    assert_non_null(strstr(request.error.text, "changed while in use"));
 }
 
 static void heap_and_maps_stay_within_their_bytes(void **state)
@@ -173,7 +175,7 @@ static void heap_and_maps_stay_within_their_bytes(void **state)
     assert_true(usage_of(&program, "open indexes").misses > SHARDS);
 }
 
-static void a_published_index_is_mapped_and_checked_against_another_copy(void **state)
+static void a_published_index_is_mapped_and_used_only_if_a_local_copy_agrees(void **state)
 {
     (void)state;
     SCOPED_FREE char *published = xformat("%s/published", directory);
@@ -181,20 +183,50 @@ static void a_published_index_is_mapped_and_checked_against_another_copy(void **
     read_all_twice(&publisher);
     stop(&publisher);
 
-    overwrite(0, 150 * 1536, 'x');      /* in a header */
-    overwrite(1, 150 * 1001 - 1, 'x');  /* the line end before a row */
-    overwrite(3, 150 * 1001 + 5, '\n'); /* inside a row */
+    overwrite(0, 151 * 1536, 'x');     /* in a header */
+    overwrite(1, 151 * 1001 - 1, 'x'); /* the line end after a row */
+    overwrite(2, 0, '0');              /* what was there */
     struct shard_bounds bounds = {SHARDS, SHARDS, .mapped_bytes = SIZE_MAX};
     SCOPED(stop)
     struct program program = start((struct shard_pool_settings){published, .bounds = &bounds});
-    const size_t changed[] = {0, 1, 3};
-    for (size_t i = 0; i < COUNT_OF(changed); i++) {
-        assert_int_equal(read_sample(&program, changed[i], 151), 0);
-        assert_int_equal(read_sample(&program, changed[i], 150), -EIO);
-        assert_non_null(strstr(request.error.text, "not what its published index describes"));
+    for (size_t i = 0; i < SHARDS; i++) {
+        assert_int_equal(read_sample(&program, i, 149), 0);
+        assert_int_equal(shard_has_stale_published_index(program.shards[i]), i < 2);
     }
-    assert_int_equal(program.pool->indexes_built, 0);
+    assert_true(shard_summary(program.shards[0])->damaged);
+    assert_int_equal(shard_summary(program.shards[1])->sample_count, SAMPLES - 1);
+    assert_int_equal(program.pool->indexes_built, 2);
     assert_true(shard_pool_mapped_bytes(program.pool) > 0);
+}
+
+/* Leaves a cached index of rows sound, but with its second row in another place. */
+static int shift_row(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)walk;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    struct index index;
+    if (type != FTW_F || !strstr(path, ".index"))
+        return 0;
+    assert_int_equal(file_read_all(path, UINT32_MAX, &bytes, &request.error), 0);
+    assert_int_equal(index_parse(&index, bytes.data, bytes.size, &request.error), 0);
+    SCOPED(index_writer_free) struct index_writer writer;
+    index_writer_init_from(&writer, &index);
+    struct index_row *rows = (struct index_row *)writer.sections[SECTION_ROWS].data;
+    rows[1].start[0]++;
+    SCOPED(buffer_free) struct buffer changed = {0};
+    index_writer_finish(&writer, &index.header->identity, &changed);
+    return file_replace(path, changed.data, changed.size, &request.error);
+}
+
+static void a_reloaded_index_that_differs_from_the_first_is_not_used(void **state)
+{
+    (void)state;
+    struct shard_bounds bounds = {0};
+    SCOPED(stop) struct program program = start((struct shard_pool_settings){.bounds = &bounds});
+    assert_int_equal(read_sample(&program, 1, 1), 0);
+    assert_int_equal(nftw(directory, shift_row, 8, FTW_PHYS), 0);
+    assert_int_equal(read_sample(&program, 1, 1), 0);
+    assert_int_equal(usage_of(&program, "open indexes").misses, 2);
 }
 
 static void a_missing_shard_opens_empty_and_stays_missing(void **state)
@@ -243,7 +275,8 @@ int main(void)
         cmocka_unit_test(names_tell_formats),
         WITH_SHARDS(indexes_and_descriptors_are_evicted_and_loaded_again),
         WITH_SHARDS(heap_and_maps_stay_within_their_bytes),
-        WITH_SHARDS(a_published_index_is_mapped_and_checked_against_another_copy),
+        WITH_SHARDS(a_published_index_is_mapped_and_used_only_if_a_local_copy_agrees),
+        WITH_SHARDS(a_reloaded_index_that_differs_from_the_first_is_not_used),
         WITH_SHARDS(a_missing_shard_opens_empty_and_stays_missing),
     };
     log_hold_problems();

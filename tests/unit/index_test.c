@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "index/damage.h"
 #include "index/loaded.h"
 #include "index/writer.h"
 
@@ -79,6 +80,26 @@ static void labels_are_numbers_negatives_names_or_absent(void **state)
     assert_int_equal(index_sample_label(&index, 3).kind, LABEL_NONE);
 }
 
+static enum damage_kind kind_read_back(enum damage_kind stated, const char *words)
+{
+    struct index_writer writer;
+    index_writer_init(&writer, INDEX_KIND_LABELS);
+    index_writer_damage_of(&writer, stated, "%s", words);
+    SCOPED(buffer_free) struct buffer file = finish(&writer);
+    struct index index;
+    assert_int_equal(index_parse(&index, file.data, file.size, &error), 0);
+    return index_damage_kind(&index);
+}
+
+static void words_tell_the_kind_of_damage_only_where_it_is_not_stated(void **state)
+{
+    (void)state;
+    assert_int_equal(kind_read_back(DAMAGE_CORRUPT, "in the member cut at noon.jpg"),
+                     DAMAGE_CORRUPT);
+    assert_int_equal(kind_read_back(DAMAGE_UNSTATED, "cut at byte 7"), DAMAGE_CUT);
+    assert_int_equal(kind_read_back(DAMAGE_UNSTATED, "byte 0: no end marker"), DAMAGE_UNCLOSED);
+}
+
 static void the_heap_is_used_first_then_maps_then_the_heap_again(void **state)
 {
     (void)state;
@@ -127,6 +148,7 @@ int main(void)
         cmocka_unit_test(every_cut_and_every_changed_byte_is_refused),
         cmocka_unit_test(rows_out_of_order_are_refused_despite_a_right_checksum),
         cmocka_unit_test(labels_are_numbers_negatives_names_or_absent),
+        cmocka_unit_test(words_tell_the_kind_of_damage_only_where_it_is_not_stated),
         cmocka_unit_test(the_heap_is_used_first_then_maps_then_the_heap_again),
         cmocka_unit_test(a_loaded_index_outlives_the_cutting_of_its_file),
     };

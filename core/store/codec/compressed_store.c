@@ -162,3 +162,8 @@ int compressed_store_open(struct stores *stores, struct store *compressed, const
     *store = &self->store;
     return 0;
 }
+
+void compressed_store_set_apart(struct store *store, uint64_t mark)
+{
+    CONTAINER_OF(store, struct compressed_store, store)->key.low ^= mark;
+}

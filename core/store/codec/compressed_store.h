@@ -21,3 +21,9 @@ int compressed_scan(struct stores *stores, struct store *compressed,
 /* `compressed` and `table`, which is 8-aligned, must outlive the new store. */
 int compressed_store_open(struct stores *stores, struct store *compressed, const void *table,
                           size_t size, struct store **store, struct error *error);
+
+/*
+ * For a table that was made from another copy. Blocks that were cached from that copy are then not
+ * used, but only those from stores with the same `mark`. Call it before any read.
+ */
+void compressed_store_set_apart(struct store *store, uint64_t mark);

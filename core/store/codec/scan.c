@@ -26,7 +26,7 @@ struct scan {
     struct seek_header header;
     struct buffer points, windows;
     uint32_t max_ratio;
-    uint64_t frames_end; /* in the compressed file; 0 if the codec does not tell */
+    uint64_t data_end; /* of the last piece of input that is not all zeros */
 
     /* Places in the content. */
     uint64_t last_point, frame_start;
@@ -55,10 +55,8 @@ static uint64_t window_spacing(const struct scan *scan)
 static void note_event(struct scan *scan, enum decode_event event)
 {
     uint64_t distance = scan->decoder->position - scan->last_point;
-    if (event == DECODE_FRAME_END) {
+    if (event == DECODE_FRAME_END)
         scan->frame_start = scan->decoder->position;
-        scan->frames_end = decoder_compressed_position(scan->decoder);
-    }
     if (event == DECODE_FRAME_END && distance >= FRAME_SPACING)
         add_point(scan, false);
     else if (event == DECODE_BOUNDARY && distance >= window_spacing(scan))
@@ -93,8 +91,10 @@ static enum decode_event step(struct stores *stores, struct scan *scan, struct o
     out->size = 0;
     enum decode_event event = decoder_pool_run(stores->decoders, decoder, out);
     if (decoder->loaded > loaded &&
-        !is_all_zeros(decoder->piece, (decoder->loaded - 1) % SEEK_PIECE_BYTES + 1))
+        !is_all_zeros(decoder->piece, (decoder->loaded - 1) % SEEK_PIECE_BYTES + 1)) {
         scan->before_last_data = position;
+        scan->data_end = decoder->loaded;
+    }
     if (decoder->loaded + DOUBTFUL_BYTES <= decoder->compressed->size)
         scan->before_doubt = decoder->position;
     note_event(scan, event);
@@ -160,10 +160,10 @@ static int describe_end(struct scan *scan, enum decode_event event,
         snprintf(survey->damage, sizeof survey->damage,
                  "byte %" PRIu64 ": after the %s data come bytes that are not %s",
                  decoder_compressed_position(decoder), name, name);
-    else if (scan->frames_end && decoder->compressed->size - scan->frames_end > LONGEST_PADDING)
+    else if (decoder->compressed->size - scan->data_end > LONGEST_PADDING)
         snprintf(survey->damage, sizeof survey->damage,
-                 "byte %" PRIu64 ": the rest is all zeros, as in an unfinished download",
-                 scan->frames_end);
+                 "its %s data is followed by over 1 MiB of zeros, as in an unfinished download",
+                 name);
     return decoder->failure;
 }
 

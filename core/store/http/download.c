@@ -55,6 +55,7 @@ static void adopt(struct download *download, const struct http_reply *reply)
     object->store.mtime.tv_sec = reply->mtime;
     object->has_version = reply->version != 0;
     object->store.version = object->has_version ? reply->version : block_key_random().low;
+    object->store.stamp = reply->version_is_hash ? reply->version : 0;
     if (!object->has_version)
         warn_about(object, "the server gives neither ETag nor Last-Modified, so only a change of "
                            "size can be noticed, and nothing is cached between mounts");

@@ -22,9 +22,10 @@ enum http_encoding {
 
 /* The headers of an answer that agree with each other. */
 struct http_reply {
-    struct range range; /* of the bytes that follow */
-    uint64_t size;      /* of the whole object */
-    uint64_t version;   /* from the ETag or else the time; 0 if the server gives neither */
+    struct range range;   /* of the bytes that follow */
+    uint64_t size;        /* of the whole object */
+    uint64_t version;     /* from the ETag or else the time; 0 if the server gives neither */
+    bool version_is_hash; /* the ETag is long enough to be one of the content, as on S3 */
     time_t mtime;
     enum http_encoding encoding;
     bool is_whole; /* the whole object follows, whatever was asked */

@@ -62,6 +62,8 @@ static void read_version(CURL *curl, struct http_reply *reply)
     const char *tag = http_header(curl, "ETag");
     if (tag[0] == 'W' && tag[1] == '/') /* a proxy may weaken a tag now and then */
         tag += 2;
+    const char *digits = tag + (*tag == '"');
+    reply->version_is_hash = strspn(digits, "0123456789abcdefABCDEF") >= 32;
     if (*tag)
         reply->version = XXH3_64bits(tag, strlen(tag)) | 1;
     else

@@ -1,0 +1,67 @@
+#include "index/unstamped.h"
+
+#include <xxhash.h>
+
+#include "store/codec/seek_table.h"
+
+/* Gaps between a tar's members. Headers can make the first; only blocking can make the second. */
+enum { SMALL_GAP = 4096, LARGE_GAP = 1 << 20, USUAL_PADDING = 10240 };
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    ORDER_BY(a->start, b->start);
+    return 0;
+}
+
+/* From its first stored byte to its last. */
+static struct range stored_range(const struct index *index, uint32_t member)
+{
+    struct range range = {0, 0};
+    for (uint64_t at = 0, size = index_member_size(index, member); at < size;) {
+        struct extent extent = index_member_extent(index, member, at);
+        if (!extent.is_hole && !range.end)
+            range.start = extent.shard_offset;
+        if (!extent.is_hole)
+            range.end = extent.shard_offset + extent.length;
+        at += extent.length;
+    }
+    return range;
+}
+
+static bool has_gap(const struct index *index, uint64_t size, uint64_t gap, uint64_t last_gap)
+{
+    SCOPED_FREE struct range *ranges = xcalloc(index->member_count, sizeof *ranges);
+    for (uint32_t i = 0; i < index->member_count; i++)
+        ranges[i] = stored_range(index, i);
+    qsort(ranges, index->member_count, sizeof *ranges, compare_starts);
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < index->member_count; i++) {
+        if (ranges[i].start >= end + gap)
+            return true;
+        end = max_u64(end, ranges[i].end);
+    }
+    return size >= end + last_gap;
+}
+
+static bool ends_in_zeros(const struct seek_table *table)
+{
+    uint64_t count = table->header->piece_count;
+    SCOPED_FREE char *zeros = xcalloc(1, SEEK_PIECE_BYTES);
+    return count > 1 && table->checksums[count - 2] == XXH3_64bits(zeros, SEEK_PIECE_BYTES);
+}
+
+bool unstamped_index_is_doubtful(const struct index *index, bool is_cheap_to_read)
+{
+    const struct section *seeks = &index->sections[SECTION_SEEK_TABLE];
+    struct seek_table table;
+    bool is_compressed = seek_table_parse(&table, seeks->items, seeks->count);
+    if (index_damage(index) || (is_compressed && ends_in_zeros(&table)))
+        return true;
+    if (index->header->kind != INDEX_KIND_TAR)
+        return false;
+    uint64_t size = is_compressed ? table.header->size : index->header->identity.size;
+    if (is_cheap_to_read)
+        return has_gap(index, size, SMALL_GAP, SMALL_GAP + USUAL_PADDING);
+    return has_gap(index, size, LARGE_GAP + SMALL_GAP, LARGE_GAP + SMALL_GAP);
+}
