@@ -9,6 +9,16 @@
 
 #include "base/error.h"
 
+/*
+ * Whether the caller has its reads fetched ahead by someone who knows what comes next. The stores
+ * then guess at nothing, and what they decompress for it is the last to leave the cache.
+ */
+enum foresight {
+    FORESIGHT_NONE,
+    FORESIGHT_NEAR, /* all that is in use fits in memory */
+    FORESIGHT_FAR,  /* it may not, so it goes to the disk too */
+};
+
 struct request {
     bool may_block;
     /* Set by the callee: the answer reflects a fault that may pass, so nobody may cache it. */
@@ -19,6 +29,7 @@ struct request {
     double failures_since;
     /* Set by the callee: stands for the host, or the local disks, of the last shard it opened. */
     uint64_t host;
+    enum foresight foresight;
     struct error error;
 };
 
@@ -29,6 +40,7 @@ static inline void request_init(struct request *request, bool may_block)
     request->cancelled = NULL;
     request->failures_since = 0;
     request->host = 0;
+    request->foresight = FORESIGHT_NONE;
     request->error.text[0] = '\0';
 }
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 
 enum { AHEAD_THREADS = 16, AHEAD_JOBS = 1024, ENOUGH_DESCRIPTORS = 16384 };
+enum { FETCHING_THREADS = 32, FETCHING_JOBS = 65536 };
 
 static unsigned raise_descriptor_limit(void)
 {
@@ -29,6 +30,7 @@ struct runtime *runtime_create(const char *cache_dir, uint64_t cache_size)
     runtime->max_cache_items = SIZE_MAX;
     runtime->descriptors = raise_descriptor_limit();
     runtime->ahead = ahead_create(AHEAD_THREADS, AHEAD_JOBS);
+    runtime->fetching = ahead_create(FETCHING_THREADS, FETCHING_JOBS);
     runtime->computing = ahead_create(core_count(), core_count());
     return runtime;
 }
@@ -47,6 +49,8 @@ void runtime_stop(struct runtime *runtime)
 {
     ahead_destroy(STEAL(runtime->ahead));
     ahead_destroy(STEAL(runtime->computing));
+    ahead_destroy(runtime->fetching); /* its running jobs may still submit to it */
+    runtime->fetching = NULL;
     while (runtime->cache_count)
         cache_destroy(runtime->caches[--runtime->cache_count]);
 }

@@ -16,6 +16,7 @@ struct runtime {
     unsigned descriptors; /* how many files this process may have open */
 
     struct ahead *ahead;     /* for work ahead that mostly waits */
+    struct ahead *fetching;  /* for the samples that a mix will give next */
     struct ahead *computing; /* for work ahead that keeps a core busy */
 
     struct cache *caches[RUNTIME_MAX_CACHES];

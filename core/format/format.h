@@ -59,6 +59,9 @@ struct format {
     int (*read)(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
                 uint64_t position, struct request *request);
 
+    /* As store_prefetch(), for a run of its samples. A format that is in place needs none. */
+    int (*prefetch)(struct format_reader *reader, struct range samples, struct request *request);
+
     /*
      * Is it still what was indexed? Two copies of a shard can agree in name, size and both ends,
      * and differ in the middle. So before a published index serves a member of another copy, the

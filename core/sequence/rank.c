@@ -38,11 +38,24 @@ static void count_served(struct sequence *sequence, const struct sample_ref *sam
     sequence_count_served(CONTAINER_OF(sequence, struct rank, sequence)->whole, sample);
 }
 
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world)
 {
     static const struct sequence_ops ops = {locate, holds, length, NULL, count_served};
     struct rank rank = {*whole, whole, number, world};
     rank.sequence.ops = &ops;
+    uint64_t groups = common_divisor(world, whole->ahead.lanes); /* of ranks that share lanes */
+    rank.sequence.ahead.lanes /= groups;
+    rank.sequence.ahead.stride *= world / groups;
     return rank;
 }
 

@@ -7,11 +7,17 @@
 
 #include "shard/shard.h"
 
+/* How many samples of its --shuffle window lie on either side of one, in this shard or others. */
+struct window_reach {
+    uint32_t before, after;
+};
+
 struct sample_ref {
     struct shard *shard;
     uint64_t sample;               /* in the shard, which may turn out to lack it */
     uint32_t source, shard_number; /* which split of the sequence, and which shard of that */
     uint64_t pass;                 /* over that split, from 0 */
+    struct window_reach window;
 };
 
 struct sequence;
@@ -37,6 +43,13 @@ struct sequence_ops {
     void (*count_served)(struct sequence *sequence, const struct sample_ref *sample);
 };
 
+/* What reading ahead needs to know of a sequence: see prefetch/prefetch.h. */
+struct sequence_ahead {
+    struct prefetcher *prefetcher; /* NULL if nothing is read ahead along it */
+    uint32_t lanes, stride;        /* it holds every `stride`th sample of that many lanes */
+    bool has_windows;
+};
+
 struct sequence {
     const struct sequence_ops *ops;
     bool shows_shard_times; /* else its files have the time of the mount */
@@ -44,6 +57,7 @@ struct sequence {
 
     /* A world whose size does not divide this reads more than it needs. 0 if any size will do. */
     uint32_t lanes;
+    struct sequence_ahead ahead;
 };
 
 /* Opens the sample's shard; -EIO if the shard lacks that sample. */

@@ -155,4 +155,11 @@ static int read_near(struct store *store, void *bytes, size_t size, uint64_t off
     return fail_changed(shard, &request->error);
 }
 
-static const struct store_ops BORROWING_OPS = {.read_near = read_near};
+static int prefetch(struct store *store, struct range range, struct request *request)
+{
+    SCOPED_ITEM item = NULL;
+    TRY(borrow(CONTAINER_OF(store, struct shard, file), &item, request));
+    return store_prefetch(item->value, range, request);
+}
+
+static const struct store_ops BORROWING_OPS = {.read_near = read_near, .prefetch = prefetch};

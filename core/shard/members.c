@@ -34,6 +34,8 @@ int shard_read(const struct shard_member *member, void *bytes, size_t size, uint
                     reader->file->name, member->number);
     if (size == 0)
         return 0;
+    if (member->size > SHARD_PREFETCHED_MEMBER_BYTES)
+        request->foresight = FORESIGHT_NONE;
     return fault_as_eio(
         reader->format->read(reader, member->number, bytes, size, member->start + offset, request));
 }

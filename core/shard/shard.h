@@ -171,3 +171,22 @@ int shard_read_parts(const struct open_shard *open, const struct member_part *pa
 /* Appends a whole member; -EFBIG if it has over `limit` bytes. */
 int shard_read_all(const struct open_shard *open, uint32_t number, uint64_t limit,
                    struct buffer *out, struct request *request);
+
+/* Reading ahead */
+
+enum shard_cost {
+    SHARD_CHEAP,   /* the kernel's cache does all that can be done */
+    SHARD_FETCHED, /* each read is a request, for any bytes that we like */
+    SHARD_DECODED, /* a read decodes what lies around it too */
+};
+
+enum shard_cost shard_cost(const struct open_shard *open);
+
+/* What a sample takes in the block cache, on average. The shard must not be SHARD_CHEAP. */
+uint64_t shard_sample_bytes(const struct open_shard *open);
+
+/* A larger member is read ahead only as it is being read. */
+enum { SHARD_PREFETCHED_MEMBER_BYTES = 64 << 20 };
+
+/* As store_prefetch(), for a run of samples, which may go on past the shard's last. */
+int shard_prefetch(const struct open_shard *open, struct range samples, struct request *request);

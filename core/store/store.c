@@ -14,8 +14,8 @@ enum {
     SCAN_BYTES = 1 << 20,
     MEMORY_BYTES = 256 << 20,
     IDLE_DECODERS = 4096,
-    DECODER_MIB = 640,                   /* four of `zstd --long` */
-    JOBS_AHEAD = 32 * READAHEAD_STREAMS, /* more than the pieces of all their windows */
+    DECODER_MIB = 640,  /* four of `zstd --long` */
+    JOBS_AHEAD = 65536, /* a mix may want that many small samples, each by itself */
 };
 
 struct stores *stores_create(struct runtime *runtime)
@@ -25,7 +25,7 @@ struct stores *stores_create(struct runtime *runtime)
     stores->claims = claims_create(SIZE_MAX);
     stores->http = http_client_create(runtime->descriptors);
     stores->remote_objects = cache_create("remote objects", SIZE_MAX, SIZE_MAX, remote_object_free);
-    stores->ahead = ahead_create(stores->http->width / 2, JOBS_AHEAD);
+    stores->ahead = ahead_create(stores->http->width * 3 / 4, JOBS_AHEAD);
     pthread_mutex_init(&stores->readahead.lock, NULL);
     size_t decoder_mib = setting_number("SHARDFS_DECODER_MIB", DECODER_MIB, 1, 1 << 20);
     stores->decoders = decoder_pool_create(IDLE_DECODERS, decoder_mib << 20);
@@ -97,6 +97,15 @@ int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
 {
     struct range itself = {offset, offset + size};
     return store_read_near(store, bytes, size, offset, itself, request);
+}
+
+int store_prefetch(struct store *store, struct range range, struct request *request)
+{
+    assert(request->may_block);
+    range.end = min_u64(range.end, store->size);
+    if (!store->ops->prefetch || range.start >= range.end)
+        return 0;
+    return store->ops->prefetch(store, range, request);
 }
 
 struct range store_scan_range(uint64_t offset, size_t size)

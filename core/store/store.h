@@ -24,6 +24,9 @@ struct store_ops {
     /* In place of `read`, where each request is costly: see store_read_near(). */
     int (*read_near)(struct store *store, void *bytes, size_t size, uint64_t offset,
                      struct range near, struct request *request);
+
+    /* NULL if reading is cheap: see store_prefetch(). */
+    int (*prefetch)(struct store *store, struct range range, struct request *request);
 };
 
 struct store {
@@ -75,6 +78,12 @@ int store_read(struct store *store, void *bytes, size_t size, uint64_t offset,
  */
 int store_read_near(struct store *store, void *bytes, size_t size, uint64_t offset,
                     struct range near, struct request *request);
+
+/*
+ * Brings a range into the block cache, or keeps it there, for a read that is to come. Decompressing
+ * is done on this thread, and downloads go on after it returns. The request must allow blocking.
+ */
+int store_prefetch(struct store *store, struct range range, struct request *request);
 
 /* The `near` of a caller that goes through the whole store, if with skips. */
 struct range store_scan_range(uint64_t offset, size_t size);

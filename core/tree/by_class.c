@@ -153,7 +153,7 @@ static int stat_node(struct node node, struct entry *entry, struct request *requ
 
 struct node by_class_top(struct tree *tree, struct classes *classes, struct split *split)
 {
-    static const struct sample_ops samples = {open_file, lookup_image, next_image, NULL};
+    static const struct sample_ops samples = {open_file, lookup_image, next_image, NULL, NULL};
     static const struct view_ops ops = {stat_node, lookup, list, member_file_read,
                                         .samples = &samples};
     struct by_class *by_class = tree_own(tree, xcalloc(1, sizeof *by_class), free);

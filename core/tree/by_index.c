@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "sequence/prefetch/prefetch.h"
 #include "tree/member.h"
 
 enum { SAMPLES_PER_VIEW = 1000000, MEMBER_BITS = 22 };
@@ -285,12 +286,20 @@ static int lookup(struct node directory, const char *name, struct entry *entry,
     return sequence->ops->locate(sequence, number * SAMPLES_PER_DIRECTORY, &first, request);
 }
 
+static void read_ahead(struct node file, const struct open_shard *open, struct request *request)
+{
+    struct sequence_read read = {.positions = {position_of(file), position_of(file) + 1},
+                                 .is_costly = shard_cost(open) != SHARD_CHEAP};
+    prefetch_note_read(file.view->owner, read, request);
+}
+
 /* A sample counts as served when its image is read, or with no image, its first member. */
 static int read_file(struct node file, struct reading *reading, struct request *request)
 {
     SCOPED(close_sample) struct sample sample;
     TRY(open_sample(file.view, position_of(file), &sample, request));
     uint32_t member = sample.members.first + (uint32_t)(file.place & MEMBER_MASK);
+    read_ahead(file, &sample.open, request);
     TRY(member_read(&sample.open, member, reading, request));
     if (reading->offset == 0 &&
         member == (sample.image == NO_MEMBER ? sample.members.first : sample.image))
@@ -308,7 +317,8 @@ static void note_read(struct node image)
         sequence_count_served(sequence, &sample);
 }
 
-static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image, note_read};
+static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image, note_read,
+                                          read_ahead};
 static const struct view_ops FILE_OPS = {.stat = stat_file, .read = read_file, .samples = &SAMPLES};
 
 int by_index_top(struct tree *tree, struct sequence *sequence, struct node *top,

@@ -189,7 +189,7 @@ static int stat_member(struct node node, struct entry *entry, struct request *re
     return entry->is_directory ? 0 : member_file_stat(node, entry, request);
 }
 
-static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image, NULL};
+static const struct sample_ops SAMPLES = {open_file, lookup_image, next_image, NULL, NULL};
 static const struct view_ops SHARD_OPS = {stat_member, lookup_member, list_members,
                                           member_file_read, .samples = &SAMPLES};
 

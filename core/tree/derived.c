@@ -113,6 +113,7 @@ struct job {
     const struct derivation *derivation;
     struct shard *shard;
     uint32_t image;
+    enum foresight foresight;
 };
 
 static int job_for(const struct derivation *derivation, struct node image, struct job *job,
@@ -134,12 +135,14 @@ static void make_ahead(const void *argument, struct request *request)
 {
     const struct job *job = argument;
     SCOPED_ITEM item = NULL;
+    request->foresight = job->foresight;
     if (!is_made(job))
         job->derivation->ops->get(job->derivation, job->shard, job->image, &item, request);
 }
 
 /* A reader has begun the file of `image`. This never waits. */
-static void work_ahead(const struct derivation *derivation, struct node image)
+static void work_ahead(const struct derivation *derivation, struct node image,
+                       enum foresight foresight)
 {
     struct ahead *ahead = tree_runtime(image.view->tree)->computing;
     struct request glance;
@@ -149,7 +152,7 @@ static void work_ahead(const struct derivation *derivation, struct node image)
         !ahead_note_read(ahead, derivation, node_inode(image), node_inode(next)))
         return;
     for (uint64_t left = min_u64(core_count(), MOST_AHEAD); left; left--) {
-        struct job job;
+        struct job job = {.foresight = foresight};
         if (job_for(derivation, next, &job, &glance) == 0 && !is_made(&job))
             ahead_submit(ahead, make_ahead, &job, sizeof job);
         if (next.view->ops->samples->next_image(next, &next, &glance))
@@ -160,17 +163,21 @@ static void work_ahead(const struct derivation *derivation, struct node image)
 static int read_file(struct node file, struct reading *reading, struct request *request)
 {
     const struct derivation *derivation = file.view->owner;
-    struct job job;
+    struct node image = original_of(file);
+    const struct sample_ops *samples = image.view->ops->samples;
+    SCOPED_SHARD open = {0};
+    uint32_t member;
     struct cache_item *item;
-    TRY(job_for(derivation, original_of(file), &job, request));
-    TRY(derivation->ops->get(derivation, job.shard, job.image, &item, request));
+    TRY(samples->open(image, &open, &member, request));
+    if (samples->read_ahead)
+        samples->read_ahead(image, &open, request);
+    TRY(derivation->ops->get(derivation, open.shard, member, &item, request));
     reading_lend(reading, item->value, derivation->size, item);
     if (reading->offset)
         return 0;
-    struct node image = original_of(file);
-    if (image.view->ops->samples->note_read)
-        image.view->ops->samples->note_read(image);
-    work_ahead(derivation, image);
+    if (samples->note_read)
+        samples->note_read(image);
+    work_ahead(derivation, image, request->foresight);
     return 0;
 }
 

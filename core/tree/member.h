@@ -21,6 +21,10 @@ struct sample_ops {
 
     /* Optional. A reader has been given the start of a file derived from this one. */
     void (*note_read)(struct node file);
+
+    /* Optional. The file, whose shard is open, is about to be read for one that is derived from it.
+     */
+    void (*read_ahead)(struct node file, const struct open_shard *open, struct request *request);
 };
 
 /* For a view that has only directories, with samples somewhere below them. */

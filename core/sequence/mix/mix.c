@@ -84,8 +84,12 @@ static int locate(struct sequence *sequence, uint64_t position, struct sample_re
     } else {
         TRY(source_locate(source, draw.taken, &place, request));
     }
-    *sample = (struct sample_ref){source->split->shards[place.cursor.shard], place.cursor.example,
-                                  (uint32_t)draw.source, (uint32_t)place.cursor.shard, place.pass};
+    *sample = (struct sample_ref){source->split->shards[place.cursor.shard],
+                                  place.cursor.example,
+                                  (uint32_t)draw.source,
+                                  (uint32_t)place.cursor.shard,
+                                  place.pass,
+                                  place.window};
     return 0;
 }
 

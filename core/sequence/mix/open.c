@@ -9,6 +9,7 @@
 #include "sequence/mix/resume.h"
 #include "sequence/mix/settings.h"
 #include "sequence/mix/stream.h"
+#include "sequence/prefetch/prefetch.h"
 
 struct opening {
     struct shard_pool *pool;
@@ -270,7 +271,11 @@ int mix_open(struct shard_pool *pool, struct dataset *mounted, const struct mix_
         mix_free(STEAL(*mix));
         return result;
     }
-    double total = plan_total_weight(&(*mix)->plan);
+    const struct mix_plan *plan = &(*mix)->plan;
+    uint32_t lanes = (uint32_t)plan->lanes;
+    (*mix)->sequence.ahead = (struct sequence_ahead){
+        prefetcher_create(pool, plan->source_count, lanes), lanes, 1, plan_has_windows(plan)};
+    double total = plan_total_weight(plan);
     if (fabs(total - 1) > 1e-3)
         log_warning("the probabilities add up to %g, not 1; each is divided by that", total);
     return 0;

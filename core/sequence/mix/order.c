@@ -46,7 +46,7 @@ static uint64_t key_of(const struct pass *pass, enum purpose purpose, uint64_t r
 }
 
 /* Where sample `index` of a pass lies among its samples, as they are laid out shard after shard. */
-static uint64_t place_in_layout(const struct pass *pass, uint64_t index)
+static uint64_t place_in_layout(const struct pass *pass, uint64_t index, struct window_reach *reach)
 {
     uint64_t lanes = pass->plan->lanes, shuffle = pass->plan->shuffle;
     uint64_t run = index % lanes, step = index / lanes;
@@ -58,8 +58,11 @@ static uint64_t place_in_layout(const struct pass *pass, uint64_t index)
         return run_start + step;
     uint64_t window = step / shuffle, window_start = window * shuffle;
     uint64_t window_length = min_u64(shuffle, shortest + (run < longer_runs) - window_start);
-    return run_start + window_start +
-           permutation_at(key_of(pass, FOR_WINDOW, run, window), window_length, step % shuffle);
+    uint64_t place =
+        permutation_at(key_of(pass, FOR_WINDOW, run, window), window_length, step % shuffle);
+    *reach = (struct window_reach){(uint32_t)min_u64(place, UINT32_MAX),
+                                   (uint32_t)min_u64(window_length - 1 - place, UINT32_MAX)};
+    return run_start + window_start + place;
 }
 
 /* The samples of a shard that are in the pass, by their numbers in the source. */
@@ -120,7 +123,8 @@ int order_locate(struct order *order, size_t source_number, uint64_t number,
         number = (number - first_length) % total;
     }
     uint64_t sample;
-    TRY(find_in_layout(order, &pass, place_in_layout(&pass, number), &sample, request));
-    *place = (struct source_place){source_cursor_at(source, sample), pass.number};
+    struct window_reach window = {0, 0};
+    TRY(find_in_layout(order, &pass, place_in_layout(&pass, number, &window), &sample, request));
+    *place = (struct source_place){source_cursor_at(source, sample), pass.number, window};
     return 0;
 }

@@ -158,13 +158,13 @@ int source_locate(struct source *source, uint64_t taken, struct source_place *pl
     struct supply supply;
     TRY(source_supply_or_fail(source, taken, &supply, request));
     if (taken < supply.samples) {
-        *place = (struct source_place){find_after_cursor(source, taken), 0};
+        *place = (struct source_place){find_after_cursor(source, taken), .pass = 0};
         return 0;
     }
     uint64_t repeated = taken - supply.samples, samples = 1;
     TRY(count_again(source, repeated, &samples, request));
     *place = (struct source_place){find_in_pass(source, &source->again, repeated % samples),
-                                   1 + repeated / samples};
+                                   .pass = 1 + repeated / samples};
     return 0;
 }
 
@@ -175,7 +175,7 @@ int source_state(struct source *source, uint64_t taken, struct source_state *sta
     struct supply first, again;
     TRY(source_supply(source, taken, &first, request));
     state->has_run_out = state->is_at_end = first.then == SUPPLY_ENDS && taken >= first.samples;
-    struct source_place last = {source->cursor, 0};
+    struct source_place last = {source->cursor, .pass = 0};
     if (taken)
         TRY(source_locate(source, taken - 1, &last, request));
     else if (source->cursor.ahead)

@@ -6,6 +6,7 @@
 
 #include "dataset/split.h"
 #include "sequence/mix/plan.h"
+#include "sequence/sequence.h"
 
 struct source {
     size_t number;
@@ -38,6 +39,7 @@ int source_supply_or_fail(struct source *source, uint64_t taken, struct supply *
 struct source_place {
     struct mix_cursor cursor;
     uint64_t pass;
+    struct window_reach window;
 };
 
 /* The sample that follows `taken` others, in the source's own order. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "sequence/mix/counting.h"
 #include "sequence/mix/stream.h"
+#include "sequence/prefetch/prefetch.h"
 
 static int check_weights(const struct mix *mix, struct error *error)
 {
@@ -203,6 +204,7 @@ void mix_free(struct mix *mix)
 {
     if (!mix)
         return;
+    prefetcher_destroy(mix->sequence.ahead.prefetcher);
     schedule_destroy(mix->schedule);
     lanes_destroy(mix->lanes);
     census_destroy(mix->census);

@@ -10,18 +10,30 @@
 enum { BATCH_BLOCKS = 16, BATCH_BYTES = BATCH_BLOCKS * BLOCK_BYTES };
 _Static_assert(BLOCKS_PER_FILE % BATCH_BLOCKS == 0, "");
 
+enum {
+    ORDINARY_SHARE = 4,   /* a quarter of the memory */
+    SHORT_HOLE_BLOCKS = 2 /* cheaper to get again than to split a request for */
+};
+
 struct slot {
     struct cache_key key;
     uint64_t block;
     uint32_t next; /* in its bucket; slots count from 1 */
+    bool is_foreseen;
+    TAILQ_ENTRY(slot) link;
 };
 
-/* The oldest block makes way: what is read again and again stays in the kernel's cache anyway. */
+TAILQ_HEAD(slot_queue, slot);
+
+/*
+ * Of ordinary blocks the oldest makes way: what is read again and again stays in the kernel's cache
+ * anyway. Foreseen blocks go by their last use, and only when the others are down to their share.
+ */
 struct block_cache {
     struct block_files *files;
     pthread_mutex_t lock;
-    uint32_t slot_count;
-    uint64_t added;
+    uint32_t slot_count, used_count, foreseen_count;
+    struct slot_queue ordinary, foreseen;
     /* These three come with the first block. */
     struct slot *slots;
     uint32_t *buckets;
@@ -34,6 +46,8 @@ struct block_cache *block_cache_create(const char *cache_dir, uint64_t disk_byte
     struct block_cache *cache = xcalloc(1, sizeof *cache);
     cache->files = block_files_create(cache_dir, disk_bytes);
     cache->slot_count = (uint32_t)divide_up(memory_bytes, BLOCK_BYTES);
+    TAILQ_INIT(&cache->ordinary);
+    TAILQ_INIT(&cache->foreseen);
     pthread_mutex_init(&cache->lock, NULL);
     return cache;
 }
@@ -69,6 +83,16 @@ uint64_t block_cache_capacity(const struct block_cache *cache)
     return max_u64(on_disk - on_disk / 4, (uint64_t)cache->slot_count * BLOCK_BYTES);
 }
 
+uint64_t block_cache_size_for(uint64_t capacity)
+{
+    return capacity + divide_up(capacity, 3);
+}
+
+uint64_t block_cache_foreseen_memory(const struct block_cache *cache)
+{
+    return (uint64_t)(cache->slot_count - cache->slot_count / ORDINARY_SHARE) * BLOCK_BYTES;
+}
+
 struct block_usage block_cache_disk_usage(const struct block_cache *cache)
 {
     return block_files_usage(cache->files);
@@ -96,19 +120,51 @@ static char *memory_of(const struct block_cache *cache, uint32_t slot)
     return cache->memory + (size_t)(slot - 1) * BLOCK_BYTES;
 }
 
+static void dequeue(struct block_cache *cache, struct slot *slot)
+{
+    TAILQ_REMOVE(slot->is_foreseen ? &cache->foreseen : &cache->ordinary, slot, link);
+    cache->foreseen_count -= slot->is_foreseen;
+}
+
+static void enqueue(struct block_cache *cache, struct slot *slot, bool is_foreseen)
+{
+    struct slot_queue *queue = is_foreseen ? &cache->foreseen : &cache->ordinary;
+    TAILQ_INSERT_TAIL(queue, slot, link);
+    slot->is_foreseen = is_foreseen;
+    cache->foreseen_count += is_foreseen;
+}
+
+static void foresee(struct block_cache *cache, uint32_t number)
+{
+    dequeue(cache, &cache->slots[number]);
+    enqueue(cache, &cache->slots[number], true);
+}
+
+static uint32_t take_slot(struct block_cache *cache)
+{
+    if (cache->used_count < cache->slot_count)
+        return ++cache->used_count;
+    uint32_t ordinary_count = cache->slot_count - cache->foreseen_count;
+    bool is_ordinary = ordinary_count > cache->slot_count / ORDINARY_SHARE;
+    struct slot *slot = TAILQ_FIRST(is_ordinary ? &cache->ordinary : &cache->foreseen);
+    *find(cache, slot->key, slot->block) = slot->next;
+    dequeue(cache, slot);
+    return (uint32_t)(slot - cache->slots);
+}
+
 static void keep_in_memory(struct block_cache *cache, struct cache_key key, uint64_t first,
-                           size_t count, const char *blocks)
+                           size_t count, const char *blocks, bool is_foreseen)
 {
     for (size_t i = 0; i < count; i++) {
         LOCK_SCOPE(&cache->lock);
         uint32_t number = *find(cache, key, first + i);
         if (!number) {
-            number = (uint32_t)(cache->added % cache->slot_count) + 1;
-            struct slot *slot = &cache->slots[number];
-            if (cache->added++ >= cache->slot_count)
-                *find(cache, slot->key, slot->block) = slot->next;
-            *slot = (struct slot){.key = key, .block = first + i};
+            number = take_slot(cache);
+            cache->slots[number] = (struct slot){.key = key, .block = first + i};
             *find(cache, key, first + i) = number;
+            enqueue(cache, &cache->slots[number], is_foreseen);
+        } else if (is_foreseen) {
+            foresee(cache, number);
         }
         memcpy(memory_of(cache, number), blocks + i * BLOCK_BYTES, BLOCK_BYTES);
     }
@@ -128,9 +184,12 @@ static bool read_from_memory(struct block_cache *cache, struct cache_key key, st
 {
     LOCK_SCOPE(&cache->lock);
     uint32_t slot = *find(cache, key, wanted->offset / BLOCK_BYTES);
-    if (slot)
-        supply(wanted, memory_of(cache, slot), BLOCK_BYTES, block_floor(wanted->offset));
-    return slot;
+    if (!slot)
+        return false;
+    supply(wanted, memory_of(cache, slot), BLOCK_BYTES, block_floor(wanted->offset));
+    if (cache->slots[slot].is_foreseen)
+        foresee(cache, slot);
+    return true;
 }
 
 static bool read_from_disk(struct block_cache *cache, struct cache_key key, struct wanted *wanted)
@@ -142,8 +201,8 @@ static bool read_from_disk(struct block_cache *cache, struct cache_key key, stru
     count = block_files_read(cache->files, key, first, count, blocks);
     supply(wanted, blocks, count * BLOCK_BYTES, first * BLOCK_BYTES);
     if (count) { /* only the ends can hold something for the next read */
-        keep_in_memory(cache, key, first, 1, blocks);
-        keep_in_memory(cache, key, first + count - 1, 1, blocks + (count - 1) * BLOCK_BYTES);
+        keep_in_memory(cache, key, first, 1, blocks, false);
+        keep_in_memory(cache, key, first + count - 1, 1, blocks + (count - 1) * BLOCK_BYTES, false);
     }
     return count;
 }
@@ -158,18 +217,39 @@ bool block_cache_read(struct block_cache *cache, struct cache_key key, struct wa
     return true;
 }
 
-struct range block_cache_missing(struct block_cache *cache, struct cache_key key,
-                                 struct range range)
+/* How many blocks from `first` on, and before `end`, lie in one file. */
+static uint64_t count_in_file(uint64_t first, uint64_t end)
+{
+    return min_u64(end - first, BLOCKS_PER_FILE - first % BLOCKS_PER_FILE);
+}
+
+static bool probe_memory(struct block_cache *cache, struct cache_key key, uint64_t first,
+                         uint64_t count, bool *present)
+{
+    LOCK_SCOPE(&cache->lock);
+    bool has_all = true;
+    for (uint64_t i = 0; i < count; i++) {
+        present[i] = *find(cache, key, first + i);
+        has_all = has_all && present[i];
+    }
+    return has_all;
+}
+
+/* From the first missing block to the last one before a hole of more than `longest_hole`. */
+static struct range find_missing(struct block_cache *cache, struct cache_key key,
+                                 struct range range, uint64_t longest_hole)
 {
     struct range missing = {0, 0};
     uint64_t end = divide_up(range.end, BLOCK_BYTES);
     for (uint64_t first = range.start / BLOCK_BYTES, count; first < end; first += count) {
-        bool present[BLOCKS_PER_FILE] = {false};
-        count = min_u64(end - first, BLOCKS_PER_FILE - first % BLOCKS_PER_FILE);
-        block_files_probe(cache->files, key, first, count, present);
-        LOCK_SCOPE(&cache->lock);
+        bool present[BLOCKS_PER_FILE];
+        count = count_in_file(first, end);
+        if (!probe_memory(cache, key, first, count, present))
+            block_files_probe(cache->files, key, first, count, present);
         for (uint64_t i = 0; i < count; i++) {
-            if (present[i] || *find(cache, key, first + i))
+            if (missing.end && first + i - missing.end / BLOCK_BYTES > longest_hole)
+                return missing;
+            if (present[i])
                 continue;
             if (!missing.end)
                 missing.start = (first + i) * BLOCK_BYTES;
@@ -179,12 +259,41 @@ struct range block_cache_missing(struct block_cache *cache, struct cache_key key
     return missing;
 }
 
+struct range block_cache_missing(struct block_cache *cache, struct cache_key key,
+                                 struct range range)
+{
+    return find_missing(cache, key, range, UINT64_MAX);
+}
+
+struct range block_cache_first_gap(struct block_cache *cache, struct cache_key key,
+                                   struct range range)
+{
+    return find_missing(cache, key, range, SHORT_HOLE_BLOCKS);
+}
+
+void block_cache_foresee(struct block_cache *cache, struct cache_key key, struct range range)
+{
+    uint64_t end = divide_up(range.end, BLOCK_BYTES);
+    for (uint64_t first = range.start / BLOCK_BYTES, count; first < end; first += count) {
+        count = count_in_file(first, end);
+        block_files_touch(cache->files, key, first);
+        LOCK_SCOPE(&cache->lock);
+        for (uint64_t i = 0; i < count; i++) {
+            uint32_t number = *find(cache, key, first + i);
+            if (number)
+                foresee(cache, number);
+        }
+    }
+}
+
 static void keep_batch(struct block_writer *writer, size_t count)
 {
     uint64_t first = (writer->position - writer->held) / BLOCK_BYTES;
-    keep_in_memory(writer->cache, writer->key, first, count, writer->batch);
+    bool is_spare = writer->position <= writer->foreseen_from;
+    keep_in_memory(writer->cache, writer->key, first, count, writer->batch,
+                   writer->is_foreseen && !is_spare);
     if (writer->to_disk && count)
-        block_files_write(writer->cache->files, writer->key, first, count, writer->batch);
+        block_files_write(writer->cache->files, writer->key, first, count, writer->batch, is_spare);
     writer->held = 0;
 }
 

@@ -19,6 +19,12 @@ struct cache_key block_key_random(void);
 /* The largest object that could stay whole. */
 uint64_t block_cache_capacity(const struct block_cache *cache);
 
+/* The --cache-size that gives that capacity. */
+uint64_t block_cache_size_for(uint64_t capacity);
+
+/* How much memory is sure to be there for foreseen blocks, which others cannot push out. */
+uint64_t block_cache_foreseen_memory(const struct block_cache *cache);
+
 struct block_usage block_cache_disk_usage(const struct block_cache *cache);
 
 /* What a reader still lacks: `size` bytes from `offset`, to go in `bytes`. */
@@ -36,6 +42,13 @@ bool block_cache_read(struct block_cache *cache, struct cache_key key, struct wa
 struct range block_cache_missing(struct block_cache *cache, struct cache_key key,
                                  struct range range);
 
+/* The first run of blocks in `range` that seem to be missing, through short holes. May be empty. */
+struct range block_cache_first_gap(struct block_cache *cache, struct cache_key key,
+                                   struct range range);
+
+/* Marks what is there of `range` as foreseen: a reader is known to want it soon. */
+void block_cache_foresee(struct block_cache *cache, struct cache_key key, struct range range);
+
 /* A whole small object. Recalling appends it to `out`, or returns false. */
 void block_cache_remember(struct block_cache *cache, struct cache_key key, const void *bytes,
                           size_t size);
@@ -43,7 +56,8 @@ bool block_cache_recall(struct block_cache *cache, struct cache_key key, struct 
 
 /*
  * Takes an object's bytes in order from `position` on. It supplies `wanted` (may be NULL) as they
- * pass, so a reader makes progress however small the cache is. Set the first five fields.
+ * pass, so a reader makes progress however small the cache is. Set the first five fields, and
+ * perhaps the next two.
  */
 struct block_writer {
     struct block_cache *cache;
@@ -51,6 +65,9 @@ struct block_writer {
     uint64_t position;
     bool to_disk;
     struct wanted *wanted;
+
+    bool is_foreseen;
+    uint64_t foreseen_from; /* what comes before only lies on the way, and is the first to go */
 
     char *batch;
     size_t held; /* bytes before `position` that are not in the cache yet */

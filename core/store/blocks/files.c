@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -18,7 +19,7 @@
 /* The suffix is the format's version: files of another are never opened, and age out. */
 #define SUFFIX ".blocks1"
 
-enum { TABLE_BYTES = 4096, PAUSE_SECONDS = 5 };
+enum { TABLE_BYTES = 4096, PAUSE_SECONDS = 5, SPARE_AGE_SECONDS = 600 };
 _Static_assert(BLOCKS_PER_FILE * sizeof(uint64_t) <= TABLE_BYTES, "");
 
 struct block_files {
@@ -121,6 +122,13 @@ void block_files_probe(struct block_files *files, struct cache_key key, uint64_t
             present[i] = present[i] || sums[i];
 }
 
+void block_files_touch(struct block_files *files, struct cache_key key, uint64_t block)
+{
+    SCOPED(file_close) int file = open_file(files, key, block, O_RDONLY);
+    if (file >= 0)
+        futimens(file, NULL);
+}
+
 static int prune(struct block_files *files, uint64_t max_bytes, struct error *error)
 {
     struct cache_dir_rule rule = {.max_bytes = max_bytes, .is_ours = block_files_owns_name};
@@ -174,7 +182,7 @@ static bool write_at(int file, const void *bytes, size_t size, uint64_t offset)
 }
 
 static int write_blocks(struct block_files *files, struct cache_key key, uint64_t first,
-                        size_t count, const char *blocks, struct error *error)
+                        size_t count, const char *blocks, bool is_spare, struct error *error)
 {
     uint64_t sums[BLOCKS_PER_FILE];
     for (size_t i = 0; i < count; i++)
@@ -186,18 +194,21 @@ static int write_blocks(struct block_files *files, struct cache_key key, uint64_
         !write_at(file, sums, count * sizeof *sums, sum_offset(first)))
         return FAIL_ERRNO(error, "%s: cannot write", files->directory);
     files->used += count * BLOCK_BYTES;
+    struct timespec aged = {.tv_sec = time(NULL) - SPARE_AGE_SECONDS};
+    if (is_spare)
+        futimens(file, (struct timespec[]){aged, aged});
     return 0;
 }
 
 void block_files_write(struct block_files *files, struct cache_key key, uint64_t first,
-                       size_t count, const void *blocks)
+                       size_t count, const void *blocks, bool is_spare)
 {
     uint64_t cost = count * BLOCK_BYTES + 2 * TABLE_BYTES; /* and the filesystem's own records */
     if (cost > block_files_capacity(files))
         return;
     struct error error;
     if (reserve(files, cost, &error) == 0 &&
-        write_blocks(files, key, first, count, blocks, &error) == 0)
+        write_blocks(files, key, first, count, blocks, is_spare, &error) == 0)
         return;
     files->paused_until = clock_seconds() + PAUSE_SECONDS;
     log_warning("%s; downloads and decompressed shards stay in memory only (see --cache-dir)",

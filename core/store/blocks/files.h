@@ -40,6 +40,9 @@ size_t block_files_read(struct block_files *files, struct cache_key key, uint64_
 void block_files_probe(struct block_files *files, struct cache_key key, uint64_t first,
                        size_t count, bool *present);
 
-/* Makes room first. A failure is a warning. */
+/* Counts the file that holds this block as just used. */
+void block_files_touch(struct block_files *files, struct cache_key key, uint64_t block);
+
+/* Makes room first. A failure is a warning. What `is_spare` goes before anything that is in use. */
 void block_files_write(struct block_files *files, struct cache_key key, uint64_t first,
-                       size_t count, const void *blocks);
+                       size_t count, const void *blocks, bool is_spare);

@@ -8,6 +8,9 @@
 enum {
     OUTPUT_BYTES = 128 << 10,
     LONG_SPAN = 8 << 20, /* between seek points; what is that costly to get again goes to disk */
+    PREFETCH_STEP = 1 << 20,
+    LAG_BYTES = 2 << 20, /* before a foreseen read: a read that was overtaken may want them */
+    INPUT_AHEAD_BYTES = 16 << 20,
 };
 
 struct compressed_store {
@@ -16,6 +19,12 @@ struct compressed_store {
     struct store *compressed;
     struct seek_table table;
     struct cache_key key;
+};
+
+/* One read. Its caller will go on to `goal`, so the input for that is fetched meanwhile. */
+struct demand {
+    struct wanted wanted;
+    uint64_t goal;
 };
 
 static bool span_is_long(const struct compressed_store *self, const struct seek_point *point)
@@ -37,6 +46,44 @@ static struct range compressed_range(const struct compressed_store *self,
     return range.end - range.start <= STORE_NEAR_BYTES ? range : (struct range){0, 0};
 }
 
+/* Where the input for the content before `goal` ends, if the rest of its span compresses evenly. */
+static uint64_t estimate_input_end(const struct compressed_store *self,
+                                   const struct decoder *decoder, uint64_t goal)
+{
+    struct seek_point from = *seek_table_find(&self->table, goal - 1);
+    const struct seek_point *next =
+        seek_table_next(&self->table, seek_table_find(&self->table, goal - 1));
+    uint64_t input_end = next ? next->compressed : self->compressed->size;
+    uint64_t content_end = next ? next->decompressed : self->store.size;
+    if (decoder->position > from.decompressed) {
+        from.decompressed = decoder->position;
+        from.compressed = decoder_compressed_position(decoder);
+    }
+    if (goal >= content_end || from.compressed >= input_end)
+        return input_end;
+    uint128 input = (uint128)(goal - from.decompressed) * (input_end - from.compressed);
+    return from.compressed + (uint64_t)(input / (content_end - from.decompressed));
+}
+
+/* Asks for the input that leads to `goal`, and for no more, as what follows may be another node's.
+ */
+static void fetch_input(struct compressed_store *self, struct decoder *decoder, uint64_t goal)
+{
+    uint64_t most = min_u64(INPUT_AHEAD_BYTES, block_cache_capacity(self->stores->blocks) / 64);
+    uint64_t loaded = decoder->loaded - decoder->loaded % SEEK_PIECE_BYTES;
+    uint64_t end =
+        divide_up(estimate_input_end(self, decoder, goal), SEEK_PIECE_BYTES) * SEEK_PIECE_BYTES;
+    decoder->near = (struct range){loaded, min_u64(end, loaded + PREFETCH_STEP)};
+    struct range range = {max_u64(loaded, decoder->requested), min_u64(end, loaded + most)};
+    if (range.start >= range.end || (range.end < end && range.end - range.start < most / 4))
+        return;
+    struct request passing; /* the input is needed once, so it is not foreseen */
+    request_init(&passing, true);
+    passing.cancelled = decoder->request->cancelled;
+    store_prefetch(self->compressed, range, &passing);
+    decoder->requested = range.end;
+}
+
 static int fail_to_fit(const struct compressed_store *self, uint64_t offset,
                        struct request *request)
 {
@@ -46,12 +93,14 @@ static int fail_to_fit(const struct compressed_store *self, uint64_t offset,
 }
 
 static int decode_until(struct compressed_store *self, struct decoder *decoder, uint64_t end,
-                        struct block_writer *writer)
+                        uint64_t goal, struct block_writer *writer)
 {
     struct output out = {.bytes = xmalloc(OUTPUT_BYTES)};
     enum decode_event event = DECODE_MORE;
     uint64_t start = writer->position = decoder->position;
     while (decoder->position < end && event < DECODE_END) {
+        if (writer->is_foreseen)
+            fetch_input(self, decoder, goal);
         out.size = 0;
         out.capacity = min_u64(OUTPUT_BYTES, end - decoder->position);
         event = decoder_pool_run(self->stores->decoders, decoder, &out);
@@ -67,7 +116,7 @@ static int decode_until(struct compressed_store *self, struct decoder *decoder, 
 
 /* Takes over `decoder`, and starts one at `point` if that is NULL. */
 static int decode(struct compressed_store *self, struct decoder *decoder,
-                  const struct seek_point *point, uint64_t end, struct wanted *wanted,
+                  const struct seek_point *point, uint64_t end, struct demand *demand,
                   struct request *request)
 {
     if (!decoder) {
@@ -79,10 +128,15 @@ static int decode(struct compressed_store *self, struct decoder *decoder,
     struct block_writer writer = {.cache = self->stores->blocks,
                                   .key = self->key,
                                   .to_disk = span_is_long(self, point),
-                                  .wanted = wanted};
+                                  .wanted = &demand->wanted};
+    if (request->foresight != FORESIGHT_NONE) {
+        writer.is_foreseen = true;
+        writer.foreseen_from = demand->wanted.offset - min_u64(demand->wanted.offset, LAG_BYTES);
+        writer.to_disk = writer.to_disk || request->foresight == FORESIGHT_FAR;
+    }
     decoder->request = request;
     decoder->near = compressed_range(self, point, end);
-    int result = decode_until(self, decoder, end, &writer);
+    int result = decode_until(self, decoder, end, max_u64(end, demand->goal), &writer);
     if (result || end == self->store.size)
         decoder_pool_free(self->stores->decoders, decoder);
     else
@@ -94,9 +148,10 @@ static int decode(struct compressed_store *self, struct decoder *decoder,
  * Decodes the blocks of `wanted`, or waits while another thread comes nearer to them. A failure is
  * not remembered, since the rest of the store may be sound.
  */
-static int advance(struct compressed_store *self, struct wanted *wanted, struct request *request)
+static int advance(struct compressed_store *self, struct demand *demand, struct request *request)
 {
     struct stores *stores = self->stores;
+    struct wanted *wanted = &demand->wanted;
     uint64_t offset = wanted->offset, start = block_floor(offset);
     uint64_t end = min_u64(block_ceiling(offset + wanted->size), self->store.size);
     const struct seek_point *point = seek_table_find(&self->table, start);
@@ -120,18 +175,41 @@ static int advance(struct compressed_store *self, struct wanted *wanted, struct 
     }
     CLAIM_SCOPE(&claim);
     claim_update(&claim, (struct range){decoder ? decoder->position : from, end});
-    return decode(self, decoder, point, end, wanted, request);
+    return decode(self, decoder, point, end, demand, request);
+}
+
+static int supply(struct compressed_store *self, struct demand demand, struct request *request)
+{
+    while (!block_cache_read(self->stores->blocks, self->key, &demand.wanted, request->may_block)) {
+        if (!request->may_block)
+            return -EWOULDBLOCK;
+        TRY(advance(self, &demand, request));
+    }
+    return 0;
 }
 
 static int compressed_read(struct store *store, void *bytes, size_t size, uint64_t offset,
                            struct request *request)
 {
     struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
-    struct wanted wanted = {bytes, size, offset};
-    while (!block_cache_read(self->stores->blocks, self->key, &wanted, request->may_block)) {
-        if (!request->may_block)
-            return -EWOULDBLOCK;
-        TRY(advance(self, &wanted, request));
+    return supply(self, (struct demand){{bytes, size, offset}, offset + size}, request);
+}
+
+/* In steps, so that a reader who waits for the start of the range need not wait for its end. */
+static int compressed_prefetch(struct store *store, struct range range, struct request *request)
+{
+    struct compressed_store *self = CONTAINER_OF(store, struct compressed_store, store);
+    struct block_cache *blocks = self->stores->blocks;
+    block_cache_foresee(blocks, self->key, range);
+    struct range lacking = block_cache_missing(blocks, self->key, range);
+    range = (struct range){lacking.start, min_u64(lacking.end, range.end)};
+    SCOPED_FREE char *room = xmalloc(min_u64(range.end - range.start, PREFETCH_STEP));
+    for (uint64_t start = range.start, end; start < range.end; start = end) {
+        end = min_u64(start - start % PREFETCH_STEP + PREFETCH_STEP, range.end);
+        struct range step = {start, end}, missing = block_cache_missing(blocks, self->key, step);
+        struct wanted wanted = {room, min_u64(missing.end, end) - missing.start, missing.start};
+        TRY(supply(self, (struct demand){wanted, range.end}, request));
+        block_cache_foresee(blocks, self->key, step);
     }
     return 0;
 }
@@ -143,7 +221,8 @@ static void compressed_close(struct store *store)
     free(self);
 }
 
-static const struct store_ops compressed_ops = {.read = compressed_read, .close = compressed_close};
+static const struct store_ops compressed_ops = {
+    .read = compressed_read, .close = compressed_close, .prefetch = compressed_prefetch};
 
 int compressed_store_open(struct stores *stores, struct store *compressed, const void *table,
                           size_t size, struct store **store, struct error *error)

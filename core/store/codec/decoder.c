@@ -99,10 +99,12 @@ bool decoder_fill(struct decoder *decoder)
     size_t skip = decoder->loaded % SEEK_PIECE_BYTES;
     uint64_t start = decoder->loaded - skip;
     size_t size = min_u64(SEEK_PIECE_BYTES, decoder->compressed->size - start);
-    bool is_near = start >= decoder->near.start && start < decoder->near.end;
+    struct range near = decoder->near;
+    if (start < near.start || start >= near.end)
+        near = decoder->request->foresight ? (struct range){start, start + size}
+                                           : store_scan_range(start, size);
     decoder->failure =
-        store_read_near(decoder->compressed, decoder->piece, size, start,
-                        is_near ? decoder->near : store_scan_range(start, size), decoder->request);
+        store_read_near(decoder->compressed, decoder->piece, size, start, near, decoder->request);
     if (!decoder->failure)
         decoder->failure = check_piece(decoder, start, size);
     if (decoder->failure)

@@ -281,18 +281,26 @@ int download_wanted(struct remote_object *object, struct wanted *wanted, struct 
 
 void download_ahead(struct remote_object *object, struct range range, struct request *request)
 {
-    struct download download = {.object = object};
-    struct claim *claim = &download.claim;
     struct request hurried;
     request_init(&hurried, false);
-    range = block_cache_missing(object->stores->blocks, object->key, range);
+    range.start = block_floor(range.start);
     range.end = min_u64(range.end, object->store.size);
-    for (; range.start < range.end; range.start += BLOCK_BYTES) {
+    while (range.start < range.end) {
+        struct download download = {.object = object};
+        struct claim *claim = &download.claim;
         int result =
             claim_part(object->stores->claims, claim, object->key, range, range.start, &hurried);
-        if (result == 0)
-            claim_end(claim, transfer(&download, claim->range, request), request);
-        if (result != -EWOULDBLOCK)
+        if (result == -EWOULDBLOCK) {
+            range.start += BLOCK_BYTES;
+            continue;
+        }
+        if (result)
+            return;
+        struct range gap = block_cache_first_gap(object->stores->blocks, object->key, claim->range);
+        gap.end = min_u64(gap.end, claim->range.end);
+        range.start = gap.end ? gap.end : claim->range.end;
+        claim_update(claim, gap);
+        if (claim_end(claim, gap.end ? transfer(&download, gap, request) : 0, request))
             return;
     }
 }

@@ -7,17 +7,20 @@
 #include "store/http/download.h"
 #include "store/transport.h"
 
-enum { OBJECTS_AT_ONCE = 16 };
+enum { OBJECTS_AT_ONCE = 16, PIECE_BYTES = 1 << 20 };
 
 struct job {
     struct remote_object *object;
     struct range range;
+    bool is_foreseen;
 };
 
 static void run_job(const void *argument, struct request *request)
 {
     const struct job *job = argument;
     download_ahead(job->object, job->range, request);
+    if (job->is_foreseen)
+        block_cache_foresee(job->object->stores->blocks, job->object->key, job->range);
 }
 
 static void read_ahead(struct remote_object *object, struct range near)
@@ -27,7 +30,7 @@ static void read_ahead(struct remote_object *object, struct range near)
     struct readahead_plan plan = readahead_note(&stores->readahead, object, near, budget);
     uint64_t end = min_u64(plan.range.end, object->store.size);
     for (uint64_t start = plan.range.start; start < end; start += plan.piece) {
-        struct job job = {object, {start, min_u64(start + plan.piece, end)}};
+        struct job job = {object, {start, min_u64(start + plan.piece, end)}, false};
         ahead_submit(stores->ahead, run_job, &job, sizeof job);
     }
 }
@@ -40,13 +43,36 @@ static int remote_read_near(struct store *store, void *bytes, size_t size, uint6
     if (!block_cache_read(object->stores->blocks, object->key, &wanted, false) &&
         !request->may_block)
         return -EWOULDBLOCK;
-    if (!object->ignores_ranges)
+    if (!object->ignores_ranges && request->foresight == FORESIGHT_NONE)
         read_ahead(object, near);
     return download_wanted(object, &wanted, near, request);
 }
 
+static int remote_prefetch(struct store *store, struct range range, struct request *request)
+{
+    struct remote_object *object = CONTAINER_OF(store, struct remote_object, store);
+    struct stores *stores = object->stores;
+    bool is_foreseen = request->foresight != FORESIGHT_NONE;
+    if (is_foreseen)
+        block_cache_foresee(stores->blocks, object->key, range);
+    while (!object->ignores_ranges && range.start < range.end) {
+        struct range gap = block_cache_first_gap(stores->blocks, object->key, range);
+        if (!gap.end)
+            break;
+        uint64_t pieces = max_u64((gap.end - gap.start) / PIECE_BYTES, 1);
+        uint64_t piece = block_ceiling(divide_up(gap.end - gap.start, pieces));
+        for (uint64_t start = gap.start; start < gap.end; start += piece) {
+            struct job job = {object, {start, min_u64(start + piece, gap.end)}, is_foreseen};
+            ahead_submit(stores->ahead, run_job, &job, sizeof job);
+        }
+        range.start = gap.end;
+    }
+    return 0;
+}
+
 /* All who open an object share one store, which holds no descriptor and needs no closing. */
-static const struct store_ops remote_ops = {.read_near = remote_read_near};
+static const struct store_ops remote_ops = {.read_near = remote_read_near,
+                                            .prefetch = remote_prefetch};
 
 struct opening {
     struct stores *stores;

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 
 /* How many shards one batch indexes side by side. They mostly wait for a disk or a server. */
-enum { OPENING_THREADS = 8 };
+enum { OPENING_THREADS = 16 };
 
 struct batch {
     struct sample_ref *samples;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "sequence/prefetch/prefetch.h"
 #include "tree/mixed/tar_header.h"
 
 enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 64 << 20 };
@@ -18,6 +19,7 @@ struct piece {
 
 struct layout {
     bool is_tar;
+    bool is_costly; /* to read */
     struct piece *pieces;
     size_t count, capacity;
     uint64_t end; /* of the last piece */
@@ -45,6 +47,7 @@ static int add_sample(void *context, const struct batch_sample *sample, struct r
                     "%s: the tar that holds position %" PRIu64 " would have over %d members; read "
                     "by-index instead",
                     shard_name(sample->open.shard), sample->position, LIMIT_MEMBERS);
+    layout->is_costly = layout->is_costly || shard_cost(&sample->open) != SHARD_CHEAP;
     for (uint32_t member = members.first; member < members.first + members.count; member++) {
         struct shard_member resolved;
         TRY(shard_resolve(&sample->open, member, &resolved, request));
@@ -139,6 +142,18 @@ static int compare_pieces(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
+static void read_ahead(struct pack pack, const struct layout *layout, size_t first, size_t count,
+                       struct request *request)
+{
+    struct batching batching = pack.batches->batching;
+    struct sequence_read read = {
+        .positions = {layout->pieces[first].position,
+                      layout->pieces[first + count - 1].position + 1},
+        .interleaved = batching.workers > 1 ? (uint64_t)batching.workers * batching.batch_size : 0,
+        .is_costly = layout->is_costly};
+    prefetch_note_read(pack.batches->sequence, read, request);
+}
+
 /* Shard by shard, since the samples that a mix takes from one lie side by side in it. */
 static int put_pieces(struct pack pack, const struct layout *layout, const struct reading *window,
                       struct request *request)
@@ -146,6 +161,7 @@ static int put_pieces(struct pack pack, const struct layout *layout, const struc
     size_t first = SEARCH(i, layout->count, layout->pieces[i].start <= window->offset) - 1;
     size_t count =
         SEARCH(i, layout->count, layout->pieces[i].start < window->offset + window->size) - first;
+    read_ahead(pack, layout, first, count, request);
     SCOPED_FREE struct piece *pieces = xcalloc(count, sizeof *pieces);
     SCOPED_FREE struct member_part *parts = xcalloc(count, sizeof *parts);
     memcpy(pieces, layout->pieces + first, count * sizeof *pieces);
