@@ -122,6 +122,7 @@ hf_sources() {
     }
     same "$(after "$cursor")" "a/0/3 a/0/4 a/1/0 a/1/1 a/1/2 a/1/3"
     same "$(after "{examples_iterable: $rebatched, epoch: 0}")" "a/1/2 a/1/3"
+    same "$(after "{data: [$cursor], rng_state: 1}")" "$(after "$cursor")"
     same "$(after "{dataset_state: {examples_iterable: $rebatched, epoch: 0}}")" "a/1/2 a/1/3"
 }
 

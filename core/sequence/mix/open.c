@@ -117,7 +117,9 @@ static int make_plan(struct opening *opening, struct error *error)
         return FAIL(error, EINVAL, "%zu sources are too many: a mix takes at most %d", count,
                     MIX_MAX_SOURCES);
 
-    if (settings->resume && !plan->has_weights)
+    if (plan->source_count == 1 && !plan->has_weights)
+        plan->sources[0].weight = 1;
+    else if (settings->resume && !plan->has_weights)
         return FAIL(error, EUSAGE,
                     "%s holds no probabilities; give those of the run that saved it with "
                     "--probabilities, and its stop rule with --stop",

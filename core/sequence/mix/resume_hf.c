@@ -177,9 +177,8 @@ static int read_single(const struct resume_reader *reading, const cJSON *state,
                        struct mix_plan *plan)
 {
     plan_add_sources(plan, 1);
-    plan->sources[0].weight = 1;
     plan->generator = generator_from_seed(0);
-    plan->has_weights = plan->has_generator = true;
+    plan->has_generator = true;
     return resume_hf_read_cursor(reading, state, &plan->sources[0]);
 }
 
