@@ -19,3 +19,6 @@ def test_recipe(shardfs, mount, tmp_path, monkeypatch, recipe):
     exec(recipe, names)
     streamed = len(list(point.glob("mixed/by-index/*/*.jpg")))
     assert sum(1 for _ in names["dataset"]) == (streamed if "mixed" in recipe else 240)
+    if "loader" in names:
+        keys = [int(sample["__key__"]) for batch in names["loader"] for sample in batch]
+        assert keys == list(range(streamed))

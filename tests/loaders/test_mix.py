@@ -151,6 +151,34 @@ def test_hugging_face_json(mount, sources, workers):
     check_loader(dataset, workers, lambda row: tuple(row["place"]), origins(mixed))
 
 
+@pytest.mark.parametrize(
+    ("share", "length", "batch"),
+    [
+        ("", 7001, 64),  # two rounds of files, and a third that only one worker has
+        ("", 3500, 100),  # the second round has fewer batches than two for each worker
+        ("", 70, 64),  # the third worker gets no file
+        ("rank/1-of-2", 6801, 7),
+    ],
+)
+@pytest.mark.parametrize("reader", ["webdataset", "hugging face tars", "hugging face json"])
+def test_three_workers_give_the_streams_order(mount, sources, reader, share, length, batch):
+    kind = "jsonl" if reader.endswith("json") else "tar"
+    options = [*sources[kind].options("never"), "--length", length, "--shuffle", 50, "--lanes", 2]
+    stream = mount(*options) / "mixed" / share
+    files = sorted((stream / f"workers/3-by-{batch}").glob(f"*/*.{kind}"))
+    if reader == "webdataset":
+        names = list(map(str, files))
+        dataset = webdataset.WebDataset(names, shardshuffle=False, empty_check=False).decode()
+    else:
+        dataset = load(files)
+    loader = DataLoader(
+        dataset, batch, num_workers=3, collate_fn=places_from, multiprocessing_context="fork"
+    )
+    expected = origins(stream)
+    assert len(expected) == (length // 2 if share else length)
+    assert list(loader) == [expected[at : at + batch] for at in range(0, len(expected), batch)]
+
+
 def turning_points(stream):
     """Checkpoints at the ends of the stream, of a batch of draws, of a shard and of a source."""
     ends = [(0, 0, 699), (0, 1, 0), (0, 2, 499), (1, 1, 349)]
