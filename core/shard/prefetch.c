@@ -1,7 +1,7 @@
 /* Brings samples into the block cache before they are read. */
 #include "shard/state.h"
 
-enum { JOINED_GAP_BYTES = 32 << 10 };
+enum { JOINED_GAP_BYTES = 32 << 10, MEASURED_ROWS = 256, USUAL_RATIO = 3 };
 
 static struct format_reader *reader_of(const struct open_shard *open)
 {
@@ -20,7 +20,20 @@ enum shard_cost shard_cost(const struct open_shard *open)
 
 uint64_t shard_sample_bytes(const struct open_shard *open)
 {
-    return divide_up(reader_of(open)->store->size, open->index->sample_count);
+    struct format_reader *reader = reader_of(open);
+    uint64_t count = open->index->sample_count, stored = divide_up(reader->store->size, count);
+    if (reader->format->is_in_place)
+        return stored;
+    struct request glance;
+    request_init(&glance, false);
+    uint64_t total = 0;
+    for (uint64_t i = 0; i < MEASURED_ROWS; i++) {
+        struct range span;
+        if (reader->format->resolve(reader, (uint32_t)(i * count / MEASURED_ROWS), &span, &glance))
+            return USUAL_RATIO * stored;
+        total += span.end - span.start;
+    }
+    return divide_up(total, MEASURED_ROWS);
 }
 
 /* With what a check reads on either side of it. Empty if it is sparse or huge. */

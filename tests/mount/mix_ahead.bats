@@ -97,6 +97,17 @@ has_downloaded() {
     eventually has_downloaded m $(($(wc -c <corpus/0.tar) / 2))
 }
 
+has_made_runs() {
+    (($(shardfs status m --json | jq '.caches[] | select(.name == "Parquet rows").misses') >= $1))
+}
+
+@test "Parquet rows are made ahead" {
+    mount_at m --source "$DATA/parquet/long.parquet" --index-dir "$DATA/parquet/details-v1"
+    cat m/mixed/jsonl/mixed-000000{0,1}.jsonl >/dev/null # within the first run of 4,096 rows
+    eventually has_made_runs 3
+    same "$(tail -n 1 m/mixed/jsonl/mixed-0000009.jsonl)" '{"n":9999,"list":[9999,9999,9999]}'
+}
+
 @test "a reader that jumps about gets only what it asks for" {
     node m plain
     ls -l m/mixed/jsonl >/dev/null

@@ -296,3 +296,28 @@ int chunk_find_row(const struct chunk *chunk, uint32_t row, uint32_t *number,
     *place = search.found;
     return 0;
 }
+
+int parquet_fetch_pages(struct parquet_shard *shard, uint32_t group, struct range rows,
+                        struct request *request)
+{
+    struct request passing; /* pages are needed once, so they are not foreseen */
+    request_init(&passing, true);
+    passing.cancelled = request->cancelled;
+    struct store *store = shard->reader->store;
+    struct range all = {shard->groups[group].start, shard->groups[group].end}, joined = {0, 0};
+    if (all.end - all.start <= SMALL_GROUP_BYTES)
+        return store_prefetch(store, all, &passing);
+    for (size_t i = 0; i < shard->page_count; i++) {
+        const struct index_page *page = &shard->pages[i];
+        bool has_rows = page->first_row < rows.end && page->end_row > rows.start;
+        if (page->offset < all.start || page->offset >= all.end ||
+            !(has_rows || page->flags & INDEX_PAGE_DICTIONARY))
+            continue;
+        if (page->offset != joined.end) {
+            TRY(store_prefetch(store, joined, &passing));
+            joined.start = page->offset;
+        }
+        joined.end = page->offset + page->size;
+    }
+    return store_prefetch(store, joined, &passing);
+}

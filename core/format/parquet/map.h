@@ -46,3 +46,8 @@ int chunk_find_row(const struct chunk *chunk, uint32_t row, uint32_t *number,
  */
 int chunk_get_page(const struct chunk *chunk, const struct index_page *place,
                    struct cache_item **item, bool *is_repeat, struct request *request);
+
+/* Starts to download the pages that hold these rows of one group, as far as their places are known.
+ */
+int parquet_fetch_pages(struct parquet_shard *shard, uint32_t group, struct range rows,
+                        struct request *request);

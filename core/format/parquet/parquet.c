@@ -138,6 +138,11 @@ static int read_row(struct format_reader *reader, uint32_t row, void *bytes, siz
     return parquet_row_read(reader->state, row, bytes, size, position, request);
 }
 
+static int prefetch(struct format_reader *reader, struct range rows, struct request *request)
+{
+    return parquet_rows_prefetch(reader->state, rows, request);
+}
+
 /* The footer says where everything lies, so it is the only check. */
 static struct range footer_of(const struct index *index, uint32_t check)
 {
@@ -162,6 +167,7 @@ const struct format FORMAT_PARQUET = {
     .open = open_shard,
     .resolve = resolve,
     .read = read_row,
+    .prefetch = prefetch,
     .has_one_check = true,
     .hashed_range = footer_of,
 };

@@ -103,9 +103,12 @@ static int add_rows(const struct making *making, struct run *run, bool is_new,
 
 static int make_text(const struct making *making, struct run *run, bool is_new)
 {
+    enum foresight foresight = making->records->request->foresight;
     struct block_writer writer = {.cache = making->records->shard->shared->blocks,
                                   .key = run->text,
-                                  .to_disk = making->to_disk || !is_new};
+                                  .to_disk =
+                                      making->to_disk || !is_new || foresight == FORESIGHT_FAR,
+                                  .is_foreseen = foresight != FORESIGHT_NONE};
     int result = add_rows(making, run, is_new, &writer);
     block_writer_finish(&writer, result == 0);
     return result;
@@ -146,13 +149,13 @@ static bool read_text(const struct making *making, const struct run *run)
 static int keep_run(struct making *making)
 {
     SCOPED_ITEM item = NULL;
-    making->to_disk = true;
     TRY(get_run(making, &item, making->records->request));
     struct run *run = item->value;
     struct range text = {0, run->starts[making->end_row - making->first_row]};
-    struct range missing =
-        block_cache_missing(making->records->shard->shared->blocks, run->text, text);
-    return missing.end ? make_text(making, run, false) : 0;
+    struct block_cache *blocks = making->records->shard->shared->blocks;
+    if (making->records->request->foresight != FORESIGHT_NONE)
+        block_cache_foresee(blocks, run->text, text);
+    return block_cache_missing(blocks, run->text, text).end ? make_text(making, run, false) : 0;
 }
 
 /*
@@ -169,6 +172,7 @@ static void keep_rows_of_repeated_page(struct records *records, uint32_t row)
         max_u64(max_u64(repeat.rows.start, row - min_u64(row, reach)), group->first_row);
     while (next < end) {
         struct making making = run_around(records, (uint32_t)next);
+        making.to_disk = true;
         if (keep_run(&making))
             return;
         next = making.end_row;
@@ -238,5 +242,37 @@ int parquet_row_read(struct parquet_shard *shard, uint32_t row, void *bytes, siz
     TRY(serve_row(shard, row, &wanted, &row_size, request));
     if (!range_fits(offset, size, row_size))
         return fail_changed(&(struct records){.shard = shard, .request = request}, row);
+    return 0;
+}
+
+static struct range rows_in_group(const struct parquet_shard *shard, struct range rows)
+{
+    const struct index_row_group *group = &shard->groups[parquet_group_of(shard, rows.start)];
+    return (struct range){rows.start, min_u64(rows.end, group[1].first_row)};
+}
+
+/* Keeps the run of `*row`, and moves that past it. */
+static int prefetch_run(struct parquet_shard *shard, uint64_t *row, struct request *request)
+{
+    struct records records = {
+        .shard = shard, .group = parquet_group_of(shard, *row), .request = request};
+    struct making making = run_around(&records, *row);
+    struct claim turn;
+    TRY(claim_whole(shard->shared->turns, &turn, key_of(&making), request));
+    CLAIM_SCOPE(&turn);
+    int result = keep_run(&making);
+    records_close(&records);
+    *row = making.end_row;
+    return result;
+}
+
+int parquet_rows_prefetch(struct parquet_shard *shard, struct range rows, struct request *request)
+{
+    for (struct range rest = rows, part; rest.start < rest.end; rest.start = part.end) {
+        part = rows_in_group(shard, rest);
+        TRY(parquet_fetch_pages(shard, parquet_group_of(shard, part.start), part, request));
+    }
+    for (uint64_t row = rows.start; row < rows.end;)
+        TRY(prefetch_run(shard, &row, request));
     return 0;
 }
