@@ -81,7 +81,7 @@ has_downloaded() {
         before=$(counter m bytes_downloaded)
         # shellcheck disable=SC2086 # it may be a pattern
         cat m/mixed/rank/$view >/dev/null
-        eventually has_downloaded m $((before + $(bytes_of plain) / 4 * 9 / 10))
+        eventually has_downloaded m $((before + $(bytes_of plain) * 9 / 40))
     done
 }
 

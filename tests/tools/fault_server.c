@@ -221,6 +221,8 @@ static bool send_file(const struct exchange *exchange, int file, const struct st
         buffer_append_text(&reply, "Connection: close\r\n\r\n");
     else
         buffer_printf(&reply, "Content-Length: %" PRIu64 "\r\n\r\n", end - first);
+    if (exchange->head[0] == 'H') /* HEAD, which the benchmarks' peers send */
+        end = first;
     note(exchange, range ? 206 : 200, first, end - first);
     return send_text(exchange, &reply) && send_body(exchange, file, first, end - first) &&
            !rule(exchange, "no-length");
@@ -262,7 +264,8 @@ static bool read_head(struct exchange *exchange)
             break;
         exchange->head[size += (size_t)got] = '\0';
         if (strstr(exchange->head, "\r\n\r\n"))
-            return sscanf(exchange->head, "GET %1023s", exchange->path) == 1;
+            return sscanf(exchange->head, "GET %1023s", exchange->path) == 1 ||
+                   sscanf(exchange->head, "HEAD %1023s", exchange->path) == 1;
     }
     return false;
 }
