@@ -28,10 +28,6 @@ uint32_t index_writer_string(struct index_writer *writer, const char *text, size
 void index_writer_damage_of(struct index_writer *writer, enum damage_kind kind, const char *format,
                             ...) PRINTF_LIKE(3, 4);
 
-/* Likewise, and leaves its kind unstated. */
-#define index_writer_damage(writer, ...) \
-    index_writer_damage_of(writer, DAMAGE_UNSTATED, __VA_ARGS__)
-
 /* The SECTION_LABELS code for a label as it stands in a shard; 0 if it is empty or not text. */
 uint32_t index_writer_label(struct index_writer *writer, const char *bytes, size_t size);
 

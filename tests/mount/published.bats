@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Indexes in --index-dir, on real mounts.
+# shellcheck disable=SC2154 # serve sets $url
 
 load helpers
 load store

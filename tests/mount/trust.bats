@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # When a saved index may stand for a shard, and what happens when a shard is touched.
+# shellcheck disable=SC2154 # serve sets $url
 
 load helpers
 load store

@@ -140,7 +140,8 @@ void tar_name_entries(struct tar_listing *listing, struct tar_names *names,
         const char *path = tar_name(listing, member->path);
         if ((member->type == TAR_FILE || member->type == TAR_DIRECTORY) &&
             !add_path(&naming, path, (uint32_t)i, member->type == TAR_DIRECTORY)) {
-            index_writer_damage(writer, "%.200s: past the limit of 2,000,000 directories", path);
+            index_writer_damage_of(writer, DAMAGE_PAST_LIMIT,
+                                   "%.200s: past the limit of 2,000,000 directories", path);
             listing->count = i;
         }
     }

@@ -24,7 +24,7 @@ struct reader {
     struct request *request;
     int failure; /* of the store; it ends all reading */
 
-    char *window;
+    char window[LARGEST_WINDOW];
     uint64_t window_start;
     size_t window_size;
     uint64_t position;   /* where libarchive reads next */
@@ -409,21 +409,20 @@ static bool pass_corrupt_header(struct reader *reader)
 int tar_read(struct store *store, struct tar_listing *listing, struct index_writer *writer,
              struct request *request)
 {
-    struct reader reader = {.store = store,
-                            .listing = listing,
-                            .writer = writer,
-                            .request = request,
-                            .window = xmalloc(LARGEST_WINDOW)};
-    for (bool more = true; more && !reader.failure;) {
-        uint64_t start = reader.next;
-        enum step step = read_archive(&reader);
+    SCOPED_FREE struct reader *reader = xcalloc(1, sizeof *reader);
+    reader->store = store;
+    reader->listing = listing;
+    reader->writer = writer;
+    reader->request = request;
+    for (bool more = true; more && !reader->failure;) {
+        uint64_t start = reader->next;
+        enum step step = read_archive(reader);
         if (step == STEP_ZEROS)
-            more = pass_zeros(&reader, start);
+            more = pass_zeros(reader, start);
         else
-            more = step == STEP_CORRUPT && pass_corrupt_header(&reader);
+            more = step == STEP_CORRUPT && pass_corrupt_header(reader);
     }
-    free(reader.window);
-    return reader.failure;
+    return reader->failure;
 }
 
 void tar_listing_free(struct tar_listing *listing)
