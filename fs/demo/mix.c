@@ -173,13 +173,13 @@ static int write_sources(const char *directory, const struct mix_plan *plan, str
 static int write_without_fingerprints(const char *directory, const struct buffer *original,
                                       char **state, struct error *error)
 {
-    static const char name[] = "sources/resume.json";
+    static const char name[] = "sources/resume.json", other_key[] = "\"not_checked\"";
     SCOPED(buffer_free) struct buffer text = {0};
     buffer_append(&text, original->data, original->size);
     TRY(text_file_normalize(&text, *state, NULL, error));
     bool has_any = false;
     for (char *key = text.data; (key = strstr(key, "\"fingerprint\"")); has_any = true)
-        memcpy(key + 1, "not_checked", strlen("fingerprint"));
+        memcpy(key, other_key, sizeof other_key - 1);
     if (!has_any)
         return 0;
     free(*state);
