@@ -7,10 +7,11 @@
 #define LIMIT_JSON_VALUES 4000000              /* in one such file */
 #define LIMIT_SHARDS 1000000                   /* in one dataset, and from one pattern */
 #define LIMIT_SPLITS 10000
-#define LIMIT_MEMBERS 4000000                       /* in one tar */
-#define LIMIT_ROWS 100000000                        /* in one row shard */
-#define LIMIT_DIRECTORIES 2000000                   /* in one tar */
-#define LIMIT_PATTERN_BYTES 4096                    /* of one part of a pattern */
+#define LIMIT_CARD_VALUES 200000  /* names and paths in the configs of a README.md */
+#define LIMIT_MEMBERS 4000000     /* in one tar */
+#define LIMIT_ROWS 100000000      /* in one row shard */
+#define LIMIT_DIRECTORIES 2000000 /* in one tar */
+#define LIMIT_PATTERN_BYTES 4096  /* of one part of a pattern */
 #define LIMIT_NAME_POOL_BYTES (UINT64_C(256) << 20) /* all the names in one tar */
 #define LIMIT_MEMBER_BYTES (UINT64_C(1) << 40)
 #define LIMIT_PAGE_BYTES (UINT64_C(2) << 30) /* a Parquet page, once decoded */

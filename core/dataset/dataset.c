@@ -23,6 +23,7 @@ void dataset_free(struct dataset *dataset)
     free(dataset->name);
     free(dataset->manifest);
     free(dataset->directory);
+    free(dataset->config);
     free(dataset);
 }
 
@@ -55,4 +56,23 @@ int draft_add_shard(struct dataset_draft *draft, struct split *split, const char
                                sizeof *split->shards);
     split->shards[split->shard_count++] = shard_create(draft->pool, location, promised);
     return 0;
+}
+
+void draft_clear(struct dataset_draft *draft)
+{
+    draft_free(draft);
+    draft->dataset = xcalloc(1, sizeof *draft->dataset);
+    draft->split_capacity = draft->shard_count = 0;
+}
+
+static int compare_shards(const void *a, const void *b)
+{
+    return text_compare_natural(shard_location(*(struct shard *const *)a),
+                                shard_location(*(struct shard *const *)b));
+}
+
+void draft_sort_shards(struct split *split)
+{
+    qsort(split->shards, split->shard_count, sizeof *split->shards, compare_shards);
+    split->is_sorted_by_us = true;
 }

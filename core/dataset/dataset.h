@@ -7,13 +7,15 @@ struct dataset {
     char *name;
     char *manifest;  /* absolute, or a URL; NULL if the shards were found without one */
     char *directory; /* absolute, or a URL: where the names of shards start from */
+    char *config;    /* the one of its README.md that was read; or NULL */
     struct split *splits;
     size_t split_count;
 };
 
 /*
- * `text` is a manifest, a directory, a shard or a pattern, with an optional #SPLIT. If it is
- * relative, it is taken from `base` (NULL: the working directory). `shard_dir` may be NULL.
+ * `text` is a manifest, a directory, a shard or a pattern, with an optional #SPLIT. A directory
+ * also takes #CONFIG/ or #CONFIG/SPLIT, where an empty CONFIG means to go by files' names alone. If
+ * it is relative, it is taken from `base` (NULL: the working directory). `shard_dir` may be NULL.
  * Free the dataset after runtime_stop().
  */
 int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,

@@ -8,6 +8,8 @@ struct dataset_draft {
     struct shard_pool *pool;
     const char *shard_dir; /* absolute, or NULL */
     size_t split_capacity, shard_count;
+    const char *config, *split; /* as asked for after the #; each may be NULL */
+    bool has_layout;            /* a layout of `datasets` chose the shards */
 };
 
 struct dataset_draft draft_start(struct shard_pool *pool, const char *shard_dir);
@@ -21,3 +23,9 @@ static inline void draft_free(struct dataset_draft *draft)
 struct split *draft_split(struct dataset_draft *draft, const char *name);
 int draft_add_shard(struct dataset_draft *draft, struct split *split, const char *location,
                     uint64_t promised, struct error *error);
+
+/* Drops all that was found so far. */
+void draft_clear(struct dataset_draft *draft);
+
+/* Puts the shards of a split that has some into the natural order of their locations. */
+void draft_sort_shards(struct split *split);

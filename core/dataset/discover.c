@@ -7,8 +7,10 @@
 #include "base/log.h"
 #include "base/name_map.h"
 #include "base/text.h"
+#include "dataset/configs.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
+#include "dataset/series.h"
 #include "store/location.h"
 
 static const char *const MANIFEST_NAMES[] = {"_info.json", "info.json", "sizes.json"};
@@ -136,8 +138,41 @@ static bool is_shard_stats(const char *path, uint32_t kinds)
            name + strspn(name, "0123456789") == strrchr(name, '_');
 }
 
-static int add_found(struct dataset_draft *draft, const struct strings *paths,
-                     struct request *request)
+/* SPLIT for "data/SPLIT-00000-of-00294.parquet" just below the dataset's directory; or NULL. */
+static char *split_of_series(const struct dataset_draft *draft, const char *path)
+{
+    const char *relative = path + strlen(draft->dataset->directory);
+    relative += *relative == '/';
+    if (draft->config || !text_starts_with(relative, "data/") || !shard_name_is_known(path) ||
+        basename(relative) != relative + strlen("data/"))
+        return NULL;
+    return series_split(basename(relative));
+}
+
+static int add_missing_of_series(struct dataset_draft *draft, struct strings *paths, bool has_tars,
+                                 struct error *error)
+{
+    SCOPED(strings_free) struct strings members = {0};
+    const char *stray = NULL;
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        SCOPED_FREE char *split = split_of_series(draft, path);
+        if (!shard_name_is_known(path) || is_tar(path) != has_tars)
+            continue;
+        if (split)
+            strings_add(&members, xstrdup(path));
+        else if (!stray)
+            stray = path;
+    }
+    draft->has_layout = members.count > 0;
+    if (draft->has_layout && stray)
+        log_warning("%s: read with the shards in data/, though `datasets` leaves it out", stray);
+    TRY(series_find_missing(&members, "*", paths, error));
+    pattern_sort_names(paths, 0);
+    return 0;
+}
+
+static int add_found(struct dataset_draft *draft, struct strings *paths, struct request *request)
 {
     const char *directory = draft->dataset->directory, *left_out = NULL;
     SCOPED(name_map_free) struct name_map stems = {0};
@@ -146,8 +181,9 @@ static int add_found(struct dataset_draft *draft, const struct strings *paths,
         *kinds_of_stem(&stems, paths->items[i]) |= kind_of(paths->items[i]);
         has_tars |= is_tar(paths->items[i]);
     }
+    TRY(add_missing_of_series(draft, paths, has_tars, &request->error));
     for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i], *split;
+        const char *path = paths->items[i];
         uint32_t kinds = *kinds_of_stem(&stems, path), kind = kind_of(path);
         if (kind == HAS_STATS ? !has_tars || !is_shard_stats(path, kinds)
                               : has_tars && kind && kinds & HAS_STATS)
@@ -156,9 +192,17 @@ static int add_found(struct dataset_draft *draft, const struct strings *paths,
             left_out = left_out ? left_out : path;
             continue;
         }
-        TRY(split_of(path, path + strlen(directory), &split, &request->error));
+        SCOPED_FREE char *named = split_of_series(draft, path);
+        const char *split = named;
+        if (!split)
+            TRY(split_of(path, path + strlen(directory), &split, &request->error));
         TRY(manifest_add_file(draft, split, path, request));
+        if (draft->dataset->split_count > LIMIT_SPLITS)
+            return FAIL(&request->error, EFBIG, "%s: more than the limit of %d splits", directory,
+                        LIMIT_SPLITS);
     }
+    for (size_t i = 0; i < draft->dataset->split_count; i++)
+        draft->dataset->splits[i].is_sorted_by_us = true;
     if (left_out)
         log_warning("%s: row files among tars are taken for metadata and left out; to read them, "
                     "give a pattern or a manifest",
@@ -167,45 +211,59 @@ static int add_found(struct dataset_draft *draft, const struct strings *paths,
 }
 
 /* wids gives its manifests no fixed name. */
-static bool mentions_shardlist(struct stores *stores, const char *path, struct request *request)
+static int note_if_wids(struct stores *stores, const char *path, struct strings *manifests,
+                        struct request *request)
 {
     struct store *store;
-    if (store_open(stores, path, &store, request) != 0)
-        return false;
     char start[4096];
-    size_t size = min_u64(sizeof start, store->size), kept = 0;
-    bool was_read = store_read(store, start, size, 0, request) == 0;
-    store_close(store);
-    for (size_t i = 0; was_read && i < size; i++) /* without the zeros of UTF-16 */
+    size_t size = 0, kept = 0;
+    int result = store_open(stores, path, &store, request);
+    if (result == 0) {
+        size = min_u64(sizeof start, store->size);
+        result = store_read(store, start, size, 0, request);
+        store_close(store);
+    }
+    if (result) /* on a disk, it may be a directory or anything else that is named so */
+        return location_is_costly(path) && !store_is_absence(result) ? result : 0;
+    for (size_t i = 0; i < size; i++) /* without the zeros of UTF-16 */
         if (start[i])
             start[kept++] = start[i];
-    return memmem(start, kept, "\"shardlist\"", 11) || memmem(start, kept, "\"wids_version\"", 14);
+    if (memmem(start, kept, "\"shardlist\"", 11) || memmem(start, kept, "\"wids_version\"", 14))
+        strings_add(manifests, xstrdup(path));
+    return 0;
 }
 
-void discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
-                              struct request *request)
+int discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
+                             struct request *request)
 {
     for (size_t i = 0; i < COUNT_OF(MANIFEST_NAMES); i++) {
         SCOPED_FREE char *path = location_join(directory, MANIFEST_NAMES[i]);
-        if (store_exists(stores, path, request))
+        struct store_entry entry;
+        int result = store_find(stores, path, &entry, request);
+        if (result == 0)
             strings_add(paths, STEAL(path));
+        else if (!store_may_pass_over(path, result))
+            return result;
     }
+    return 0;
 }
 
-static void find_manifests(struct stores *stores, const char *directory, struct strings *manifests,
-                           struct request *request)
+static int find_manifests(struct stores *stores, const char *directory, struct strings *manifests,
+                          struct request *request)
 {
     enum { MOST_FILES_TRIED = 256 };
-    discover_named_manifests(stores, directory, manifests, request);
+    TRY(discover_named_manifests(stores, directory, manifests, request));
     if (manifests->count)
-        return;
+        return 0;
     SCOPED(strings_free) struct strings all = {0};
     SCOPED_FREE char *pattern = pattern_from("*.json", directory);
-    pattern_match(stores, pattern, &all, request); /* there need be none */
-    for (size_t i = 0, tried = 0; i < all.count && tried < MOST_FILES_TRIED; i++)
-        if (!manifest_is_stats(all.items[i]) && ++tried &&
-            mentions_shardlist(stores, all.items[i], request))
-            strings_add(manifests, xstrdup(all.items[i]));
+    int result = pattern_match(stores, pattern, &all, request);
+    if (result != -ENOENT && result != -EFBIG) /* there need be none, and there may be any number */
+        TRY(result);
+    for (size_t i = 0, opened = 0; i < all.count && opened < MOST_FILES_TRIED; i++)
+        if (!manifest_is_stats(all.items[i]) && ++opened)
+            TRY(note_if_wids(stores, all.items[i], manifests, request));
+    return 0;
 }
 
 static uint32_t *count_of(struct name_map *counts, const struct shard *shard, bool *added)
@@ -248,6 +306,8 @@ static int load_manifest(struct dataset_draft *draft, const char *path, struct r
     }
     TRY(result);
     if (!draft->dataset->manifest) {
+        other.config = draft->config;
+        other.split = draft->split;
         draft_free(draft);
         *draft = other;
         other.dataset = NULL;
@@ -262,14 +322,21 @@ static int load_manifest(struct dataset_draft *draft, const char *path, struct r
 int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request)
 {
     SCOPED(strings_free) struct strings manifests = {0};
-    find_manifests(draft->pool->stores, directory, &manifests, request);
+    bool names_config = draft->config && *draft->config;
+    if (!names_config)
+        TRY(find_manifests(draft->pool->stores, directory, &manifests, request));
     for (size_t i = 0; i < manifests.count; i++)
         TRY(load_manifest(draft, manifests.items[i], request));
     if (draft->dataset->manifest)
         return 0;
 
-    SCOPED(strings_free) struct strings paths = {0};
+    if (names_config || !draft->config)
+        TRY(configs_load(draft, directory, request));
     draft->dataset->directory = xstrdup(directory);
+    if (draft->shard_count)
+        return 0;
+
+    SCOPED(strings_free) struct strings paths = {0};
     TRY(discover_files(draft->pool->stores, directory, &paths, request));
     TRY(add_found(draft, &paths, request));
     if (draft->shard_count)

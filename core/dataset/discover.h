@@ -3,12 +3,13 @@
 
 #include "dataset/dataset_draft.h"
 
-/* Fills the draft from the directory's manifest, or else with the shards below it. */
+/* Fills the draft from the directory's manifest, or else its README.md, or else with the shards
+ * below it. */
 int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request);
 
 /* Appends the files in `directory` that have one of the names that manifests usually have. */
-void discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
-                              struct request *request);
+int discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
+                             struct request *request);
 
 /* Appends the shards and img2dataset's stats below it, in natural order. Opens none of them. */
 int discover_files(struct stores *stores, const char *directory, struct strings *paths,

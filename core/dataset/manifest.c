@@ -193,12 +193,6 @@ static int read_wids(const struct manifest *manifest, const cJSON *list)
     return check_total(manifest, split, list);
 }
 
-static int compare_shards(const void *a, const void *b)
-{
-    return text_compare_natural(shard_location(*(struct shard *const *)a),
-                                shard_location(*(struct shard *const *)b));
-}
-
 /* The keys come in whatever order the directory was listed, so their order means nothing. */
 static int read_sizes(const struct manifest *manifest, const cJSON *sizes)
 {
@@ -208,7 +202,8 @@ static int read_sizes(const struct manifest *manifest, const cJSON *sizes)
             return REFUSE(manifest, size, "this is not the name of a shard");
         TRY(add_shard(manifest, split, size, size->string, size));
     }
-    qsort(split->shards, split->shard_count, sizeof *split->shards, compare_shards);
+    draft_sort_shards(split);
+    split->is_sorted_by_us = false; /* the manifest stands for that order */
     return check_total(manifest, split, sizes);
 }
 

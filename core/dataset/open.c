@@ -3,7 +3,9 @@
 
 #include "base/log.h"
 #include "base/name_map.h"
+#include "base/text.h"
 #include "dataset/discover.h"
+#include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
 #include "store/location.h"
@@ -26,6 +28,7 @@ static int add_files(struct dataset_draft *draft, const struct strings *paths, b
     if (left_out)
         log_warning("%s: not named like a shard, so left out, with any others like it", left_out);
     draft->dataset->directory = location_directory(paths->items[0]);
+    draft->dataset->splits[0].is_sorted_by_us = were_matched;
     return 0;
 }
 
@@ -53,6 +56,16 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
     return result;
 }
 
+static int open_directory(struct dataset_draft *draft, const char *location,
+                          struct request *request)
+{
+    SCOPED_FREE char *directory = xstrdup(location);
+    for (size_t end = strlen(directory); end > 1 && directory[end - 1] == '/';)
+        directory[--end] = '\0';
+    TRY(discover_directory(draft, directory, request));
+    return draft->has_layout && !draft->config ? layout_undo_needless_changes(draft, request) : 0;
+}
+
 static int open_location(struct dataset_draft *draft, char *location, struct request *request)
 {
     struct store_entry entry;
@@ -62,8 +75,8 @@ static int open_location(struct dataset_draft *draft, char *location, struct req
         error_prefix(&request->error, "%s: cannot open the dataset: ", shown);
         return result;
     }
-    if (entry.kind == STORE_DIRECTORY)
-        return discover_directory(draft, location, request);
+    if (entry.kind == STORE_DIRECTORY || draft->config)
+        return open_directory(draft, location, request);
     if (shard_name_is_known(location) || manifest_is_stats(location))
         return add_files(draft, &(struct strings){&location, 1, 1}, false, request);
     return manifest_load(draft, location, request);
@@ -102,7 +115,7 @@ static void warn_of_oddities(const struct dataset_draft *draft, const struct spl
                         shard_name(shard), split->name);
     }
     struct store_entry entry;
-    if (split->shard_count &&
+    if (split->shard_count && !draft->has_layout &&
         store_probe(draft->pool->stores, shard_location(split->shards[0]), &entry, request) != 0)
         log_warning(
             "%s: the first shard of %s is not there%s", shard_name(split->shards[0]), split->name,
@@ -118,7 +131,12 @@ static void finish(const struct dataset_draft *draft, const char *source, struct
         dataset->name = location_name(directory);
     for (size_t i = 0; i < dataset->split_count; i++) {
         struct split *split = &dataset->splits[i];
-        split->source = xformat("%s#%s", source, split->name);
+        if (draft->config)
+            split->source = xformat("%s#%s/%s", source, draft->config, split->name);
+        else
+            split->source = xformat("%s#%s", source, split->name);
+        if (draft->has_layout && !draft->config)
+            split->source_by_names = xformat("%s#/%s", source, split->name);
         if (draft->shard_dir && dataset->manifest)
             split->shard_dir = xstrdup(draft->shard_dir);
         split_finish(split);
@@ -140,6 +158,31 @@ static bool names_a_file(struct stores *stores, const char *text, const char *ba
     return store_exists(stores, location, request);
 }
 
+/* Cuts #SPLIT, #CONFIG/ or #CONFIG/SPLIT off `name`, and points the draft at those words. */
+static void cut_choice(struct dataset_draft *draft, char *name, const char *base,
+                       struct request *request)
+{
+    struct stores *stores = draft->pool->stores;
+    char *mark = strrchr(name, '#'), *slash = mark ? strchr(mark, '/') : NULL;
+    if (!mark || names_a_file(stores, name, base, request))
+        return;
+    if (!slash) {
+        *mark = '\0';
+        draft->split = mark + 1;
+        return;
+    }
+    /* The # may as well be in the name of a directory on the way to a pattern's files. */
+    SCOPED_FREE char *before = xstrndup(name, (size_t)(mark - name));
+    SCOPED_FREE char *with_mark = xstrndup(name, (size_t)(slash - name));
+    if (strchr(slash + 1, '/') || !location_can_list(name) || shard_name_is_known(slash) ||
+        text_ends_with_nocase(slash, ".json") || pattern_is_special(slash) || !*before ||
+        names_a_file(stores, with_mark, base, request))
+        return;
+    *mark = *slash = '\0';
+    draft->config = mark + 1;
+    draft->split = slash[1] ? slash + 1 : NULL;
+}
+
 int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,
                  struct dataset **dataset, struct request *request)
 {
@@ -152,26 +195,19 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
     SCOPED_FREE char *from = location_absolute(base ? base : ".");
     SCOPED_FREE char *shards_at = shard_dir ? location_absolute(shard_dir) : NULL;
     SCOPED_FREE char *name = xstrdup(text);
-    char *mark = strrchr(name, '#');
-    bool names_split =
-        mark && !strchr(mark, '/') && !names_a_file(pool->stores, name, from, request);
-    if (names_split)
-        *mark = '\0';
-    bool is_pattern = pattern_is_special(name) && !names_a_file(pool->stores, name, from, request);
+    SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
+    cut_choice(&draft, name, from, request);
+    bool is_pattern = !draft.config && pattern_is_special(name) &&
+                      !names_a_file(pool->stores, name, from, request);
     SCOPED_FREE char *source = is_pattern ? pattern_from(name, from) : locate(name, from);
 
-    bool has_wildcards = strpbrk(name, "*?[") != NULL;
-    SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
     if (is_pattern)
-        TRY(open_pattern(&draft, source, has_wildcards, request));
+        TRY(open_pattern(&draft, source, strpbrk(name, "*?[") != NULL, request));
     else
         TRY(open_location(&draft, source, request));
-    if (names_split)
-        TRY(keep_one_split(draft.dataset, mark + 1, source, &request->error));
+    if (draft.split)
+        TRY(keep_one_split(draft.dataset, draft.split, source, &request->error));
     finish(&draft, source, request);
-    for (size_t i = 0; i < draft.dataset->split_count; i++)
-        draft.dataset->splits[i].is_sorted_by_us =
-            !draft.dataset->manifest && (!is_pattern || has_wildcards);
     *dataset = STEAL(draft.dataset);
     return 0;
 }

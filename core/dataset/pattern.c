@@ -67,6 +67,16 @@ char *pattern_from(const char *pattern, const char *base)
     }
 }
 
+char *pattern_of_glob(const char *glob)
+{
+    struct buffer out = {0};
+    const char *path = location_skip_address(glob);
+    buffer_append(&out, glob, (size_t)(path - glob));
+    for (; *path; path++)
+        buffer_printf(&out, "%s%c", strchr("{}\\:", *path) ? "\\" : "", *path);
+    return buffer_take(&out);
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return text_compare_natural(*(char *const *)a, *(char *const *)b);
@@ -123,6 +133,56 @@ static int match_entry(void *context, const char *name, enum store_kind kind)
     return match(level->expansion, found, level->rest);
 }
 
+static int list(struct expansion *expansion, const char *directory, store_visit_fn *visit,
+                void *context)
+{
+    int result = store_list(expansion->stores, directory, visit, context, expansion->request);
+    return store_may_pass_over(directory, result) ? 0 : result;
+}
+
+/* One of the directories that a "**" stands for, and what is matched in it. */
+struct descent {
+    struct expansion *expansion;
+    const char *directory, *rest;
+    const struct descent *parent;
+    struct cache_key identity;
+};
+
+static store_visit_fn descend_into;
+
+static int descend(struct descent *descent)
+{
+    struct expansion *expansion = descent->expansion;
+    struct store_entry entry;
+    int result = store_probe(expansion->stores, descent->directory, &entry, expansion->request);
+    if (result)
+        return store_may_pass_over(descent->directory, result) ? 0 : result;
+    descent->identity = entry.identity;
+    for (const struct descent *above = descent->parent; above; above = above->parent)
+        if (entry.is_our_mount || cache_keys_equal(above->identity, entry.identity))
+            return 0;
+    if (*descent->rest)
+        TRY(match(expansion, descent->directory, descent->rest));
+    return list(expansion, descent->directory, descend_into, descent);
+}
+
+/* At the end of a pattern, "**" stands for all the files below. */
+static int descend_into(void *context, const char *name, enum store_kind kind)
+{
+    const struct descent *above = context;
+    struct expansion *expansion = above->expansion;
+    if (name[0] == '.')
+        return 0;
+    SCOPED_FREE char *found = xformat("%s%s", above->directory, name);
+    struct store_entry entry = {.kind = kind};
+    if (kind == STORE_UNKNOWN)
+        store_probe(expansion->stores, found, &entry, expansion->request);
+    if (entry.kind != STORE_DIRECTORY)
+        return *above->rest ? 0 : add_name(expansion, STEAL(found));
+    SCOPED_FREE char *below = xformat("%s/", found);
+    return descend(&(struct descent){expansion, below, above->rest, .parent = above});
+}
+
 /* Adds what `rest` matches below `found`. As in a shell, what cannot be entered matches nothing. */
 static int match(struct expansion *expansion, const char *found, const char *rest)
 {
@@ -130,17 +190,35 @@ static int match(struct expansion *expansion, const char *found, const char *res
     if (!wildcard) {
         SCOPED_FREE char *name = append_unquoted(found, rest, rest + strlen(rest));
         struct store_entry entry;
-        store_probe(expansion->stores, name, &entry, expansion->request);
-        return entry.kind == STORE_UNKNOWN ? 0 : add_name(expansion, STEAL(name));
+        int result = store_find(expansion->stores, name, &entry, expansion->request);
+        if (entry.kind != STORE_UNKNOWN)
+            return add_name(expansion, STEAL(name));
+        return store_may_pass_over(name, result) ? 0 : result;
     }
     const char *start = wildcard, *end = strchrnul(wildcard, '/');
     while (start > rest && start[-1] != '/')
         start--;
     SCOPED_FREE char *directory = append_unquoted(found, rest, start);
     SCOPED_FREE char *component = xstrndup(start, (size_t)(end - start));
-    struct level level = {expansion, directory, component, end};
-    int result = store_list(expansion->stores, directory, match_entry, &level, expansion->request);
-    return store_is_absence(result) || result == -EACCES ? 0 : result;
+    if (strcmp(component, "**") != 0)
+        return list(expansion, directory, match_entry,
+                    &(struct level){expansion, directory, component, end});
+    while (text_starts_with(end, "/**/"))
+        end += strlen("/**");
+    return descend(&(struct descent){expansion, directory, .rest = end + (*end == '/')});
+}
+
+/* A pattern with two "**" can reach a file in two ways. */
+static void drop_repeats(struct strings *names, size_t first)
+{
+    size_t kept = first + 1;
+    for (size_t i = kept; i < names->count; i++) {
+        if (strcmp(names->items[i], names->items[kept - 1]) == 0)
+            free(names->items[i]);
+        else
+            names->items[kept++] = names->items[i];
+    }
+    names->count = kept;
 }
 
 static int add_expanded(struct expansion *expansion, const char *text)
@@ -152,6 +230,7 @@ static int add_expanded(struct expansion *expansion, const char *text)
     if (expansion->names->count == first)
         return FAIL(expansion->error, ENOENT, "no file matches %.300s", text);
     pattern_sort_names(expansion->names, first);
+    drop_repeats(expansion->names, first);
     return 0;
 }
 

@@ -9,13 +9,19 @@ bool pattern_is_special(const char *text);
 /* The same pattern with each part taken from the directory `base`. The caller frees it. */
 char *pattern_from(const char *pattern, const char *base);
 
+/* The pattern for a text in which only wildcards are special. The caller frees it. */
+char *pattern_of_glob(const char *glob);
+
 /*
  * Appends the names that the parts ("::") and braces stand for: {000..127}, {0..8..2}, {a..f},
  * {a,b{1,2}}. Wildcards stay as they are.
  */
 int pattern_expand(const char *pattern, struct strings *names, struct error *error);
 
-/* Likewise, but where a place can be listed, wildcards give what they match, in natural order. */
+/*
+ * Likewise, but where a place can be listed, wildcards give what they match, in natural order. A
+ * component "**" matches any number of directories. Fails with -ENOENT if a part matches nothing.
+ */
 int pattern_match(struct stores *stores, const char *pattern, struct strings *names,
                   struct request *request);
 

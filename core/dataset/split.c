@@ -19,6 +19,7 @@ void split_free(struct split *split)
     free(split->shards);
     free(split->name);
     free(split->source);
+    free(split->source_by_names);
     free(split->shard_dir);
     free(split->label_source);
 }

@@ -5,9 +5,10 @@
 
 struct split {
     char *name;
-    char *source;       /* an absolute DATASET that names just this split */
-    char *shard_dir;    /* absolute: the --shard-dir that `source` needs; or NULL */
-    char *label_source; /* the manifest's choice, such as "json:label"; or NULL */
+    char *source;          /* an absolute DATASET that names just this split */
+    char *source_by_names; /* if a layout of `datasets` chose its shards: `source` without that */
+    char *shard_dir;       /* absolute: the --shard-dir that `source` needs; or NULL */
+    char *label_source;    /* the manifest's choice, such as "json:label"; or NULL */
     struct shard **shards;
     size_t shard_count, shard_capacity;
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */

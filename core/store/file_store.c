@@ -239,6 +239,7 @@ static int list(struct stores *stores, const char *path, store_visit_fn *visit, 
 
 const struct transport file_transport = {
     .prefix = "",
+    .has_permissions = true,
     .name_for_messages = xstrdup,
     .open = open_file,
     .fetch = fetch,

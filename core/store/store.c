@@ -7,6 +7,7 @@
 #include "store/codec/decoder_pool.h"
 #include "store/http/client.h"
 #include "store/http/download.h"
+#include "store/location.h"
 #include "store/setting.h"
 #include "store/transport.h"
 
@@ -137,6 +138,29 @@ int store_probe(struct stores *stores, const char *location, struct store_entry 
     assert(request->may_block);
     const struct transport *transport = transport_of(location);
     return transport->probe ? transport->probe(stores, location, entry, request) : 0;
+}
+
+bool store_may_pass_over(const char *location, int result)
+{
+    return store_is_absence(result) ||
+           (result == -EACCES && transport_of(location)->has_permissions);
+}
+
+static int ignore_entry(void *context, const char *name, enum store_kind kind)
+{
+    (void)context, (void)name, (void)kind;
+    return 0;
+}
+
+int store_find(struct stores *stores, const char *location, struct store_entry *entry,
+               struct request *request)
+{
+    TRY(store_probe(stores, location, entry, request));
+    if (entry->kind != STORE_UNKNOWN || !location_can_list(location))
+        return 0;
+    SCOPED_FREE char *directory = location_directory(location);
+    TRY(store_list(stores, directory, ignore_entry, NULL, request));
+    return store_probe(stores, location, entry, request);
 }
 
 bool store_exists(struct stores *stores, const char *location, struct request *request)

@@ -119,6 +119,13 @@ static inline bool store_is_absence(int result)
     return result == -ENOENT || result == -ENOTDIR || result == -ELOOP;
 }
 
+/* Whether a search may go on after that result: it is absence, or a local directory is closed. */
+bool store_may_pass_over(const char *location, int result);
+
+/* Like store_probe(), but where it takes a listing to tell what is there, the listing is made. */
+int store_find(struct stores *stores, const char *location, struct store_entry *entry,
+               struct request *request);
+
 /* Whether a probe finds that something is certainly there. */
 bool store_exists(struct stores *stores, const char *location, struct request *request);
 

@@ -12,6 +12,7 @@ struct transport {
     const char *prefix;   /* with which its locations start */
     bool has_query;       /* a "?" ends the object's name */
     bool is_costly;       /* see location_is_costly() */
+    bool has_permissions; /* for each directory, so that one may be closed to us and no fault */
     unsigned parallelism; /* objects to work on at once, however few the cores */
 
     char *(*name_for_messages)(const char *location);

@@ -243,9 +243,32 @@ static int check_order_of_shards(const struct mix_plan *plan, const struct split
     return 0;
 }
 
+/* A checkpoint of version 1 was saved when a directory was read by its files' names alone. */
+static void prefer_shards_by_names(struct opening *opening, size_t number, struct request *request)
+{
+    struct plan_source *saved = &opening->plan.sources[number];
+    const struct split *split = opening->splits[number];
+    struct dataset *by_names;
+    if (!saved->dataset || saved->fingerprint.has_names || !split->source_by_names ||
+        dataset_open(opening->pool, split->source_by_names, NULL, NULL, &by_names, request) != 0)
+        return;
+    if (by_names->splits[0].shard_count != saved->shard_count ||
+        has_same_shards(&by_names->splits[0], split)) {
+        dataset_free(by_names);
+        return;
+    }
+    log_warning("source %zu: the checkpoint was saved with other shards than `datasets` gives this "
+                "split, so it goes on with those, which are %s",
+                number, split->source_by_names);
+    dataset_free(saved->opened);
+    saved->opened = by_names;
+    opening->splits[number] = &by_names->splits[0];
+}
+
 static int open_source(struct opening *opening, size_t number, struct request *request)
 {
     TRY(open_split(opening, number, request));
+    prefer_shards_by_names(opening, number, request);
     if (opening->plan.sources[number].dataset)
         return check_against_saved(&opening->plan, number, opening->splits[number],
                                    &request->error);

@@ -1,0 +1,37 @@
+/* A dataset card is a README.md. Its YAML header may list configs, each with its splits' files. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct card_split {
+    char *name;
+    struct strings globs;
+};
+
+struct card_config {
+    char *name;
+    char *data_dir;            /* where its globs start from; or NULL */
+    struct card_split *splits; /* none if it has no data_files */
+    size_t split_count, split_capacity;
+    bool is_default;
+};
+
+struct card {
+    struct card_config *configs;
+    size_t count, capacity;
+};
+
+/*
+ * Fills a zeroed card, which has no configs if the text lists none. Changes `text`. `name` is for
+ * messages. Every failure is -EINVAL. Free the card whatever the result.
+ */
+int card_parse(struct card *card, const char *name, struct buffer *text, struct error *error);
+void card_free(struct card *card);
+
+/* Or NULL. */
+struct card_config *card_find(const struct card *card, const char *name);
+const struct card_config *card_default(const struct card *card);
+
+/* The split of that name, added if it is new. The pointer lasts until the next is added. */
+struct card_split *card_split(struct card_config *config, const char *name);

@@ -1,0 +1,91 @@
+#include "dataset/layout_changes.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/name_map.h"
+#include "base/text.h"
+#include "dataset/discover.h"
+#include "store/location.h"
+
+static int compare_places(const struct shard *a, const struct shard *b)
+{
+    return text_compare_natural(shard_location(a), shard_location(b));
+}
+
+static int compare_splits(const void *a, const void *b)
+{
+    const struct split *first = a, *second = b;
+    int order = compare_places(first->shards[0], second->shards[0]);
+    return order ? order : strcmp(first->name, second->name);
+}
+
+static bool is_in_natural_order(const struct split *split)
+{
+    for (size_t i = 1; i < split->shard_count; i++)
+        if (compare_places(split->shards[i - 1], split->shards[i]) > 0)
+            return false;
+    return true;
+}
+
+/* `other` has no shard twice. */
+static bool has_shards_of(const struct split *split, const struct split *other)
+{
+    SCOPED(name_map_free) struct name_map places = {0};
+    bool added = false;
+    for (size_t i = 0; i < split->shard_count; i++)
+        name_map_add(&places, 0, shard_location(split->shards[i]),
+                     strlen(shard_location(split->shards[i])), &added);
+    for (size_t i = 0; i < other->shard_count; i++)
+        if (!name_map_find(&places, 0, shard_location(other->shards[i]),
+                           strlen(shard_location(other->shards[i]))))
+            return false;
+    return split->shard_count == other->shard_count;
+}
+
+static void keep_orders(struct dataset *dataset, const struct dataset *by_names, const char *shown)
+{
+    for (size_t i = 0; i < dataset->split_count; i++) {
+        struct split *split = &dataset->splits[i];
+        const struct split *other = dataset_find_split(by_names, split->name);
+        if (!other || is_in_natural_order(split) || !has_shards_of(split, other))
+            continue;
+        draft_sort_shards(split);
+        log_warning("%s: the shards of %s are in the order of their names and numbers; for the "
+                    "order that `datasets` gives them, end the dataset's name with #%s/",
+                    shown, split->name, dataset->config);
+    }
+}
+
+int layout_undo_needless_changes(struct dataset_draft *draft, struct request *request)
+{
+    struct dataset *dataset = draft->dataset;
+    bool lacks_split = draft->split && !dataset_find_split(dataset, draft->split);
+    bool is_reordered = false;
+    for (size_t i = 0; i < dataset->split_count; i++)
+        is_reordered |= !is_in_natural_order(&dataset->splits[i]);
+
+    if (lacks_split || is_reordered) {
+        SCOPED(draft_free)
+        struct dataset_draft by_names = draft_start(draft->pool, draft->shard_dir);
+        by_names.config = "";
+        int result = discover_directory(&by_names, dataset->directory, request);
+        if (result == -EINVAL || store_may_pass_over(dataset->directory, result))
+            return 0;
+        TRY(result);
+        SCOPED_FREE char *shown = location_for_display(dataset->directory);
+        if (lacks_split && dataset_find_split(by_names.dataset, draft->split)) {
+            log_warning("%s: `datasets` sees no split %s here, so its shards are found by their "
+                        "names, as for #/%s",
+                        shown, draft->split, draft->split);
+            by_names.split = draft->split;
+            draft_free(draft);
+            *draft = by_names;
+            by_names.dataset = NULL;
+            return 0;
+        }
+        keep_orders(dataset, by_names.dataset, shown);
+    }
+    qsort(dataset->splits, dataset->split_count, sizeof *dataset->splits, compare_splits);
+    return 0;
+}
