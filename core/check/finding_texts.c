@@ -65,4 +65,6 @@ const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS] = {
                                   "Try them with your loader."},
     [FINDING_EXHAUSTED_SOURCE] = {"exhausted_source", "sources that start exhausted",
                                   "Make sure that the resume file and --stop are the right ones."},
+    [FINDING_EARLY_END] = {"early_end", "mixes that end early",
+                           "Give --epochs, another --stop or fewer --lanes."},
 };

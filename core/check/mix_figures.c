@@ -34,7 +34,9 @@ static int measure_source(struct check *check, size_t source, struct request *re
     if (result)
         progress->done = progress->length = COUNT_UNKNOWN;
     if (is_fault(result) && !is_incomplete(check, place.split))
-        findings_add(&check->findings, FINDING_BAD_MIX, place, "%s", request->error.text);
+        findings_add(&check->findings, FINDING_BAD_MIX,
+                     result == -EINVAL ? place_of_split(place.split) : place, "%s",
+                     request->error.text);
     if (result == 0 && progress->done == progress->length)
         findings_add(&check->findings, FINDING_EXHAUSTED_SOURCE, place,
                      "the cursor of source %zu is at its end", source);
@@ -70,6 +72,8 @@ static int measure_stream(struct check *check, struct request *request)
         findings_add(&check->findings, FINDING_BAD_MIX, nowhere,
                      "the stream has no samples left under %s%s", plan_stop_name(plan->stop),
                      plan->length == 0 ? " and its length" : "");
+    else if (result == 0 && mix_ends_early(check->settings.mix, &request->error))
+        findings_add(&check->findings, FINDING_EARLY_END, nowhere, "%s", request->error.text);
     return is_fault(result) ? 0 : result;
 }
 

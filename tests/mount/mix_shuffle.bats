@@ -60,6 +60,8 @@ load mix
     same "$(jq -c '[.samples_before, .shuffle, .lanes, .length]' third/mixed/mix.json)" "[1201,30,6,779]"
     run -0 shardfs ls mixed --resume two.json --epochs 3
     contains "$output" "counts from this checkpoint" "1,201"
+    run -0 shardfs ls mixed --resume two.json --length 1980
+    contains "$output" "--length 1980 counts from this checkpoint"
     same "$(shardfs check --resume two.json --json | jq -c '[.mix.length, ([.mix.sources[].drawn] | add), .mix.lanes]')" "[779,779,6]"
     contains "$(shardfs check --resume two.json)" "shuffled in windows of 30, 6 lanes"
 }
@@ -122,7 +124,7 @@ load mix
 }
 
 @test "a checkpoint fits sources that moved, and no source that changed" {
-    for order in "--seed 1" "--shuffle all"; do
+    for order in "--seed 1" "--epochs 1" "--shuffle all"; do
         read -r option value <<<"$order"
         rm -rf a moved
         make_rows a 30 20 10
@@ -145,7 +147,13 @@ load mix
     make_rows a 200
     make_rows b 200
     run -0 shardfs ls mixed --source a --source b --lanes 50
-    contains "$output" "one of the 50 lanes" "of its 200 samples unread"
+    contains "$output" "one of the 50 lanes" "of its 200 remaining samples unread"
+    run -1 shardfs check --source a --source b --lanes 50 --strict --json
+    contains "$output" '"early_end"'
+    make_rows long 5000
+    write_resume resume.json 0.5,0.5 0:4800 0:4800
+    run -0 shardfs ls mixed --resume resume.json --source long --source long --lanes 50
+    contains "$output" "of its 200 remaining samples unread"
     run -0 shardfs ls mixed --source a --lanes 50
     [[ $output != *unread* ]]
 }
@@ -184,6 +192,8 @@ load mix
     done
     run -0 first 'r[0]/rank_00001.json'
     contains "$output" "a/1/1" "one of 3 states"
+    rm 'r[0]/rank_00001.json'
+    refused 1 "rank 1 is missing" first 'r[0]#1'
     sed -i '5s/"probabilities":\[1\]/"probabilities":[1,1]/' states.json
     refused 1 "states.json: line 5|probabilities" first 'states.json#1'
 }
@@ -195,6 +205,11 @@ load mix
     contains "$output" "mixes validation in" "--source train"
     run -0 shardfs ls data mixed --shuffle all --source train --source validation
     [[ $output != *"mixes validation"* ]]
+    echo '{"splits": {"retrieval": {"filenames": ["train/0.jsonl"]},
+        "en_test": {"filenames": ["validation/0.jsonl"]}}}' >data/_info.json
+    run -0 shardfs ls data mixed --seed 1
+    contains "$output" "mixes en_test in"
+    [[ $output != *"mixes retrieval"* ]]
 }
 
 @test "a Hugging Face state is refused where datasets would sort the shards another way" {

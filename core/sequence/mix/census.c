@@ -13,6 +13,7 @@ enum turn { FINDING_END, COUNTING };
 struct census {
     const struct mix_plan *plan;
     const struct picker *picker;
+    const struct source *sources;
     uint64_t limit;
     struct claims *turns;
 
@@ -55,6 +56,7 @@ struct census *census_create(const struct mix_plan *plan, const struct picker *p
     struct census *census = xmalloc(sizeof *census);
     *census = (struct census){.plan = plan,
                               .picker = picker,
+                              .sources = sources,
                               .limit = min_u64(plan->length, LIMIT_SAMPLES),
                               .turns = claims_create(SIZE_MAX),
                               .ended_by = NO_SOURCE,
@@ -164,8 +166,12 @@ bool census_exhaustion(const struct census *census, struct exhaustion *exhaustio
         return false;
     *exhaustion = (struct exhaustion){.source = census->ended_by};
     const int64_t *left = census->left + census->ended_by * census->plan->lanes;
-    for (uint64_t lane = 0; lane < census->plan->lanes; lane++)
+    for (uint64_t lane = 0; lane < census->plan->lanes; lane++) {
+        int64_t at_start =
+            source_left_in_lane(&census->sources[census->ended_by], census->plan, lane);
+        exhaustion->available += at_start > 0 ? (uint64_t)at_start : 0;
         exhaustion->unread += left[lane] > 0 ? (uint64_t)left[lane] : 0;
+    }
     return true;
 }
 

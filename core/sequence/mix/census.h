@@ -22,7 +22,8 @@ int census_length(struct census *census, uint64_t *length, struct request *reque
 /* How first_exhausted has ended the stream. */
 struct exhaustion {
     size_t source;
-    uint64_t unread; /* of that source's first pass, in the other lanes */
+    uint64_t available; /* what was left of its first pass at position 0 */
+    uint64_t unread;    /* what the other lanes still have of that */
 };
 
 /* False if no source has ended it so far. */

@@ -98,14 +98,16 @@ static void add_hash(struct json_writer *json, const char *key, uint64_t hash)
 }
 
 /* It holds only what is sure to be known, so that a checkpoint has the same bytes on every node. */
-static void add_fingerprint(struct json_writer *json, const struct source *source,
-                            const struct source_state *state)
+static void add_fingerprint(struct json_writer *json, const struct mix *mix,
+                            const struct source *source, const struct source_state *state)
 {
     const struct split *split = source->split;
     json_open_object(json, "fingerprint");
     add_hash(json, "names", fingerprint_names(split));
-    if (!state || split->has_lengths)
+    if (plan_needs_lengths(&mix->plan) || split->has_lengths)
         add_hash(json, "lengths", fingerprint_lengths(&source->again));
+    else if (source->saved.has_lengths)
+        add_hash(json, "lengths", source->saved.lengths);
     if (state && state->cursor.shard < split->shard_count) {
         const struct shard *shard = split->shards[state->cursor.shard];
         if (shard_promised(shard) != COUNT_UNKNOWN)
@@ -140,7 +142,7 @@ static void add_our_section(struct json_writer *json, const struct mix *mix,
     for (size_t i = 0; i < mix->plan.source_count; i++) {
         open_source(json, mix, i);
         json_add_bool(json, "exhausted", state->sources[i].has_run_out);
-        add_fingerprint(json, &mix->sources[i], &state->sources[i]);
+        add_fingerprint(json, mix, &mix->sources[i], &state->sources[i]);
         json_close_object(json);
     }
     json_close_list(json);
@@ -172,7 +174,7 @@ static void add_progress(struct json_writer *json, const struct mix *mix, size_t
         source_cursor_at(source, source_total(source) - source_first_pass(source));
     open_source(json, mix, number);
     json_add_bool(json, "exhausted", plan->sources[number].exhausted);
-    add_fingerprint(json, source, NULL);
+    add_fingerprint(json, mix, source, NULL);
     json_add_double(json, "weight", plan->sources[number].weight);
     json_open_object(json, "first_cursor");
     json_add_integer(json, "shard", first.shard);

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "sequence/mix/source.h"
+#include "dataset/split.h"
+#include "sequence/mix/plan.h"
 
 /* These hashes are stored in checkpoints, so they may never change. */
 uint64_t fingerprint_names(const struct split *split);

@@ -17,24 +17,33 @@ void mix_warn_of_emptiness(const struct mix *mix, size_t exhausted_source)
                 exhausted_source, mix->sources[exhausted_source].name);
 }
 
-/* The lane that has drawn a source most often ends the stream, while the others have some left. */
+bool mix_ends_early(const struct mix *mix, struct error *message)
+{
+    struct exhaustion end;
+    if (!mix->census || !census_exhaustion(mix->census, &end) || end.unread <= end.available / 10)
+        return false;
+    error_format(
+        message,
+        "first_exhausted ends the stream when one of the %s lanes runs out of source %zu "
+        "(%s), which leaves %s of its %s remaining samples unread; give --epochs or another "
+        "--stop, or start with fewer --lanes",
+        text_of_count(mix->plan.lanes).text, end.source, mix->sources[end.source].name,
+        text_of_count(end.unread).text, text_of_count(end.available).text);
+    return true;
+}
+
 static void tell_of_end(struct mix *mix)
 {
     struct exhaustion end;
     if (mix->has_told_of_end || !census_exhaustion(mix->census, &end) ||
         atomic_exchange(&mix->has_told_of_end, true))
         return;
-    const struct source *source = &mix->sources[end.source];
     struct request glance;
     request_init(&glance, false);
     if (census_holds(mix->census, 1, &glance) == -ENOENT)
         mix_warn_of_emptiness(mix, end.source);
-    else if (end.unread > source_total(source) / 10)
-        log_warning("first_exhausted ends the stream when one of the %s lanes runs out of source "
-                    "%zu (%s), which leaves %s of its %s samples unread; give fewer --lanes, or "
-                    "--epochs or another --stop",
-                    text_of_count(mix->plan.lanes).text, end.source, source->name,
-                    text_of_count(end.unread).text, text_of_count(source_total(source)).text);
+    else if (mix_ends_early(mix, &glance.error))
+        log_warning("%s", glance.error.text);
 }
 
 static int holds(struct sequence *sequence, uint64_t count, struct request *request)

@@ -73,6 +73,12 @@ int mix_source_progress(struct mix *mix, size_t source, struct mix_progress *pro
 int mix_first_exhausted(struct mix *mix, size_t *source, uint64_t *positions,
                         struct request *request);
 
+/*
+ * Whether one lane has been found to end the stream while the others have over a tenth of that
+ * source left. If so, `message` says it. Only first_exhausted does that.
+ */
+bool mix_ends_early(const struct mix *mix, struct error *message);
+
 /* How many of the first `positions` each source fills. -ENOENT if the stream is shorter. */
 int mix_counts(struct mix *mix, uint64_t positions, uint64_t *counts, struct request *request);
 

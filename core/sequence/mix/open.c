@@ -1,4 +1,5 @@
 /* From settings to a mix: the resume file, then the options over it, then the sources. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -30,10 +31,16 @@ static void close_opening(struct opening *opening)
 
 static bool is_held_out(const char *split)
 {
-    static const char *const words[] = {"val", "test", "dev", "eval", "holdout"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasestr(split, words[i]))
-            return true;
+    static const char *const words[] = {"val",     "valid", "validation", "dev",    "test",
+                                        "testing", "eval",  "evaluation", "holdout"};
+    for (const char *at = split; *at; at++) {
+        if (at > split && isalpha((unsigned char)at[-1]))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (strncasecmp(at, words[i], strlen(words[i])) == 0 &&
+                !isalpha((unsigned char)at[strlen(words[i])]))
+                return true;
+    }
     return false;
 }
 

@@ -85,6 +85,12 @@ static inline bool plan_reorders(const struct mix_plan *plan)
     return plan->shuffle != SHUFFLE_NONE || plan->lanes > 1;
 }
 
+/* Whether every shard must be counted before the stream can start. */
+static inline bool plan_needs_lengths(const struct mix_plan *plan)
+{
+    return plan_reorders(plan) || plan->epochs.per_epoch;
+}
+
 static inline bool plan_has_windows(const struct mix_plan *plan)
 {
     return plan->shuffle != SHUFFLE_NONE && plan->shuffle != SHUFFLE_ALL;

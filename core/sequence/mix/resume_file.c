@@ -22,7 +22,9 @@ static int check_pick(const char *path, size_t count, uint64_t pick, struct erro
                     "mix goes on from one; pick it with --resume '%s#K', for K from 0 to %zu",
                     path, count, path, count - 1);
     if (pick != NOT_PICKED && pick >= count)
-        return FAIL(error, EINVAL, "%s holds %zu state%s, so the number after # must be below %zu",
+        return FAIL(error, EINVAL,
+                    "%s holds %zu state%s, so the number after # must be below %zu; a file with "
+                    "several has each on one line",
                     path, count, text_plural(count), count);
     return 0;
 }
@@ -119,6 +121,12 @@ static int load_directory(const char *path, uint64_t pick, struct mix_plan *plan
             error, EISDIR,
             "%s: a directory, with no states such as rank_00000.json; name the resume file itself",
             path);
+    for (size_t i = 0; i < files.count; i++)
+        if (strtoull(strrchr(files.items[i], '/') + strlen("/rank_"), NULL, 10) != i)
+            return FAIL(error, EINVAL,
+                        "%s: its states are not numbered from 0 on, as rank %zu is missing or "
+                        "doubled; name one file itself",
+                        path, i);
     TRY(check_pick(path, files.count, pick, error));
     const char *file = files.items[pick == NOT_PICKED ? 0 : pick];
     TRY(load_file(file, NOT_PICKED, plan, copy, error));

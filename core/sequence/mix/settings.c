@@ -58,6 +58,14 @@ static bool read_epochs(const char *text, struct epochs *epochs)
     return epochs->parts > 0;
 }
 
+/* A job that is queued again with the options of its first run would train for too long. */
+static void warn_of_longer_run(const char *option, const char *value, const struct mix_plan *plan)
+{
+    log_warning("%s %s counts from this checkpoint, on top of the %s samples before it; to finish "
+                "the run at the length that it had, leave %s out",
+                option, value, text_of_count(plan->samples_before).text, option);
+}
+
 static int apply_end(const struct mix_settings *settings, struct mix_plan *plan,
                      struct error *error)
 {
@@ -67,6 +75,8 @@ static int apply_end(const struct mix_settings *settings, struct mix_plan *plan,
         (!text_to_u64(settings->length, &plan->length) || plan->length > LIMIT_SAMPLES))
         return FAIL(error, EUSAGE, "--length %.40s: expected a whole number up to 10000000000",
                     settings->length);
+    if (settings->length && plan->samples_before)
+        warn_of_longer_run("--length", settings->length, plan);
     if (!settings->epochs)
         return 0;
     if (!read_epochs(settings->epochs, &plan->epochs))
@@ -77,9 +87,7 @@ static int apply_end(const struct mix_settings *settings, struct mix_plan *plan,
                     settings->length ? "--length" : "--stop");
     plan->stop = STOP_NEVER;
     if (plan->samples_before)
-        log_warning("--epochs %s counts from this checkpoint, on top of the %s samples before it; "
-                    "to finish the run at the length that it had, leave --epochs out",
-                    settings->epochs, text_of_count(plan->samples_before).text);
+        warn_of_longer_run("--epochs", settings->epochs, plan);
     return 0;
 }
 

@@ -109,11 +109,6 @@ static int catch_up(struct mix *mix, struct split *const *splits, struct request
     return init_sources(mix, splits, &request->error);
 }
 
-static bool needs_lengths(const struct mix_plan *plan)
-{
-    return plan_reorders(plan) || plan->epochs.per_epoch;
-}
-
 int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **created,
                struct request *request)
 {
@@ -134,7 +129,7 @@ int mix_create(struct mix_plan *plan, struct split *const *splits, struct mix **
         TRY(catch_up(mix, splits, request));
     if (plan->reseeds)
         plan->generator = generator_from_seed(plan->seed);
-    return needs_lengths(plan) ? 0 : mix_start(mix, request);
+    return plan_needs_lengths(plan) ? 0 : mix_start(mix, request);
 }
 
 static int apply_epochs(struct mix *mix, struct error *error)
@@ -149,6 +144,10 @@ static int apply_epochs(struct mix *mix, struct error *error)
                     "--epochs: with %s samples in the sources, the stream would pass the limit of "
                     "%s; give fewer, and go on from the checkpoint at their end",
                     text_of_count((uint64_t)samples).text, text_of_count(LIMIT_SAMPLES).text);
+    if (length == 0)
+        log_warning(
+            "the mix is empty, because --epochs is too small for the %s samples of its sources",
+            text_of_count((uint64_t)samples).text);
     mix->plan.length = (uint64_t)length;
     return 0;
 }
@@ -184,7 +183,7 @@ int mix_start(struct mix *mix, struct request *request)
     struct mix_plan *plan = &mix->plan;
     if (mix->schedule || mix->lanes)
         return 0;
-    if (needs_lengths(plan))
+    if (plan_needs_lengths(plan))
         TRY(counting_finish(mix->sources, plan->source_count, request));
     if (plan->epochs.per_epoch)
         TRY(apply_epochs(mix, &request->error));
