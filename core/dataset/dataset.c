@@ -53,7 +53,7 @@ int draft_add_shard(struct dataset_draft *draft, struct split *split, const char
         return FAIL(error, EFBIG, "more than the limit of %s shards",
                     text_of_count(LIMIT_SHARDS).text);
     split->shards = grow_array(split->shards, split->shard_count, &split->shard_capacity,
-                               sizeof *split->shards);
+                               sizeof(struct shard *));
     split->shards[split->shard_count++] = shard_create(draft->pool, location, promised);
     return 0;
 }
@@ -73,6 +73,6 @@ static int compare_shards(const void *a, const void *b)
 
 void draft_sort_shards(struct split *split)
 {
-    qsort(split->shards, split->shard_count, sizeof *split->shards, compare_shards);
+    qsort(split->shards, split->shard_count, sizeof(struct shard *), compare_shards);
     split->is_sorted_by_us = true;
 }
