@@ -135,6 +135,10 @@ static void survey_samples(struct survey *survey, const struct shard *shard)
     }
     if (shard_has_rows(shard) && index->sample_count)
         tally_add(&survey->census.fields, 0, "json", index->sample_count);
+    for (uint32_t member = 0; index->sections[SECTION_CELLS].count && member < index->member_count;
+         member++)
+        if (index_member_cell(index, member))
+            tally_add(&survey->census.fields, 0, index_member_field(index, member), 1);
 }
 
 static void move_census(struct census *sum, struct census *part)

@@ -55,6 +55,13 @@ static int survey_shard(void *context, size_t position, struct request *request)
     SCOPED_SHARD open = {0};
     if (!shard_may_have_images(shard))
         return 0;
+    SCOPED_SHARD members = {0};
+    TRY(shard_open(shard, &members, request));
+    if (!shard_may_have_images(shard))
+        return 0;
+    if (members.index->header->flags & INDEX_LACKS_BAD_CELLS && !shard_may_be_skipped(shard))
+        return FAIL(&request->error, EIO, "%s: %s; restore the shard, or give --skip-bad-shards",
+                    shard_name(shard), index_warning(members.index));
     TRY(shard_open_labels(shard, survey->label_source, &open, request));
     LOCK_SCOPE(&survey->lock);
     for (uint32_t sample = 0; sample < split_samples_served(shard); sample++) {

@@ -50,6 +50,15 @@ struct format {
     int (*add_details)(struct format_reader *reader, struct index_writer *writer,
                        struct request *request);
 
+    /*
+     * Both may be NULL. A table's cells may be files of their own. To find them takes a reading of
+     * the shard, which to count its rows does not, so they go in a second index. The first call is
+     * cheap, and the writer of the second is a copy of the reader's index.
+     */
+    int (*may_have_cells)(struct format_reader *reader, bool *may_have, struct request *request);
+    int (*add_cells)(struct format_reader *reader, struct index_writer *writer,
+                     struct request *request);
+
     /* May be NULL. It sets `reader->state` to something that free() releases. */
     int (*open)(void *shared, struct format_reader *reader, struct error *error);
 

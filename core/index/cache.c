@@ -17,6 +17,18 @@
 /* `shardfs cache prune` takes a file's time for its last use. */
 enum { TOUCH_SECONDS = 86400 };
 
+bool index_key_is_for_labels(const struct index_key *key)
+{
+    return key->label_source && strcmp(key->label_source, CELLS_SOURCE) != 0;
+}
+
+const char *index_key_ending(const struct index_key *key)
+{
+    if (index_key_is_for_labels(key))
+        return "labels";
+    return key->label_source ? "cells" : "index";
+}
+
 /* By content, time and file name, not by path: a dataset that is moved keeps its indexes. */
 static char *path_of(const struct index_cache *cache, const struct index_key *key)
 {
@@ -26,7 +38,7 @@ static char *path_of(const struct index_cache *cache, const struct index_key *ke
     buffer_printf(&described, "%s/%s", name, key->label_source ? key->label_source : "");
     XXH128_hash_t hash = XXH3_128bits(described.data, described.size);
     return xformat("%s/%016" PRIx64 "%016" PRIx64 ".v%d.%s", cache->directory, hash.high64,
-                   hash.low64, INDEX_VERSION, key->label_source ? "labels" : "index");
+                   hash.low64, INDEX_VERSION, index_key_ending(key));
 }
 
 bool index_cache_owns_name(const char *name)
@@ -41,7 +53,7 @@ int index_require_key(const struct index *index, const struct index_key *key, bo
     if (!same_copy)
         identity.version = key->identity->version;
     if (memcmp(&identity, key->identity, sizeof identity) != 0 ||
-        (index->header->kind == INDEX_KIND_LABELS) != (key->label_source != NULL))
+        (index->header->kind == INDEX_KIND_LABELS) != index_key_is_for_labels(key))
         return FAIL(error, EBADMSG, "it is another shard's");
     return 0;
 }

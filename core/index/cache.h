@@ -12,12 +12,20 @@ struct index_cache {
     atomic_bool warned;
 };
 
-/* Says which index: a shard's own, or that of its labels from one source. */
+/* In place of a source of labels, none of which starts with a dot: the index with its cells. */
+#define CELLS_SOURCE ".cells"
+
+/* Says which index: a shard's own, that with its cells, or that of its labels from one source. */
 struct index_key {
     const char *shard_location;
     const struct shard_identity *identity;
     const char *label_source; /* NULL for the shard's own */
 };
+
+bool index_key_is_for_labels(const struct index_key *key);
+
+/* "index", "cells" or "labels". */
+const char *index_key_ending(const struct index_key *key);
 
 /* Fails if `index` is another shard's. Unless `same_copy`, the shard's time or ETag may differ. */
 int index_require_key(const struct index *index, const struct index_key *key, bool same_copy,

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* Rows are not listed one by one: row N is sample N, and its one member is member N. */
+/* Rows are not listed one by one: row N is sample N, and its members are its JSON and its cells. */
 static bool has_rows(const struct index *index)
 {
     return index->header->kind == INDEX_KIND_ROWS;
@@ -40,6 +40,29 @@ static uint32_t number_at(const struct index *index, enum index_section_kind kin
     return ((const uint32_t *)index->sections[kind].items)[position];
 }
 
+static uint32_t cells_before_row(const struct index *index, uint32_t row)
+{
+    const struct section *section = &index->sections[SECTION_CELLS];
+    const struct index_cell *cells = section->items;
+    return SEARCH(i, section->count, cells[i].row < row);
+}
+
+/* Cell N is the member that follows N cells, and the JSON of its own row and of all before it. */
+static uint32_t cells_before_member(const struct index *index, uint32_t member)
+{
+    const struct section *section = &index->sections[SECTION_CELLS];
+    const struct index_cell *cells = section->items;
+    return SEARCH(i, section->count, i + cells[i].row + 1 < member);
+}
+
+const struct index_cell *index_member_cell(const struct index *index, uint32_t member)
+{
+    const struct section *section = &index->sections[SECTION_CELLS];
+    const struct index_cell *cells = section->items;
+    uint32_t next = cells_before_member(index, member);
+    return next < section->count && next + cells[next].row + 1 == member ? &cells[next] : NULL;
+}
+
 uint64_t index_layout_hash(const struct index *index)
 {
     uint64_t hash = 0;
@@ -47,6 +70,9 @@ uint64_t index_layout_hash(const struct index *index)
         const struct section *section = &index->sections[kind];
         hash = XXH3_64bits_withSeed(section->items, section->count * index_item_size(kind), hash);
     }
+    const struct section *cells = &index->sections[SECTION_CELLS];
+    if (cells->count)
+        hash = XXH3_64bits_withSeed(cells->items, cells->count * sizeof(struct index_cell), hash);
     return hash;
 }
 
@@ -68,8 +94,11 @@ const char *index_warning(const struct index *index)
 
 struct member_range index_sample_members(const struct index *index, uint32_t sample)
 {
-    if (has_rows(index))
-        return (struct member_range){sample, 1};
+    if (has_rows(index)) {
+        uint32_t before = cells_before_row(index, sample);
+        return (struct member_range){sample + before,
+                                     1 + cells_before_row(index, sample + 1) - before};
+    }
     const struct index_sample *record = sample_at(index, sample);
     return (struct member_range){record->first_member,
                                  record[1].first_member - record->first_member};
@@ -137,8 +166,10 @@ struct label index_sample_label(const struct index *index, uint32_t sample)
 
 uint32_t index_member_sample(const struct index *index, uint32_t member)
 {
-    if (has_rows(index))
-        return member;
+    if (has_rows(index)) {
+        const struct index_cell *cell = index_member_cell(index, member);
+        return cell ? cell->row : member - cells_before_member(index, member);
+    }
     if (member >= sample_at(index, index->sample_count)->first_member)
         return NO_SAMPLE;
     return SEARCH(i, index->sample_count, sample_at(index, i)->first_member <= member) - 1;
@@ -146,8 +177,10 @@ uint32_t index_member_sample(const struct index *index, uint32_t member)
 
 const char *index_member_field(const struct index *index, uint32_t member)
 {
-    if (has_rows(index))
-        return "json";
+    if (has_rows(index)) {
+        const struct index_cell *cell = index_member_cell(index, member);
+        return cell ? string_at(index, cell->suffix) + 1 : "json";
+    }
     const char *suffix = string_at(index, member_at(index, member)->suffix);
     return *suffix ? suffix + 1 : NULL;
 }
@@ -218,13 +251,28 @@ struct extent index_member_extent(const struct index *index, uint32_t member, ui
 
 uint32_t index_directory_size(const struct index *index, uint32_t directory)
 {
-    return has_rows(index) ? index->sample_count : directory_at(index, directory)->entry_count;
+    return has_rows(index) ? index->member_count : directory_at(index, directory)->entry_count;
+}
+
+/* The member that has this position when those of each row are put in order of name. */
+static uint32_t row_entry(const struct index *index, uint32_t position)
+{
+    struct member_range members = index_sample_members(index, index_member_sample(index, position));
+    for (uint32_t member = members.first; member < members.first + members.count; member++) {
+        const char *field = index_member_field(index, member);
+        uint32_t place = members.first;
+        for (uint32_t other = members.first; other < members.first + members.count; other++)
+            place += strcmp(index_member_field(index, other), field) < 0;
+        if (place == position)
+            return member;
+    }
+    return position;
 }
 
 uint32_t index_directory_entry(const struct index *index, uint32_t directory, uint32_t position)
 {
     if (has_rows(index))
-        return position;
+        return row_entry(index, position);
     return number_at(index, SECTION_ENTRIES,
                      directory_at(index, directory)->first_entry + position);
 }
@@ -253,7 +301,8 @@ static size_t append_bounded(char name[NAME_MAX + 1], size_t length, const char 
 void index_entry_name(const struct index *index, uint32_t entry, char name[NAME_MAX + 1])
 {
     if (has_rows(index)) {
-        snprintf(name, NAME_MAX + 1, "%010u.json", entry);
+        snprintf(name, NAME_MAX + 1, "%010u.%s", index_member_sample(index, entry),
+                 index_member_field(index, entry));
     } else if (entry & ENTRY_IS_DIRECTORY) {
         uint32_t string = directory_at(index, entry & ~ENTRY_IS_DIRECTORY)->name;
         append_bounded(name, 0, string_at(index, string));

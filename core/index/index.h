@@ -79,6 +79,9 @@ struct label index_sample_label(const struct index *index, uint32_t sample);
 /* Or NO_SAMPLE. */
 uint32_t index_member_sample(const struct index *index, uint32_t member);
 
+/* What it is, if it is a cell of a row, and else NULL. A row's first member is its JSON. */
+const struct index_cell *index_member_cell(const struct index *index, uint32_t member);
+
 /* "seg.png"; NULL if the member is in no sample. */
 const char *index_member_field(const struct index *index, uint32_t member);
 

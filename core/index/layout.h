@@ -20,6 +20,8 @@ enum index_kind {
 enum index_flags {
     INDEX_SCATTERED = 1 << 0,         /* some sample's members are not adjacent */
     INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
+    INDEX_NO_CELLS = 1 << 2,          /* its schema shows that it needs no index of cells */
+    INDEX_LACKS_BAD_CELLS = 1 << 3,   /* some could not be read; the warning names the first */
     INDEX_DAMAGE_SHIFT = 8,           /* the four bits from here are an enum damage_kind */
     INDEX_DAMAGE_MASK = 0xf << INDEX_DAMAGE_SHIFT,
 };
@@ -80,6 +82,7 @@ enum index_section_kind {
     SECTION_ROW_SIZES,   /* u32: INDEX_DETAILS_VERSION, and then each row's size as JSON */
     SECTION_STAMP,       /* one u64: the very file that the index was made from; shard/trust.c */
     SECTION_DIGEST,      /* one u64: of all of a shard that was read whole; index/digest.h */
+    SECTION_CELLS,       /* index_cell, row by row; each is a member that follows its row */
     SECTION_KINDS
 };
 
@@ -165,6 +168,28 @@ struct index_page {
 };
 _Static_assert(sizeof(struct index_page) == 32, "");
 
+enum cell_way {
+    CELL_IN_PAGE,         /* its page must be decoded */
+    CELL_IN_PLACE,        /* it is the stored bytes */
+    CELL_IN_SNAPPY,       /* it lies in the part of a page that the stored bytes decompress to */
+    CELL_NUMBER,          /* it is `offset` in decimal */
+    CELL_NEGATIVE_NUMBER, /* likewise after a minus sign */
+    CELL_WAYS
+};
+
+/* A value in a table that is a file of its own. */
+struct index_cell {
+    uint32_t row, column;
+    uint32_t suffix; /* a string: a dot and the field */
+    uint32_t size;
+    uint64_t hash; /* XXH3-64 of its content, unless it is a number */
+    uint64_t offset;
+    uint32_t stored_size;
+    uint32_t way;
+    uint32_t part_size, part_offset;
+};
+_Static_assert(sizeof(struct index_cell) == 48, "");
+
 static inline uint64_t index_item_size(enum index_section_kind kind)
 {
     static const uint8_t sizes[SECTION_KINDS] = {
@@ -180,6 +205,7 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_ROW_GROUPS] = sizeof(struct index_row_group),
         [SECTION_SEEK_TABLE] = 1,
         [SECTION_CHECKS] = sizeof(uint32_t),
+        [SECTION_CELLS] = sizeof(struct index_cell),
         [SECTION_PAGES] = sizeof(struct index_page),
         [SECTION_ROW_SIZES] = sizeof(uint32_t),
         [SECTION_STAMP] = sizeof(uint64_t),

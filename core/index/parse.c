@@ -141,6 +141,24 @@ static bool row_groups_are_sound(const struct index *index)
            footer->end <= INT64_MAX && footer->end - footer->start <= INDEX_MAX_FOOTER_BYTES;
 }
 
+static bool cells_are_sound(const struct index *index)
+{
+    const struct index_cell *cells = index->sections[SECTION_CELLS].items;
+    const char *strings = index->sections[SECTION_STRINGS].items;
+    size_t count = count_of(index, SECTION_CELLS);
+    for (size_t i = 0; i < count; i++) {
+        const struct index_cell *cell = &cells[i];
+        if (cell->row >= index->sample_count || (i && cell->row < cell[-1].row) ||
+            cell->suffix >= count_of(index, SECTION_STRINGS) || strings[cell->suffix] != '.' ||
+            cell->way >= CELL_WAYS || cell->stored_size > INT32_MAX ||
+            cell->part_size > INT32_MAX ||
+            (cell->way == CELL_IN_SNAPPY &&
+             !range_fits(cell->part_offset, cell->size, cell->part_size)))
+            return false;
+    }
+    return !count || (count < LIMIT_MEMBERS && count_of(index, SECTION_ROW_GROUPS));
+}
+
 static bool seek_table_is_sound(const struct index *index)
 {
     const struct section *section = &index->sections[SECTION_SEEK_TABLE];
@@ -153,6 +171,8 @@ static bool content_is_sound(struct index *index)
     index->sample_count = index->header->sample_count;
     if (!strings_are_sound(index) || !labels_are_sound(index) || !seek_table_is_sound(index))
         return false;
+    if (!cells_are_sound(index))
+        return false;
     bool has_lines = count_of(index, SECTION_ROWS),
          has_groups = count_of(index, SECTION_ROW_GROUPS);
     if (has_lines + has_groups != (index->header->kind == INDEX_KIND_ROWS))
@@ -162,7 +182,7 @@ static bool content_is_sound(struct index *index)
         index->member_count = (uint32_t)count_of(index, SECTION_MEMBERS);
         return members_are_sound(index) && directories_are_sound(index);
     case INDEX_KIND_ROWS:
-        index->member_count = index->sample_count;
+        index->member_count = index->sample_count + (uint32_t)count_of(index, SECTION_CELLS);
         return has_lines ? rows_are_sound(index) : row_groups_are_sound(index);
     default:
         return index->header->kind == INDEX_KIND_LABELS;

@@ -53,7 +53,7 @@ static char *location_of(const struct published *published, const struct index_k
             *at = '_';
     SCOPED_FREE char *file = xformat("%.*s.%016" PRIx64 ".v%d.%s", SHOWN_NAME_BYTES, name,
                                      (uint64_t)XXH3_64bits(facts.data, facts.size), INDEX_VERSION,
-                                     key->label_source ? "labels" : "index");
+                                     index_key_ending(key));
     return location_join(published->directory, file);
 }
 
@@ -105,8 +105,8 @@ int published_load(struct published *published, const struct index_key *key,
     if (!*loaded && !atomic_exchange(&published->warned, true))
         log_warning("%s; this shard, and any other without a published %s, is read whole to make "
                     "one here. To publish them, run `shardfs index` with this --index-dir%s",
-                    request->error.text, key->label_source ? "label file" : "index",
-                    key->label_source ? " and --label" : "");
+                    request->error.text, index_key_is_for_labels(key) ? "label file" : "index",
+                    index_key_is_for_labels(key) ? " and --label" : "");
     return 0;
 }
 

@@ -43,6 +43,11 @@ static int add_details(struct shard *shard, const struct index_key *key, const s
     SCOPED(format_close)
     struct format_reader reader = {.format = shard->format, .index = index, .file = &shard->file};
     TRY(format_open(&reader, shard->shared, shard->pool->stores, &request->error));
+    bool has_second_index = false; /* which readers use instead, and which gets the details */
+    if (shard->format->may_have_cells && !key->label_source)
+        TRY(shard->format->may_have_cells(&reader, &has_second_index, request));
+    if (has_second_index)
+        return 0;
     TRY(shard->format->add_details(&reader, writer, request));
     SCOPED(buffer_free) struct buffer bytes = {0};
     index_writer_finish(writer, &shard->identity, &bytes);
@@ -192,6 +197,40 @@ static int load_labels(void *context, struct cache_item *item, struct request *r
     return 0;
 }
 
+int shard_scan_cells(const struct open_shard *own, struct index_writer *writer,
+                     struct request *request)
+{
+    struct shard_content *content = own->item->value;
+    index_writer_init_from(writer, own->index);
+    buffer_free(&writer->sections[SECTION_CHECKS]);
+    return own->shard->format->add_cells(&content->reader, writer, request);
+}
+
+static int load_cells(void *context, struct cache_item *item, struct request *request)
+{
+    struct shard *shard = context;
+    SCOPED_SHARD own = {0};
+    TRY(shard_open_own(shard, &own, request));
+    struct index_search search = {shard, CELLS_SOURCE, &own, first_labels_of(shard, CELLS_SOURCE)};
+    SCOPED(free_found) struct found_index found = {0};
+    TRY(find_index(&search, &found, request));
+    const struct index *index = &found.loaded->index;
+    if (!found.stamp)
+        shard->has_borrowed_labels = true;
+    if (!shard->summary.damaged)
+        TRY(publish(&search, &found, request));
+    if (index_warning(index))
+        log_problem_of(shard_name(shard), LOG_LEVEL_WARNING, "%s", index_warning(index));
+    if (!index->sections[SECTION_CELLS].count && !(index->header->flags & INDEX_LACKS_BAD_CELLS))
+        shard->cells = CELLS_FOUND_NONE;
+
+    *item = item_of(STEAL(found.loaded));
+    int result = open_reader(shard, item->value, !found.stamp, request);
+    if (result)
+        shard_content_free(item->value);
+    return result;
+}
+
 static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load, void *context,
                       struct open_shard *open, struct request *request)
 {
@@ -206,9 +245,35 @@ static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load
     return 0;
 }
 
-int shard_open(struct shard *shard, struct open_shard *open, struct request *request)
+int shard_open_own(struct shard *shard, struct open_shard *open, struct request *request)
 {
     return open_index(shard, 0, load_index, shard, open, request);
+}
+
+static int ask_about_cells(struct shard *shard, struct request *request)
+{
+    SCOPED_SHARD own = {0};
+    TRY(shard_open_own(shard, &own, request));
+    struct shard_content *content = own.item->value;
+    bool may_have = false;
+    if (!request->may_block)
+        return -EWOULDBLOCK;
+    if (!shard->summary.missing)
+        TRY(fault_as_eio(shard->format->may_have_cells(&content->reader, &may_have, request)));
+    atomic_compare_exchange_strong(&shard->cells, &(enum cell_knowledge){CELLS_UNKNOWN},
+                                   may_have ? CELLS_POSSIBLE : CELLS_IMPOSSIBLE);
+    return 0;
+}
+
+int shard_open(struct shard *shard, struct open_shard *open, struct request *request)
+{
+    enum { CELLS_VARIANT = 2 }; /* those of labels are odd */
+    *open = (struct open_shard){0};
+    if (shard->cells == CELLS_UNKNOWN)
+        TRY(ask_about_cells(shard, request));
+    if (shard->cells == CELLS_IMPOSSIBLE)
+        return shard_open_own(shard, open, request);
+    return open_index(shard, CELLS_VARIANT, load_cells, shard, open, request);
 }
 
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,

@@ -113,6 +113,7 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
                             .shared = shared_by(pool, format),
                             .location = xstrdup(location),
                             .promised = promised,
+                            .cells = format->add_cells ? CELLS_UNKNOWN : CELLS_IMPOSSIBLE,
                             .serial = ++pool->resources->serials,
                             .host = XXH3_64bits(host, strlen(host)),
                             .requests_are_costly = location_is_costly(location),
@@ -169,7 +170,7 @@ bool shard_has_rows(const struct shard *shard)
 
 bool shard_may_have_images(const struct shard *shard)
 {
-    return shard->format->may_have_images;
+    return shard->format->may_have_images || shard->cells <= CELLS_POSSIBLE;
 }
 
 bool shard_has_costly_sizes(const struct shard *shard)
@@ -190,7 +191,7 @@ bool shard_has_stale_published_index(const struct shard *shard)
 int shard_summarize(struct shard *shard, struct request *request)
 {
     SCOPED_SHARD open = {0};
-    return shard->known ? 0 : shard_open(shard, &open, request);
+    return shard->known ? 0 : shard_open_own(shard, &open, request);
 }
 
 int shard_length(struct shard *shard, uint64_t *length, struct request *request)

@@ -74,10 +74,10 @@ uint32_t shard_family(const struct shard *shard);
 /* Whether the user asked to go on without what it lacks, should it be damaged. */
 bool shard_may_be_skipped(const struct shard *shard);
 
-/* Whether its samples are the rows of a table, each with a JSON object as its field "json". */
+/* Whether its samples are the rows of a table, each with a JSON object as its first member. */
 bool shard_has_rows(const struct shard *shard);
 
-/* If not, nobody need open it to look for images or their classes. */
+/* If not, nobody need open it to look for images or their classes. Opening may make it false. */
 bool shard_may_have_images(const struct shard *shard);
 
 /* Whether shard_resolve() may have to read the shard, so that a listing should leave sizes out. */

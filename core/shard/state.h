@@ -35,6 +35,9 @@ struct first_labels {
     char *source;
 };
 
+/* What is known of a shard's cells. Its value only ever rises. */
+enum cell_knowledge { CELLS_UNKNOWN, CELLS_POSSIBLE, CELLS_FOUND_NONE, CELLS_IMPOSSIBLE };
+
 struct shard {
     struct shard_pool *pool;
     const struct format *format;
@@ -60,6 +63,7 @@ struct shard {
     struct shard_summary summary;
     atomic_bool known;
 
+    _Atomic enum cell_knowledge cells;
     struct first_labels *first_labels; /* the list grows under the lock of the pool's resources */
     atomic_bool has_borrowed_labels, has_stale_published_index;
 };
@@ -71,6 +75,9 @@ struct shard_content {
 };
 
 void shard_content_free(void *content);
+
+/* Opens its own index, which is enough to count its samples, and lacks any cells. */
+int shard_open_own(struct shard *shard, struct open_shard *open, struct request *request);
 
 /* Sets the shard's identity and makes its file readable. -ENOENT if it was never there. */
 int shard_identify(struct shard *shard, struct request *request);
@@ -99,6 +106,10 @@ bool indexes_agree(const struct index *one, const struct index *other);
 /* Starts `writer`, which the caller frees whatever the result, and adds each sample's label. */
 int shard_scan_labels(const struct open_shard *open, const char *source,
                       struct index_writer *writer, struct request *request);
+
+/* Likewise, but the writer is a copy of the shard's own index, with its cells added. */
+int shard_scan_cells(const struct open_shard *own, struct index_writer *writer,
+                     struct request *request);
 
 /* Whatever went wrong below, a reader is told EIO. */
 static inline int fault_as_eio(int result)

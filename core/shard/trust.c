@@ -171,8 +171,10 @@ static int scan(const struct inquiry *inquiry, struct buffer *bytes, struct requ
     const struct index_search *search = inquiry->search;
     struct shard *shard = inquiry->shard;
     SCOPED(index_writer_free) struct index_writer writer = {0};
-    if (search->label_source)
+    if (index_key_is_for_labels(&inquiry->key))
         TRY(shard_scan_labels(search->members, search->label_source, &writer, request));
+    else if (search->label_source)
+        TRY(shard_scan_cells(search->members, &writer, request));
     else
         TRY(format_scan(shard->format, shard->shared, shard->pool->stores, &shard->file, &writer,
                         request));

@@ -27,6 +27,9 @@ def json_changes(old, new, where, free=FREE_VALUES):
                 yield f"{where}.{key}: the key is gone"
             elif key not in free or type(value) is not type(new[key]):
                 yield from json_changes(value, new[key], f"{where}.{key}", free)
+    elif isinstance(old, list) and where.endswith(".fields") and len(old) < len(new):
+        # As in the tree, a sample may gain fields.
+        yield from (f"{where}: {field!r} is gone" for field in old if field not in new)
     elif isinstance(old, list) and len(old) == len(new):
         for number, (old_item, new_item) in enumerate(zip(old, new, strict=True)):
             yield from json_changes(old_item, new_item, f"{where}[{number}]", free)

@@ -46,4 +46,6 @@ def test_tree(release, current, url, name):
         return  # these are read again, since the release took lack of memory for damage
     for counter, amount in work_done(upgraded).items():
         assert amount <= allowed[counter], counter
-    assert stored_files(release.cache) == stored
+    # Parquet with media gains a second index, which no release has.
+    now = stored_files(release.cache)
+    assert {name: now[name] for name in now if not name.endswith(".cells")} == stored

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 static inline struct request *fuzz_request(void)
 {
     static struct request request;
-    log_hold_problems(true);
+    log_hold_problems();
     request_init(&request, true);
     return &request;
 }

@@ -1,5 +1,6 @@
 /* Any bytes, as Parquet, give a sound index, and each row is JSON or an error that says why. */
 #include "base/text.h"
+#include "format/parquet/cells.h"
 #include "format/parquet/records.h"
 #include "fuzz.h"
 #include "memory_store.h"
@@ -42,6 +43,27 @@ static void read_rows(struct parquet_shard *shard, uint32_t group, uint32_t firs
     }
 }
 
+/* Each cell that was indexed must read back with its hash, in the way that the index says. */
+static void read_cells(struct format_reader *reader)
+{
+    struct request *request = fuzz_request();
+    SCOPED(index_writer_free) struct index_writer writer;
+    SCOPED(buffer_free) struct buffer file = {0};
+    struct index index;
+    index_writer_init_from(&writer, reader->index);
+    if (!fuzz_accepted(parquet_add_cells(reader, &writer, request), request))
+        return;
+    index_writer_finish(&writer, &reader->index->header->identity, &file);
+    int result = index_parse(&index, file.data, file.size, &request->error);
+    const struct index_cell *cells = index.sections[SECTION_CELLS].items;
+    for (size_t i = 0; result == 0 && i < index.sections[SECTION_CELLS].count; i++) {
+        SCOPED_FREE char *bytes = xmalloc(cells[i].size + 1);
+        if (cells[i].size)
+            result = parquet_cell_read(reader->state, &cells[i], bytes, cells[i].size, 0, request);
+    }
+    assert(result == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct memory_store memory = memory_store_of(bytes, size);
@@ -66,5 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         uint32_t first = shard->groups[group].first_row, end = shard->groups[group + 1].first_row;
         read_rows(shard, group, end - min_u64(end - first, MAX_ROWS), end);
     }
+    if (index.sample_count <= MAX_ROWS)
+        read_cells(&reader);
     return 0;
 }

@@ -32,7 +32,7 @@ def compare(data, tmp_path, mount, shardfs):  # noqa: F811
                 shardfs("index", data, *published, "--cache-dir", tmp_path / "publisher")
             shards = sorted((mount(data, *options) / "by-shard/train").iterdir())
             for (name, rows), shard in zip(expected.items(), shards, strict=True):
-                files = sorted(shard.iterdir())
+                files = sorted(shard.glob("*.json"))
                 pairs = list(zip(files, rows, strict=True))
                 for file, row in random.Random(name).sample(pairs, min(len(pairs), 25)):
                     assert file.read_text(encoding="utf-8") == row, f"{name}, row {file.stem}"

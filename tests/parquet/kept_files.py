@@ -7,6 +7,7 @@ from pathlib import Path
 import by_hand
 import pyarrow as pa
 import pyarrow.parquet as pq
+from image_files import LAYOUTS, labelled, odd_media, picture
 from judge import rows_of
 from random_tables import CODECS, ENCODINGS, leaves_of, scalar_kinds, table_of, top_kinds
 
@@ -64,12 +65,30 @@ def write_long(path):
     pq.write_table(table, path, row_group_size=25000, column_encoding=encodings, **options)
 
 
+def write_media(top):
+    """Image N is N.jpg and then, but for image 0, 50,000 zeros, so that snappy starts afresh."""
+    (top / "images").mkdir(parents=True)
+    small = {"store_schema": True, "write_statistics": False}
+    jpegs = [picture(n, 8) for n in range(4)]
+    for n, jpeg in enumerate(jpegs):
+        (top / f"{n}.jpg").write_bytes(jpeg)
+    padded = [jpeg + bytes(50000 * bool(n)) for n, jpeg in enumerate(jpegs)]
+    for name in ("snappy-dictionary", "zstd"):
+        table = labelled(padded, [0, 1, 2, 1])
+        pq.write_table(table, top / f"images/{name}.parquet", **small, **LAYOUTS[name])
+    small |= {"write_page_checksum": True, **LAYOUTS["plain"]}
+    pq.write_table(labelled(jpegs, [0, 1, 2, 1]), top / "plain.parquet", **small)
+    pq.write_table(labelled([jpegs[0], jpegs[1][:-20]], [0, 1]), top / "cut-image.parquet", **small)
+    pq.write_table(odd_media(), top / "odd.parquet", **small)
+
+
 def write_all(top):
     good, bad = top / "good", top / "bad"
     good.mkdir(parents=True)
     bad.mkdir()
     write_kinds(good)
     write_codecs(good)
+    write_media(top / "media")
     write_long(top / "long.parquet")
     for name, content in by_hand.old_files():
         (good / f"{name}.parquet").write_bytes(content)

@@ -8,10 +8,12 @@ static int hold(struct cursor *cursor, const struct index_page *place, struct ca
     bool is_repeat;
     cache_release_if_set(item);
     *item = NULL;
-    TRY(chunk_get_page(&cursor->chunk, place, item, &is_repeat, request));
+    struct cache_item *got;
+    TRY(chunk_get_page(&cursor->chunk, place, &got, &is_repeat, request));
+    *item = got;
     if (is_repeat)
         cursor->repeat =
-            (struct repeat){(*item)->bytes, {cursor->place.first_row, cursor->place.end_row}};
+            (struct repeat){got->bytes, {cursor->place.first_row, cursor->place.end_row}};
     return 0;
 }
 
@@ -90,12 +92,27 @@ int cursor_take(struct cursor *cursor, struct entry_levels levels, struct cell *
     uint32_t number = cursor->position.value++;
     if (values->indices) {
         number = values->indices[number];
-        values = &((const struct page *)cursor->dictionary_item->value)->values;
+        values = &cursor_page_of_values(cursor)->values;
         if (number >= values->count)
             return fail_in_page(cursor, "a value is not in the dictionary", &request->error);
     }
     *cell = values_at(values, number);
     return 0;
+}
+
+int cursor_read(struct cursor *cursor, uint32_t row, struct cell *value, struct request *request)
+{
+    struct entry_levels levels;
+    *value = (struct cell){0};
+    TRY(cursor_seek(cursor, row, request));
+    TRY(cursor_peek(cursor, &levels, request));
+    bool is_null = levels.definition < chunk_column(&cursor->chunk)->max_definition;
+    return cursor_take(cursor, levels, is_null ? NULL : value, request);
+}
+
+const struct page *cursor_page_of_values(const struct cursor *cursor)
+{
+    return cursor->page->values.indices ? cursor->dictionary_item->value : cursor->page;
 }
 
 void cursor_close(struct cursor *cursor)

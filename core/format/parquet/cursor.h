@@ -54,4 +54,10 @@ static inline int cursor_peek(struct cursor *cursor, struct entry_levels *levels
 int cursor_take(struct cursor *cursor, struct entry_levels levels, struct cell *cell,
                 struct request *request);
 
+/* A row's value in a column that has no lists. For a null, its `bytes` are NULL. */
+int cursor_read(struct cursor *cursor, uint32_t row, struct cell *value, struct request *request);
+
+/* The page that holds the values of its current page: that one itself, or its dictionary. */
+const struct page *cursor_page_of_values(const struct cursor *cursor);
+
 void cursor_close(struct cursor *cursor);

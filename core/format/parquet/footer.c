@@ -149,9 +149,27 @@ static int read_group(struct parquet_footer *footer, struct thrift *in, struct e
     return 0;
 }
 
+static void read_metadata(struct parquet_footer *footer, struct later_list pairs)
+{
+    enum { KEY = 1, VALUE };
+    static const char wanted[] = "huggingface";
+    for (size_t i = 0; i < pairs.count && !footer->hugging_face; i++) {
+        struct cell texts[VALUE + 1] = {0};
+        for (struct thrift_field field = {0}; thrift_next(&pairs.in, &field);) {
+            if (field.id == KEY || field.id == VALUE)
+                texts[field.id] = thrift_binary(&pairs.in, field);
+            else
+                thrift_skip(&pairs.in, field);
+        }
+        if (texts[VALUE].size && texts[KEY].size == strlen(wanted) &&
+            memcmp(texts[KEY].bytes, wanted, strlen(wanted)) == 0)
+            footer->hugging_face = xstrndup((const char *)texts[VALUE].bytes, texts[VALUE].size);
+    }
+}
+
 static int parse(struct parquet_footer *footer, struct thrift *in, struct error *error)
 {
-    enum { SCHEMA = 2, GROUPS = 4, ENCRYPTION = 8 };
+    enum { SCHEMA = 2, GROUPS = 4, METADATA = 5, ENCRYPTION = 8 };
     struct later_list schema = {0}, groups = {0};
     bool is_encrypted = false;
     for (struct thrift_field field = {0}; thrift_next(in, &field);) {
@@ -160,6 +178,8 @@ static int parse(struct parquet_footer *footer, struct thrift *in, struct error 
             schema = put_off(in, field);
         else if (field.id == GROUPS)
             groups = put_off(in, field);
+        else if (field.id == METADATA)
+            read_metadata(footer, put_off(in, field));
         else
             thrift_skip(in, field);
     }
@@ -200,5 +220,6 @@ void parquet_footer_free(struct parquet_footer *footer)
     parquet_schema_free(&footer->schema);
     free(footer->groups);
     free(footer->chunks);
+    free(footer->hugging_face);
     free(footer->damage);
 }

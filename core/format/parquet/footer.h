@@ -26,7 +26,8 @@ struct parquet_footer {
     size_t group_count, group_capacity;
     struct parquet_chunk *chunks; /* group by group, one for each column */
     size_t chunk_count, chunk_capacity;
-    char *damage; /* what is wrong, or NULL; the groups are those that come before it */
+    char *hugging_face; /* the metadata of that name, or NULL */
+    char *damage;       /* what is wrong, or NULL; the groups are those that come before it */
     enum damage_kind damage_kind;
 };
 

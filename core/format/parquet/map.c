@@ -1,6 +1,7 @@
 #include "format/parquet/map.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "store/blocks/cache.h"
 
@@ -45,7 +46,8 @@ static int fill_map(struct parquet_map *map, const struct parquet_shard *shard,
 static size_t bytes_of_map(const struct parquet_footer *footer)
 {
     enum { PER_FIELD = 256, PER_CHUNK = 512, USUAL_PAGE_BYTES = 128 << 10 };
-    return footer->schema.field_count * PER_FIELD + footer->chunk_count * PER_CHUNK +
+    size_t metadata = footer->hugging_face ? strlen(footer->hugging_face) : 0;
+    return metadata + footer->schema.field_count * PER_FIELD + footer->chunk_count * PER_CHUNK +
            footer->bytes.start / USUAL_PAGE_BYTES * sizeof(struct index_page);
 }
 

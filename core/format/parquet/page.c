@@ -7,6 +7,7 @@ enum {
     USUAL_HEADER_BYTES = 1 << 10,
     MAX_HEADER_BYTES = 64 << 20, /* its statistics may hold two whole values */
     MARK_ENTRIES = 512,
+    MAX_SNAPPY_WASTE = 512 << 10,
 };
 
 static bool to_size(int64_t number, uint32_t *size)
@@ -123,16 +124,23 @@ struct page_position page_find_row(const struct page *page, const struct parquet
 }
 
 /* Replaces what is left of the input with its `size` decompressed bytes. */
-static int decompress(struct decoding *decoding, enum parquet_codec codec, size_t size)
+static int decompress(struct page *page, const struct page_source *source,
+                      struct decoding *decoding, uint32_t size)
 {
     struct cell stored = {decoding->in.at, thrift_left(&decoding->in)};
     uint8_t *bytes;
     TRY(arena_allocate(decoding->arena, size, &bytes, decoding->error));
     decoding->in = (struct thrift){.at = bytes, .end = bytes + size};
-    return parquet_decompress(codec, stored, bytes, size, decoding->error);
+    page->body_was_compressed = true;
+    TRY(parquet_decompress(source->codec, stored, bytes, size, decoding->error));
+    if (source->codec != PARQUET_SNAPPY || !source->column->may_hold_files)
+        return 0;
+    return snappy_find_points(stored, size, &page->points, decoding->arena, decoding->error);
 }
 
-static int decode(struct page *page, const struct page_source *source, struct decoding *decoding)
+/* `end` is the offset in the file at which the input ends. */
+static int decode(struct page *page, const struct page_source *source, struct decoding *decoding,
+                  uint64_t end)
 {
     const struct page_header *header = &page->header;
     const struct parquet_column *column = source->column;
@@ -143,10 +151,12 @@ static int decode(struct page *page, const struct page_source *source, struct de
         TRY(decode_levels_v2(decoding, header->definition_size, column->max_definition, count,
                              &page->definitions));
     }
+    page->body_offset = end - thrift_left(&decoding->in);
     if (source->codec && header->is_compressed)
-        TRY(decompress(decoding, source->codec,
+        TRY(decompress(page, source, decoding,
                        header->decompressed_size - header->repetition_size -
                            header->definition_size));
+    page->body = (struct cell){decoding->in.at, thrift_left(&decoding->in)};
     if (header->type == PAGE_DATA_V1) {
         TRY(decode_levels_v1(decoding, header->repetition_encoding, column->max_repetition, count,
                              &page->repetitions));
@@ -180,7 +190,7 @@ static int fill(struct page *page, const struct page_source *source, struct rang
         page->arena = stored;
         stored = (struct arena){0};
     }
-    return decode(page, source, &decoding);
+    return decode(page, source, &decoding, range.end);
 }
 
 int page_read(const struct page_source *source, struct range bytes, struct page **page,
@@ -194,6 +204,34 @@ int page_read(const struct page_source *source, struct range bytes, struct page 
     else
         *page = made;
     return result;
+}
+
+void page_place_cell(const struct page *page, struct cell value, struct index_cell *cell)
+{
+    const struct snappy_point *points = page->points.items;
+    uint64_t start = (uintptr_t)value.bytes - (uintptr_t)page->body.bytes, end = start + value.size;
+    cell->way = CELL_IN_PAGE;
+    if (!value.size || !range_fits(start, value.size, page->body.size))
+        return;
+    if (!page->body_was_compressed) {
+        cell->way = CELL_IN_PLACE;
+        cell->offset = page->body_offset + start;
+        cell->stored_size = (uint32_t)value.size;
+        return;
+    }
+    if (!points)
+        return;
+    struct snappy_point first =
+        points[SEARCH(i, page->points.count, points[i].decompressed <= start) - 1];
+    struct snappy_point last = points[SEARCH(i, page->points.count, points[i].decompressed < end)];
+    /* Where the compressor did not start afresh, it is better to have the page in its cache. */
+    if (last.decompressed - first.decompressed > value.size + MAX_SNAPPY_WASTE)
+        return;
+    cell->way = CELL_IN_SNAPPY;
+    cell->offset = page->body_offset + first.stored;
+    cell->stored_size = last.stored - first.stored;
+    cell->part_size = last.decompressed - first.decompressed;
+    cell->part_offset = (uint32_t)start - first.decompressed;
 }
 
 void page_destroy(void *page)

@@ -6,6 +6,7 @@
 
 #include "format/parquet/encodings.h"
 #include "format/parquet/footer.h"
+#include "format/parquet/snappy_parts.h"
 
 enum page_type { PAGE_DATA_V1, PAGE_INDEX, PAGE_DICTIONARY, PAGE_DATA_V2, PAGE_TYPES };
 
@@ -32,6 +33,12 @@ struct page {
     uint32_t row_count;          /* of the rows that begin in it */
     struct page_position *marks; /* at regular steps, for page_find_row() */
     struct arena arena;
+
+    /* The bytes that hold its values, and where they came from: for page_place_cell(). */
+    struct cell body;
+    uint64_t body_offset;
+    bool body_was_compressed;
+    struct snappy_points points; /* none unless it is snappy, and its column may hold files */
 };
 
 /* Where pages come from. These functions fail with -EBADMSG, and only the cause, for a bad one. */
@@ -55,6 +62,9 @@ void page_destroy(void *page);
 /* Where a row begins. `row` counts from 0 and is below the page's row count. */
 struct page_position page_find_row(const struct page *page, const struct parquet_column *column,
                                    uint32_t row);
+
+/* Sets the way to read one of its values again, and the fields that go with that way. */
+void page_place_cell(const struct page *page, struct cell value, struct index_cell *cell);
 
 static inline bool page_continues_row(const struct page *page)
 {

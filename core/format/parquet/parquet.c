@@ -1,5 +1,7 @@
 /* Parquet as a format of shards. Its index comes from the footer alone, until it is published. */
 #include "base/limits.h"
+#include "format/parquet/cells.h"
+#include "format/parquet/media_columns.h"
 #include "format/parquet/records.h"
 #include "format/parquet/rows.h"
 
@@ -52,6 +54,10 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
         writer->header.sample_count = footer.groups[i].end_row;
     }
     add_group(writer, footer.bytes);
+    SCOPED(media_columns_free) struct media_columns media;
+    media_columns_find(&media, &footer);
+    if (!media.count)
+        writer->header.flags |= INDEX_NO_CELLS;
     if (footer.damage)
         index_writer_damage_of(writer, footer.damage_kind, "%s", footer.damage);
     return 0;
@@ -125,21 +131,32 @@ static int add_details(struct format_reader *reader, struct index_writer *writer
     return 0;
 }
 
-static int resolve(struct format_reader *reader, uint32_t row, struct range *span,
+static int resolve(struct format_reader *reader, uint32_t member, struct range *span,
                    struct request *request)
 {
-    span->start = 0;
-    return parquet_row_size(reader->state, row, &span->end, request);
+    const struct index_cell *cell = index_member_cell(reader->index, member);
+    *span = (struct range){0, cell ? cell->size : 0};
+    if (cell)
+        return 0;
+    return parquet_row_size(reader->state, index_member_sample(reader->index, member), &span->end,
+                            request);
 }
 
-static int read_row(struct format_reader *reader, uint32_t row, void *bytes, size_t size,
-                    uint64_t position, struct request *request)
+static int read_member(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
+                       uint64_t position, struct request *request)
 {
-    return parquet_row_read(reader->state, row, bytes, size, position, request);
+    const struct index_cell *cell = index_member_cell(reader->index, member);
+    if (cell)
+        return parquet_cell_read(reader->state, cell, bytes, size, position, request);
+    return parquet_row_read(reader->state, index_member_sample(reader->index, member), bytes, size,
+                            position, request);
 }
 
 static int prefetch(struct format_reader *reader, struct range rows, struct request *request)
 {
+    /* Readers of media seldom want the JSON, which holds them again in base64. */
+    if (reader->index->sections[SECTION_CELLS].count)
+        return parquet_cells_prefetch(reader->state, rows, request);
     return parquet_rows_prefetch(reader->state, rows, request);
 }
 
@@ -164,10 +181,12 @@ const struct format FORMAT_PARQUET = {
     .scan = scan,
     .has_details = has_details,
     .add_details = add_details,
+    .may_have_cells = parquet_may_have_cells,
+    .add_cells = parquet_add_cells,
     .open = open_shard,
     .resolve = resolve,
-    .read = read_row,
     .prefetch = prefetch,
+    .read = read_member,
     .has_one_check = true,
     .hashed_range = footer_of,
 };

@@ -20,6 +20,7 @@ struct parquet_column {
     enum physical_type type;
     uint32_t width; /* of a value in bytes; 0 for PHYSICAL_BYTES */
     uint8_t max_definition, max_repetition;
+    bool may_hold_files;
     const char *name; /* of the field at the top that it belongs to */
 };
 

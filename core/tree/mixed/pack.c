@@ -42,6 +42,8 @@ static int add_sample(void *context, const struct batch_sample *sample, struct r
     struct layout *layout = context;
     const struct index *index = sample->open.index;
     struct member_range members = index_sample_members(index, (uint32_t)sample->found.sample);
+    if (shard_has_rows(sample->open.shard)) /* its JSON holds its cells too */
+        members.count = 1;
     if (layout->count + members.count > LIMIT_MEMBERS)
         return FAIL(&request->error, EIO,
                     "%s: the tar that holds position %" PRIu64 " would have over %d members; read "
