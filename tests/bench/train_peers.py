@@ -43,7 +43,8 @@ def mosaic(url, scratch, window):
 
 
 def hugging_face(url, scratch, window):
-    os.environ.update(HF_HOME=scratch, HF_ENDPOINT=url, HF_UPDATE_DOWNLOAD_COUNTS="0")
+    """The Hub's address leads to the server too, but not to the shards, which are plain URLs."""
+    os.environ.update(HF_HOME=scratch, HF_ENDPOINT=f"{url}/hub", HF_UPDATE_DOWNLOAD_COUNTS="0")
     os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
     from datasets import load_dataset
 

@@ -1,6 +1,7 @@
 #include "store/blocks/cache.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@ enum { BATCH_BLOCKS = 16, BATCH_BYTES = BATCH_BLOCKS * BLOCK_BYTES };
 _Static_assert(BLOCKS_PER_FILE % BATCH_BLOCKS == 0, "");
 
 enum {
+    BUCKETS_PER_SLOT = 4,
+    HUGE_PAGE_BYTES = 2 << 20,
     ORDINARY_SHARE = 4,   /* a quarter of the memory */
     SHORT_HOLE_BLOCKS = 2 /* cheaper to get again than to split a request for */
 };
@@ -98,15 +101,27 @@ struct block_usage block_cache_disk_usage(const struct block_cache *cache)
     return block_files_usage(cache->files);
 }
 
+/* A shuffled reader jumps about in all of it, which costs far less with huge pages. */
+static char *allocate_blocks(size_t count)
+{
+    size_t size = count * BLOCK_BYTES;
+    char *memory = xmalloc(size);
+    size_t skip = HUGE_PAGE_BYTES - (uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (size > skip) /* the advice must start on a page */
+        madvise(memory + skip, size - skip, MADV_HUGEPAGE);
+    return memory;
+}
+
 /* The link that holds the block's slot, or else the 0 that ends its bucket. */
 static uint32_t *find(struct block_cache *cache, struct cache_key key, uint64_t block)
 {
+    size_t bucket_count = (size_t)cache->slot_count * BUCKETS_PER_SLOT;
     if (!cache->memory) {
         cache->slots = xcalloc(cache->slot_count + 1, sizeof *cache->slots);
-        cache->buckets = xcalloc(cache->slot_count, sizeof *cache->buckets);
-        cache->memory = xmalloc((size_t)cache->slot_count * BLOCK_BYTES);
+        cache->buckets = xcalloc(bucket_count, sizeof *cache->buckets);
+        cache->memory = allocate_blocks(cache->slot_count);
     }
-    uint32_t *link = &cache->buckets[(key.low + block) % cache->slot_count];
+    uint32_t *link = &cache->buckets[(key.low + block) % bucket_count];
     for (; *link; link = &cache->slots[*link].next) {
         const struct slot *slot = &cache->slots[*link];
         if (slot->block == block && cache_keys_equal(slot->key, key))

@@ -158,8 +158,9 @@ static int make_room(struct block_files *files, uint64_t bytes, struct error *er
 {
     files->allowance = 0;
     TRY(cache_dir_make(files->directory, error));
-    SCOPED(file_close) int former = files->membership; /* the directory may be a new one */
+    int former = files->membership; /* the directory may be a new one */
     files->membership = block_users_join(files->directory, files->limit);
+    file_close(&former);
     uint64_t bound = block_users_largest_bound(files->directory, files->limit);
     uint64_t share = max_u64(bound / 16, bytes);
     TRY(prune(files, bound - min_u64(2 * share, bound), error));
