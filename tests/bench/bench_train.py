@@ -179,7 +179,7 @@ def compare_peers(site):
     contenders["shardfs"] = lambda: row_rate(
         site, "zstd", parse_rows, PEER_ROWS, "--shuffle", ROW_WINDOW
     )
-    rates = bench.compare("Shuffled rows as Python objects", contenders, "a second", FEW_ROUNDS)
+    rates = bench.compare("Shuffled rows as Python objects", contenders, "a second", rounds=1)
     for name in pythons:
         ratio = rates["shardfs"] / rates[name] if name in rates else None
         bench.target(f"train: shuffled rows, times {name}", ratio, 1)

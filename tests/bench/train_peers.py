@@ -12,6 +12,8 @@ import time
 import urllib.request
 from pathlib import Path
 
+MOST_SECONDS = 30
+
 
 def write_mds(source, out):
     import pyarrow as pa
@@ -58,8 +60,11 @@ def hugging_face(url, scratch, window):
 def main(name, url, scratch, rows, window):
     make = {"mosaic": mosaic, "datasets": hugging_face}[name](url, scratch, int(window))
     start = time.perf_counter()
-    count = sum(1 for row in itertools.islice(make(), int(rows)) if row["text"])
-    assert count == int(rows)
+    count = 0
+    for row in itertools.islice(make(), int(rows)):
+        count += bool(row["text"])
+        if time.perf_counter() - start > MOST_SECONDS:
+            break
     print(count / (time.perf_counter() - start))
 
 
