@@ -19,8 +19,10 @@ int weights_load(const struct weights_source *source, const char *location, stru
                  struct request *request)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
-    TRY(store_fetch(source->stores, location, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request));
-    SCOPED_FREE char *absolute = location_absolute(location);
+    SCOPED_FREE char *pinned = NULL;
+    TRY(store_pin(source->stores, location, &pinned, request));
+    TRY(store_fetch(source->stores, pinned, LIMIT_WEIGHTS_FILE_BYTES, &bytes, request));
+    SCOPED_FREE char *absolute = location_absolute(pinned);
     SCOPED_FREE char *origin = location_for_display(absolute);
     return weights_parse(origin, bytes.data, bytes.size, source->epsilon, weights, &request->error);
 }
@@ -114,24 +116,12 @@ static size_t report_left_out(const struct shape_list *shapes, const struct weig
     return shapes->count - missing;
 }
 
-static int share_directory(const struct weights_source *source, const struct shape_list *shapes,
-                           struct weights *each, struct request *request)
-{
-    for (size_t i = 0; i < shapes->count; i++)
-        TRY(weights_from_directory(source, &shapes->items[i], &each[i], request));
-    if (report_left_out(shapes, each, source->location))
-        return 0;
-    return FAIL(&request->error, EINVAL,
-                "%s: no file in it is named %s<width>_<size>* with .safetensors, .tflite or .tgz "
-                "for a shape such as %s; name one file, or run `shardfs fetch-weights`",
-                source->location, MOBILENET, shape_name(&shapes->items[0]).text);
-}
-
-static int share_file(const struct weights_source *source, const struct shape_list *shapes,
-                      struct weights *each, struct request *request)
+static int share_file(const struct weights_source *source, const char *location,
+                      const struct shape_list *shapes, struct weights *each,
+                      struct request *request)
 {
     SCOPED(weights_free) struct weights weights = {0};
-    TRY(weights_load(source, source->location, &weights, request));
+    TRY(weights_load(source, location, &weights, request));
     for (size_t i = 0; i < shapes->count; i++) {
         if (weights_fit(&weights, &shapes->items[i]))
             each[i] = weights_copy(&weights);
@@ -145,13 +135,30 @@ static int share_file(const struct weights_source *source, const struct shape_li
                 weights.channels);
 }
 
+static int share_directory(const struct weights_source *source, const struct shape_list *shapes,
+                           struct weights *each, struct request *request)
+{
+    for (size_t i = 0; i < shapes->count; i++)
+        TRY(weights_from_directory(source, &shapes->items[i], &each[i], request));
+    if (report_left_out(shapes, each, source->location))
+        return 0;
+    SCOPED_FREE char *model = location_join(source->location, "model.safetensors");
+    if (store_exists(source->stores, model, request))
+        return share_file(source, model, shapes, each, request);
+    return FAIL(&request->error, EINVAL,
+                "%s: no file in it is named model.safetensors, or %s<width>_<size>* with "
+                ".safetensors, .tflite or .tgz for a shape such as %s; name one file, or run "
+                "`shardfs fetch-weights`",
+                source->location, MOBILENET, shape_name(&shapes->items[0]).text);
+}
+
 int weights_for_shapes(const struct weights_source *source, const struct shape_list *shapes,
                        struct weights *each, struct request *request)
 {
     if (source->location && is_directory(source->stores, source->location, request))
         return share_directory(source, shapes, each, request);
     if (source->location)
-        return share_file(source, shapes, each, request);
+        return share_file(source, source->location, shapes, each, request);
     for (size_t i = 0; i < shapes->count; i++)
         each[i] = weights_built_in(shapes->items[i].channels, shapes->items[i].kernel);
     return 0;

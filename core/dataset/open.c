@@ -37,9 +37,11 @@ static int find_files(struct stores *stores, const char *pattern, struct strings
 {
     TRY(pattern_match(stores, pattern, paths, request));
     struct store_entry entry;
-    for (size_t i = 0; i < paths->count; i++)
-        if (store_probe(stores, paths->items[i], &entry, request) == 0)
-            return 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        int result = store_probe(stores, paths->items[i], &entry, request);
+        if (!store_may_pass_over(paths->items[i], result))
+            return result;
+    }
     return FAIL(&request->error, ENOENT, "none of its files exists; the first would be %s",
                 paths->items[0]);
 }
@@ -79,7 +81,24 @@ static int open_location(struct dataset_draft *draft, char *location, struct req
         return open_directory(draft, location, request);
     if (shard_name_is_known(location) || manifest_is_stats(location))
         return add_files(draft, &(struct strings){&location, 1, 1}, false, request);
-    return manifest_load(draft, location, request);
+    result = manifest_load(draft, location, request);
+    if (!is_fault(result) || entry.kind != STORE_UNKNOWN || !location_can_list(location) ||
+        text_ends_with_nocase(location, ".json"))
+        return result;
+
+    /* In a bucket, a directory that was named without its slash looks like an object. */
+    struct error as_object = request->error;
+    SCOPED_FREE char *directory = xformat("%s/", location);
+    int listed = store_probe(draft->pool->stores, directory, &entry, request);
+    if (listed == 0) {
+        draft_clear(draft);
+        return open_directory(draft, location, request);
+    }
+    if (store_is_absence(listed))
+        request->error = as_object;
+    else
+        error_prefix(&request->error, "%.400s; and as a directory: ", as_object.text);
+    return result;
 }
 
 static int keep_one_split(struct dataset *dataset, const char *name, const char *source,
@@ -198,8 +217,11 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
     SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
     cut_choice(&draft, name, from, request);
     bool is_pattern = !draft.config && pattern_is_special(name) &&
-                      !names_a_file(pool->stores, name, from, request);
-    SCOPED_FREE char *source = is_pattern ? pattern_from(name, from) : locate(name, from);
+                      !names_a_file(pool->stores, name, from, request) &&
+                      !pattern_is_a_key(pool->stores, name, request);
+    SCOPED_FREE char *named = is_pattern ? pattern_from(name, from) : locate(name, from);
+    SCOPED_FREE char *source = NULL;
+    TRY((is_pattern ? pattern_pin : store_pin)(pool->stores, named, &source, request));
 
     if (is_pattern)
         TRY(open_pattern(&draft, source, strpbrk(name, "*?[") != NULL, request));

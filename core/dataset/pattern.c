@@ -221,12 +221,28 @@ static void drop_repeats(struct strings *names, size_t first)
     names->count = kept;
 }
 
+bool pattern_is_a_key(struct stores *stores, const char *text, struct request *request)
+{
+    struct store *store;
+    struct error kept = request->error;
+    bool opens = location_is_costly(text) && location_can_list(text) && strpbrk(text, "?[") &&
+                 !strpbrk(text, "*{") && store_open(stores, text, &store, request) == 0;
+    if (opens)
+        store_close(store);
+    request->error = kept;
+    return opens;
+}
+
 static int add_expanded(struct expansion *expansion, const char *text)
 {
     if (!expansion->request || !location_can_list(text) || !find_unquoted(text, "*?["))
         return add_name(expansion, append_unquoted("", text, text + strlen(text)));
     size_t first = expansion->names->count;
-    TRY(match(expansion, "", text));
+    int result = match(expansion, "", text);
+    if (expansion->names->count == first &&
+        pattern_is_a_key(expansion->stores, text, expansion->request))
+        return add_name(expansion, xstrdup(text));
+    TRY(result);
     if (expansion->names->count == first)
         return FAIL(expansion->error, ENOENT, "no file matches %.300s", text);
     pattern_sort_names(expansion->names, first);
@@ -362,4 +378,20 @@ int pattern_match(struct stores *stores, const char *pattern, struct strings *na
 {
     return expand_parts(&(struct expansion){names, stores, request, .error = &request->error},
                         pattern);
+}
+
+int pattern_pin(struct stores *stores, const char *pattern, char **pinned, struct request *request)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    for (const char *part = pattern, *end;; part = end + 2) {
+        end = part_end(part);
+        SCOPED_FREE char *text = xstrndup(part, (size_t)(end - part));
+        SCOPED_FREE char *one = NULL;
+        TRY(store_pin(stores, text, &one, request));
+        buffer_printf(&out, "%s%s", one, *end ? "::" : "");
+        if (!*end)
+            break;
+    }
+    *pinned = buffer_take(&out);
+    return 0;
 }

@@ -27,3 +27,9 @@ int pattern_match(struct stores *stores, const char *pattern, struct strings *na
 
 /* Sorts the names from `first` on into natural order. */
 void pattern_sort_names(struct strings *names, size_t first);
+
+/* As store_pin(), for each part. */
+int pattern_pin(struct stores *stores, const char *pattern, char **pinned, struct request *request);
+
+/* Whether the ? or [ in `text` is no wildcard, since a server has an object of just that name. */
+bool pattern_is_a_key(struct stores *stores, const char *text, struct request *request);

@@ -9,7 +9,7 @@
 
 static const struct transport *const TRANSPORTS[] = {
     &http_transport, &https_transport, &s3_transport,
-    &file_transport, /* last, because its empty prefix matches every location */
+    &hub_transport,  &file_transport, /* last, because its empty prefix matches every location */
 };
 
 const struct transport *transport_of(const char *location)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* The end of a message about a location that is not supported. */
-#define LOCATION_UNSUPPORTED "only http, https and s3 URLs can be read"
+#define LOCATION_UNSUPPORTED "only http, https, s3 and hf URLs can be read"
 
 /* False for a URL of a kind that no transport reads. The other functions take that for a path. */
 bool location_is_supported(const char *location);

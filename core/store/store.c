@@ -7,6 +7,7 @@
 #include "store/codec/decoder_pool.h"
 #include "store/http/client.h"
 #include "store/http/download.h"
+#include "store/http/listing.h"
 #include "store/location.h"
 #include "store/setting.h"
 #include "store/transport.h"
@@ -26,6 +27,8 @@ struct stores *stores_create(struct runtime *runtime)
     stores->claims = claims_create(SIZE_MAX);
     stores->http = http_client_create(runtime->descriptors);
     stores->remote_objects = cache_create("remote objects", SIZE_MAX, SIZE_MAX, remote_object_free);
+    stores->listings = cache_create("listings", SIZE_MAX, SIZE_MAX, listing_free);
+    stores->commits = cache_create("commits", SIZE_MAX, SIZE_MAX, free);
     stores->ahead = ahead_create(stores->http->width * 3 / 4, JOBS_AHEAD);
     pthread_mutex_init(&stores->readahead.lock, NULL);
     size_t decoder_mib = setting_number("SHARDFS_DECODER_MIB", DECODER_MIB, 1, 1 << 20);
@@ -40,6 +43,8 @@ void stores_destroy(struct stores *stores)
     decoder_pool_destroy(stores->decoders);
     ahead_destroy(stores->ahead);
     cache_destroy(stores->remote_objects);
+    cache_destroy(stores->listings);
+    cache_destroy(stores->commits);
     http_client_destroy(stores->http);
     claims_destroy(stores->claims);
     block_cache_destroy(stores->blocks);
@@ -129,6 +134,15 @@ int store_put(struct stores *stores, const char *location, const void *bytes, si
     if (!request->may_block)
         return -EWOULDBLOCK;
     return transport_of(location)->put(stores, location, bytes, size, request);
+}
+
+int store_pin(struct stores *stores, const char *location, char **pinned, struct request *request)
+{
+    assert(request->may_block);
+    if (transport_of(location)->pin)
+        return transport_of(location)->pin(stores, location, pinned, request);
+    *pinned = xstrdup(location);
+    return 0;
 }
 
 int store_probe(struct stores *stores, const char *location, struct store_entry *entry,

@@ -96,6 +96,12 @@ int store_fetch(struct stores *stores, const char *location, uint64_t limit, str
 int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
               struct request *request);
 
+/*
+ * The same location, but with a commit in place of any branch or tag, so that another program finds
+ * the same there. The caller frees it. The request must allow blocking.
+ */
+int store_pin(struct stores *stores, const char *location, char **pinned, struct request *request);
+
 /* STORE_UNKNOWN means that the transport could not tell, or not without further work. */
 enum store_kind { STORE_UNKNOWN, STORE_OBJECT, STORE_DIRECTORY, STORE_OTHER };
 
@@ -107,8 +113,9 @@ struct store_entry {
 
 /*
  * Finds out what is at `location`, following links. A transport that cannot list asks nobody, and
- * succeeds with STORE_UNKNOWN. If nothing can be reached there, the message is only the cause, and
- * the kind is STORE_UNKNOWN, or STORE_OTHER for a broken link. The request must allow blocking.
+ * succeeds with STORE_UNKNOWN; so may S3, unless the location ends with a slash. If nothing can be
+ * reached there, the message is only the cause, and the kind is STORE_UNKNOWN, or STORE_OTHER for a
+ * broken link. The request must allow blocking.
  */
 int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
                 struct request *request);

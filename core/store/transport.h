@@ -28,9 +28,13 @@ struct transport {
                  struct request *request);
     int (*list)(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
                 struct request *request);
+
+    /* NULL where locations name no revision. */
+    int (*pin)(struct stores *stores, const char *location, char **pinned, struct request *request);
 };
 
-extern const struct transport file_transport, http_transport, https_transport, s3_transport;
+extern const struct transport file_transport, http_transport, https_transport, s3_transport,
+    hub_transport;
 
 /* A location that no other transport claims is a local path. */
 const struct transport *transport_of(const char *location);

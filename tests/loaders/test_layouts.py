@@ -11,7 +11,7 @@ FILES = """
     series/data/dev-00000-of-00001-3fa2 series/other
     folders/training/x folders/my-dev/y/x folders/eval_2/x folders/contest/x
     names/train.0 names/x_valid names/sub/testing-1 names/other
-""".split()
+"""
 
 CONFIGS = """
 - config_name: text
@@ -51,7 +51,7 @@ def rows_of_ours(point):
 
 @pytest.fixture
 def directory(tmp_path):
-    for name in FILES:
+    for name in FILES.split():
         path = tmp_path / "repo" / f"{name}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"id": name}) + "\n")

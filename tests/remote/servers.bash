@@ -43,7 +43,9 @@ start_s3() {
     read -ra ports < <(free_ports 8)
     export AWS_ENDPOINT_URL=http://127.0.0.1:${ports[0]} AWS_REGION=us-east-1
     jq -n '{identities: [{name: "tests", actions: ["Admin", "Read", "Write", "List"],
-        credentials: [{accessKey: "test-key", secretKey: "test-secret-1234"}]}]}' >"$STARTED/s3.json"
+        credentials: [{accessKey: "test-key", secretKey: "test-secret-1234"}]},
+        {name: "reader", actions: ["Read"],
+        credentials: [{accessKey: "reader-key", secretKey: "test-secret-1234"}]}]}' >"$STARTED/s3.json"
     mkdir "$STARTED/weed"
     (cd "$STARTED/weed" && exec "$SERVERS/bin/weed" server -dir . -ip 127.0.0.1 -ip.bind 127.0.0.1 \
         -s3 -s3.config ../s3.json -s3.port "${ports[0]}" -s3.port.grpc "${ports[1]}" \

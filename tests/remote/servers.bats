@@ -98,3 +98,33 @@ teardown_file() {
     gives_eio cat mnt/by-shard/train/0000/p00030.jpg
     contains "$(<mnt.log)" "changed while in use"
 }
+
+@test "a prefix of a bucket is a directory, however many pages its listing has" {
+    mkdir -p 'many/a b+é'
+    echo '{"id": 1}' | tee many/train-{0000..1099}.jsonl >'many/a b+é/test.jsonl'
+    s3_put many/train-0000.jsonl 'data/many/train-[0000-1099].jsonl'
+    s3_put many/train-0000.jsonl 'data/many/a%20b%2B%C3%A9/test.jsonl'
+    s3_put many/train-0000.jsonl 'data/odd/a%5B1%5D.jsonl'
+    for name in many many/ 'many/#train' 'many#/test' 'many/train-10?[05].jsonl' 'many/**/*t.jsonl' \
+        'many/*/test.jsonl' 'many/**'; do
+        shardfs ls "$name" by-shard -R >expected
+        shardfs ls "s3://data/$name" by-shard -R | cmp - expected
+    done
+    same "$(shardfs ls s3://data/many/ by-shard/train | wc -l)" 1100
+    mount_at plain "$WWW/plain"
+    mount_at other s3://data/plain/
+    same_trees plain other
+    shardfs check 's3://data/odd/a[1].jsonl'
+    refused 1 "s3://data/absent|no such directory" shardfs ls s3://data/absent/ /
+    refused 1 "no file matches" shardfs ls 's3://data/many/*.tar' /
+}
+
+@test "a listing that is refused is an error, and a key that may only read still reads" {
+    refused 1 "cannot list|NoSuchBucket" shardfs ls 's3://absent/*.tar' /
+    export AWS_ACCESS_KEY_ID=reader-key
+    for name in plain plain/ 'plain/*.tar' '*/train-0.tar' '**/*.tar'; do
+        refused 1 "cannot list|403|s3:ListBucket" shardfs ls "s3://data/$name" /
+    done
+    shardfs check s3://data/plain/_info.json
+    shardfs check 's3://data/plain/train-{0..2}.tar'
+}

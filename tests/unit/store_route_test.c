@@ -13,9 +13,21 @@
 static char directory[] = "/tmp/shardfs-route-XXXXXX";
 
 static const char *const VARIABLES[] = {
-    "HF_TOKEN",          "AWS_ACCESS_KEY_ID",   "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN", "AWS_REGION",          "AWS_DEFAULT_REGION",
-    "AWS_ENDPOINT_URL",  "AWS_ENDPOINT_URL_S3", "AWS_PROFILE",
+    "HF_TOKEN",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_PROFILE",
+    "HF_ENDPOINT",
+    "HF_HOME",
+    "HF_TOKEN_PATH",
+    "XDG_CACHE_HOME",
+    "HUGGING_FACE_HUB_TOKEN",
+    "HF_HUB_DISABLE_IMPLICIT_TOKEN",
 };
 
 static void write_file(const char *name, const char *text)
@@ -66,6 +78,51 @@ static void the_hugging_face_token_goes_to_one_host(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         expect(others[i], " - - - - -");
+}
+
+static void hub_names_lead_to_the_endpoint(void **state)
+{
+    (void)state;
+    expect("hf://datasets/o/n/a b?.tar",
+           "https://huggingface.co/datasets/o/n/resolve/main/a%20b%3F.tar - ");
+    setenv("HF_ENDPOINT", "http://hub.test:81/hf/", 1);
+    setenv("HF_TOKEN", "hf_x", 1);
+    expect("hf://o/n@v1/./a", "http://hub.test:81/hf/o/n/resolve/v1/a hf_x ");
+    expect("hf://o/n@refs/pr/3/a", "/resolve/refs%2Fpr%2F3/a ");
+    expect("hf://o/n@my%2Fbranch/a", "/resolve/my%2Fbranch/a ");
+    expect("hf://o/n@~parquet/a", "/resolve/refs%2Fconvert%2Fparquet/a ");
+    expect("http://hub.test:82/a", "/a - ");
+    expect("https://huggingface.co/a", "/a - ");
+    static const char *const bad[] = {"hf://datasets/o", "hf://o/n@",   "hf://o/n/../m",
+                                      "hf://o/..",       "hf://o/n@..", "hf://o/n?x"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        expect(bad[i], "not of the form");
+    setenv("HF_ENDPOINT", "hub.test", 1);
+    expect("hf://o/n/a", "HF_ENDPOINT must start with");
+}
+
+static void the_token_is_the_first_that_is_found(void **state)
+{
+    (void)state;
+    static const char *const places[][3] = {{"XDG_CACHE_HOME", directory, "huggingface/token"},
+                                            {"HF_HOME", "hf", "hf/token"},
+                                            {"HF_TOKEN_PATH", "saved", "saved"}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        SCOPED_FREE char *text = xformat(" hf_%zu\r\n", i);
+        SCOPED_FREE char *expected = xformat("/a hf_%zu - ", i);
+        setenv(places[i][0], places[i][1], 1);
+        write_file(places[i][2], text);
+        expect("hf://o/n/a", expected);
+        unlink(places[i][2]);
+    }
+    rmdir("huggingface");
+    rmdir("hf");
+    setenv("HUGGING_FACE_HUB_TOKEN", "hf_old", 1);
+    expect("hf://o/n/a", "/a hf_old - ");
+    setenv("HF_TOKEN", "hf_new", 1);
+    expect("hf://o/n/a", "/a hf_new - ");
+    setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "True", 1);
+    expect("hf://o/n/a", "/a - - ");
 }
 
 static void aws_keys_go_to_s3_urls_alone(void **state)
@@ -169,6 +226,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_hugging_face_token_goes_to_one_host, forget_settings),
+        cmocka_unit_test_setup(hub_names_lead_to_the_endpoint, forget_settings),
+        cmocka_unit_test_setup(the_token_is_the_first_that_is_found, forget_settings),
         cmocka_unit_test_setup(aws_keys_go_to_s3_urls_alone, forget_settings),
         cmocka_unit_test_setup(profiles_come_from_both_files, forget_settings),
         cmocka_unit_test_setup(a_refusal_brings_new_keys_and_regions, forget_settings),

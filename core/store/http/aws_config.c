@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "store/http/escape.h"
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define LETTERS_AND_DIGITS LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -157,23 +158,13 @@ int aws_config_load(struct aws_config *config, const struct aws_files *files, st
     return check(config, error);
 }
 
-static void append_key(struct buffer *url, const char *key)
-{
-    for (; *key; key++) {
-        if (strchr(LETTERS_AND_DIGITS "-._~/", *key))
-            buffer_append(url, key, 1);
-        else
-            buffer_printf(url, "%%%02X", (unsigned char)*key);
-    }
-}
-
 int aws_object_url(const struct aws_config *config, const char *region, const char *location,
                    char **url, struct error *error)
 {
     /* The bucket becomes part of a host name, so nothing else may pass for one. */
     const char *bucket = location + strlen("s3://");
     int length = (int)strspn(bucket, LETTERS_AND_DIGITS "-._");
-    if (!length || bucket[length] != '/' || !bucket[length + 1])
+    if (!length || bucket[length] != '/')
         return FAIL(error, EINVAL, "not of the form s3://BUCKET/KEY");
 
     const char *domain = text_starts_with(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
@@ -186,7 +177,7 @@ int aws_object_url(const struct aws_config *config, const char *region, const ch
     } else { /* a name with dots would not match Amazon's certificate */
         buffer_printf(&out, "https://s3.%s.%s/%.*s", region, domain, length, bucket);
     }
-    append_key(&out, bucket + length);
+    http_append_escaped(&out, bucket + length, "/");
     *url = buffer_take(&out);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "store/blocks/cache.h"
 #include "store/http/hosts.h"
+#include "store/http/hub.h"
 #include "store/setting.h"
 
 enum {
@@ -30,6 +31,7 @@ struct attempt {
     struct http_call *call;
     struct request *request;
     struct http_exchange exchange; /* the latest */
+    bool is_locating;              /* the Hub has yet to say where the file is */
     bool renewed;                  /* the route to S3 has changed */
     bool paused;                   /* the host has named a wait, which the next try sits out */
     double named_waiting;          /* the sum of those waits */
@@ -63,6 +65,8 @@ static int explain_status(struct http_exchange *exchange, bool is_s3, struct err
     char answer[96];
     snprintf(answer, sizeof answer, "HTTP %ld%s%s", status, *exchange->code ? " " : "",
              exchange->code);
+    if (exchange->route->is_hub)
+        TRY(hub_explain(status, exchange->code, exchange->route->bearer != NULL, error));
     if (status == 404 || status == 410)
         return FAIL(error, ENOENT, "not found (%s)", answer);
     if (status == 401 || status == 403) {
@@ -121,10 +125,20 @@ static int ask(struct attempt *attempt, const char *location)
                                        .minds_trickle = attempt->replacements < MOST_REPLACEMENTS &&
                                                         !attempt->call->upload};
     TRY(http_route_find(client->router, location, &route, error));
+    if (attempt->call->query && location == attempt->call->location) {
+        SCOPED_FREE char *bare = route.url;
+        route.url = xformat("%s?%s", bare, attempt->call->query);
+    }
+    /* A link that was asked for with a range may be good for that range alone. */
+    exchange->only_locates = attempt->is_locating && route.is_hub;
     int result = exchange_in_turn(attempt);
     if (result || exchange->complete)
         return result;
 
+    if (exchange->only_locates && exchange->status == 200) { /* it has the file itself */
+        attempt->is_locating = false;
+        exchange->redirect = xstrdup(route.url);
+    }
     bool is_s3 = route.aws.region != NULL;
     long status = exchange->status;
     if (is_s3 && (status == 301 || status == 307 || status == 400 || status == 403))
@@ -139,6 +153,7 @@ static int ask(struct attempt *attempt, const char *location)
 static int follow(struct attempt *attempt)
 {
     struct http_call *call = attempt->call;
+    attempt->is_locating = !call->shortcut && text_starts_with(call->location, HUB_PREFIX);
     for (int hops = 0; hops <= MAX_REDIRECTS; hops++) {
         int result = ask(attempt, call->shortcut ? call->shortcut : call->location);
         SCOPED_FREE char *redirect = STEAL(attempt->exchange.redirect);
@@ -225,6 +240,6 @@ char *http_name(const char *location)
     const char *host = strstr(location, "://") + 3;
     const char *at = memrchr(host, '@', strcspn(host, "/?"));
     const char *shown = at ? at + 1 : host;
-    int length = (int)strcspn(shown, text_starts_with(location, "s3://") ? "" : "?");
+    int length = (int)strcspn(shown, text_starts_with(location, "http") ? "?" : "");
     return xformat("%.*s%.*s", (int)(host - location), location, length, shown);
 }

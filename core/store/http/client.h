@@ -1,6 +1,6 @@
 /*
- * GET and PUT for http, https and s3 URLs, with redirects and bounded retries. Messages name the
- * URL without its password or query. Any thread may call.
+ * GET and PUT for http, https, s3 and hf URLs, with redirects and bounded retries. Messages name
+ * the URL without its password or query. Any thread may call.
  */
 #pragma once
 

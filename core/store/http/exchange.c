@@ -96,8 +96,12 @@ static int begin(struct transfer *transfer, const char *body, size_t size)
         exchange->complete = status / 100 == 2;
         return 0;
     }
-    if (status != 200 && status != 206 && status != 416)
+    if (exchange->only_locates || (status != 200 && status != 206 && status != 416))
         return 0;
+    if (exchange->call->link) {
+        free(*exchange->call->link);
+        *exchange->call->link = xstrdup(http_header(transfer->curl, "Link"));
+    }
     TRY(http_read_reply(transfer->curl, exchange, body, size, &transfer->reply, error));
     TRY(exchange->call->on_reply(exchange->call->context, &transfer->reply, error));
     exchange->position = transfer->reply.range.start;
@@ -221,7 +225,9 @@ static CURLcode perform(struct transfer *transfer)
                          (curl_off_t)exchange->call->upload_size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, exchange->call->upload);
     }
-    if (exchange->call->range.end) {
+    if (exchange->only_locates) {
+        curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    } else if (exchange->call->range.end) {
         SCOPED_FREE char *range =
             xformat("%" PRIu64 "-%" PRIu64, exchange->position, exchange->call->range.end - 1);
         curl_easy_setopt(curl, CURLOPT_RANGE, range);
@@ -254,6 +260,8 @@ static void read_refusal(const struct transfer *transfer)
     exchange->retry_after = http_named_wait(transfer->curl);
     snprintf(exchange->region, sizeof exchange->region, "%s",
              http_header(transfer->curl, "x-amz-bucket-region"));
+    if (sscanf(http_header(transfer->curl, "X-Error-Code"), "%63[A-Za-z]", exchange->code) == 1)
+        return;
     const char *body = transfer->held.data, *code = body ? strstr(body, "<Code>") : NULL;
     if (code && sscanf(code, "<Code>%63[A-Za-z]", exchange->code) != 1)
         exchange->code[0] = '\0';

@@ -34,6 +34,8 @@ struct http_reply {
 
 struct http_call {
     const char *location;
+    const char *query;  /* escaped, for a location that cannot hold one; or NULL */
+    char **link;        /* if set, it gets the answer's Link header, for the caller to free */
     struct range range; /* zeroed for the whole object */
     bool decodes;       /* undo the Content-Encoding, which is possible only for a whole object */
 
@@ -62,6 +64,7 @@ struct http_exchange {
     const struct http_call *call;
     uint64_t position;  /* the first byte to ask for; moves on as bytes are delivered */
     bool minds_trickle; /* give up on a connection that is alive but very slow */
+    bool only_locates;  /* ask with HEAD and no range, to learn where the object is */
 
     /* The outcome. If `status` is 200 or 206, the body went to the callbacks of `call`. */
     long status; /* 0 if no response came */
@@ -72,7 +75,7 @@ struct http_exchange {
     char *redirect; /* for the caller to free */
     double retry_after;
     char region[64]; /* from S3 */
-    char code[64];   /* likewise: "SignatureDoesNotMatch" */
+    char code[64];   /* from S3 or the Hub: "SignatureDoesNotMatch" */
 };
 
 /* Returns 0 if a response came whole, whatever its status. The message does not name the URL. */

@@ -1,4 +1,6 @@
 /* The transports that go over HTTP. They differ in where requests go, which route.c decides. */
+#include "store/http/remote_store.h"
+
 #include <string.h>
 
 #include "base/ahead.h"
@@ -7,7 +9,7 @@
 #include "store/http/download.h"
 #include "store/transport.h"
 
-enum { OBJECTS_AT_ONCE = 16, PIECE_BYTES = 1 << 20 };
+enum { PIECE_BYTES = 1 << 20 };
 
 struct job {
     struct remote_object *object;
@@ -97,8 +99,8 @@ static int load_object(void *context, struct cache_item *item, struct request *r
     return result;
 }
 
-static int open_object(struct stores *stores, const char *location, struct store **store,
-                       struct request *request)
+int remote_open(struct stores *stores, const char *location, struct store **store,
+                struct request *request)
 {
     struct opening opening = {stores, location};
     struct cache_key key = block_key_of(location, strlen(location));
@@ -145,14 +147,21 @@ static bool is_named_gzip(const char *location)
     return text_ends_with_nocase(name, ".gz") || text_ends_with_nocase(name, ".tgz");
 }
 
-static int fetch_object(struct stores *stores, const char *location, uint64_t limit,
-                        struct buffer *out, struct request *request)
+int remote_fetch(struct stores *stores, const char *location, uint64_t limit, struct buffer *out,
+                 struct request *request)
+{
+    return remote_fetch_call(stores, (struct http_call){.location = location}, limit, out, request);
+}
+
+int remote_fetch_call(struct stores *stores, struct http_call call, uint64_t limit,
+                      struct buffer *out, struct request *request)
 {
     buffer_extend(out, 0);
     struct fetch fetch = {.out = out, .before = out->size, .limit = limit};
-    struct http_call call = {
-        .location = location, .on_reply = fetch_reply, .on_bytes = fetch_bytes, .context = &fetch};
-    call.decodes = !is_named_gzip(location);
+    call.on_reply = fetch_reply;
+    call.on_bytes = fetch_bytes;
+    call.context = &fetch;
+    call.decodes = !is_named_gzip(call.location);
     int result = http_run(stores->http, &call, request);
     if (result == -EILSEQ) { /* people upload plain files with an "encoding" such as UTF-8 */
         call.decodes = false;
@@ -164,8 +173,8 @@ static int fetch_object(struct stores *stores, const char *location, uint64_t li
     return result;
 }
 
-static int put_object(struct stores *stores, const char *location, const void *bytes, size_t size,
-                      struct request *request)
+int remote_put(struct stores *stores, const char *location, const void *bytes, size_t size,
+               struct request *request)
 {
     struct http_call call = {.location = location, .upload = bytes, .upload_size = size};
     int result = http_run(stores->http, &call, request);
@@ -175,10 +184,9 @@ static int put_object(struct stores *stores, const char *location, const void *b
     return result;
 }
 
-#define OVER_HTTP                                                                      \
-    .is_costly = true, .parallelism = OBJECTS_AT_ONCE, .name_for_messages = http_name, \
-    .open = open_object, .fetch = fetch_object, .put = put_object
+#define OVER_HTTP                                                                             \
+    .is_costly = true, .parallelism = REMOTE_OBJECTS_AT_ONCE, .name_for_messages = http_name, \
+    .open = remote_open, .fetch = remote_fetch, .put = remote_put
 
 const struct transport http_transport = {.prefix = "http://", .has_query = true, OVER_HTTP};
 const struct transport https_transport = {.prefix = "https://", .has_query = true, OVER_HTTP};
-const struct transport s3_transport = {.prefix = "s3://", OVER_HTTP}; /* a key may hold a "?" */

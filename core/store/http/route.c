@@ -1,14 +1,14 @@
 #include "store/http/route.h"
 
-#include <curl/curl.h>
 #include <pthread.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text.h"
+#include "store/http/hub.h"
 
 struct http_router {
     pthread_mutex_t lock;
+    char *token_path;
     struct aws_files files;
     struct aws_config aws;           /* loaded on first use */
     struct strings buckets, regions; /* "s3://BUCKET/", and where S3 said that it is */
@@ -19,6 +19,7 @@ struct http_router *http_router_create(void)
     struct http_router *router = xcalloc(1, sizeof *router);
     pthread_mutex_init(&router->lock, NULL);
     router->files = aws_files_find();
+    router->token_path = hub_token_path();
     return router;
 }
 
@@ -29,6 +30,7 @@ void http_router_destroy(struct http_router *router)
     aws_config_free(&router->aws);
     strings_free(&router->buckets);
     strings_free(&router->regions);
+    free(router->token_path);
     free(router);
 }
 
@@ -38,26 +40,6 @@ void http_route_free(struct http_route *route)
     free(route->bearer);
     aws_config_free(&route->aws);
     *route = (struct http_route){0};
-}
-
-static bool part_is(CURLU *url, CURLUPart part, const char *expected)
-{
-    char *value = NULL;
-    bool same = curl_url_get(url, part, &value, CURLU_DEFAULT_PORT) == CURLUE_OK &&
-                strcasecmp(value, expected) == 0;
-    curl_free(value);
-    return same;
-}
-
-/* By curl's own parser, so that it cannot see one host where we see another. */
-static bool is_hugging_face(const char *location)
-{
-    CURLU *url = curl_url();
-    bool is = url && curl_url_set(url, CURLUPART_URL, location, 0) == CURLUE_OK &&
-              part_is(url, CURLUPART_SCHEME, "https") &&
-              part_is(url, CURLUPART_HOST, "huggingface.co") && part_is(url, CURLUPART_PORT, "443");
-    curl_url_cleanup(url);
-    return is;
 }
 
 /* File names in manifests are not escaped, and curl refuses a space. */
@@ -123,10 +105,16 @@ int http_route_find(struct http_router *router, const char *location, struct htt
         LOCK_SCOPE(&router->lock);
         return route_to_s3(router, location, route, error);
     }
-    route->url = escape_url(location);
-    const char *token = getenv("HF_TOKEN");
-    if (token && *token && is_hugging_face(route->url))
-        route->bearer = xstrndup(token, strcspn(token, "\r\n"));
+    if (text_starts_with(location, HUB_PREFIX)) {
+        SCOPED(hub_name_free) struct hub_name name;
+        TRY(hub_name_parse(&name, location, error));
+        TRY(hub_file_url(&name, &route->url, error));
+    } else {
+        route->url = escape_url(location);
+    }
+    route->is_hub = hub_is_endpoint(route->url);
+    if (route->is_hub)
+        route->bearer = hub_token(router->token_path);
     return 0;
 }
 

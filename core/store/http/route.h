@@ -9,13 +9,14 @@
 struct http_route {
     char *url;
     char *bearer;          /* a token for the Authorization header, or NULL */
+    bool is_hub;           /* the URL is one of the Hugging Face Hub itself */
     struct aws_config aws; /* has a region only for S3; the request is signed if it has a key */
 };
 
 struct http_router *http_router_create(void);
 void http_router_destroy(struct http_router *router);
 
-/* `location` is an http, https or s3 URL. Free the route whatever the result. */
+/* `location` is an http, https, s3 or hf URL. Free the route whatever the result. */
 int http_route_find(struct http_router *router, const char *location, struct http_route *route,
                     struct error *error);
 void http_route_free(struct http_route *route);
