@@ -67,6 +67,12 @@ def write_another_version(trial):
     trial.may_fail = trial.is_checked_as_used() or trial.form == "parquet"
 
 
+def starts_like_a_tars_end(rest):
+    """Zeros before nothing or before a header cannot be told from padding."""
+    rest = rest.lstrip(b"\0")
+    return not rest or rest[257:262] == b"ustar"
+
+
 def damage_the_shard(trial):
     """Where a format has no checksums, the damage is never within one member alone."""
     random, content = trial.random, trial.shard.read_bytes()
@@ -75,8 +81,9 @@ def damage_the_shard(trial):
     choices = [
         content[:at],
         content[:at].ljust(len(content) + (2 << 20), b"\0"),
-        content[:at] + bytes(hole) + content[at + hole :],
     ]
+    if trial.form != "tar" or not starts_like_a_tars_end(content[at + hole :]):
+        choices.append(content[:at] + bytes(hole) + content[at + hole :])
     if trial.form not in ("tar", "jsonl", "parquet"):
         choices.append(content[:at] + bytes([content[at] ^ 16]) + content[at + 1 :])
     trial.rewrite(random.choice(choices))

@@ -70,30 +70,13 @@ bool tar_pax_records_are_sound(const char *records, size_t size)
     return true;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
-static bool is_usual_padding(uint64_t padding, uint64_t tar_bytes)
-{
-    return padding == 0 || (padding < USUAL_RECORD && tar_bytes % USUAL_RECORD == 0);
-}
-
 bool tar_zeros_are_an_end(struct tar_zeros zeros)
 {
-    if (zeros.count < TAR_END_MARKER || zeros.count - TAR_END_MARKER > LARGEST_RECORD)
+    if (zeros.count < TAR_END_MARKER)
         return false;
     uint64_t padding = zeros.count - TAR_END_MARKER;
-    if (is_usual_padding(padding, zeros.tar_bytes))
-        return true;
-    /* An empty tar may have been joined to this one. */
-    if (!zeros.reach_a_member && padding >= USUAL_RECORD &&
-        is_usual_padding(padding - USUAL_RECORD, zeros.tar_bytes))
-        return true;
-    /* Tars that were joined have one size of record, which the padding is short of. */
-    if (zeros.rest)
-        return padding < common_divisor(zeros.tar_bytes, zeros.rest);
-    return !zeros.reach_a_member || padding < USUAL_RECORD ||
-           padding < common_divisor(zeros.tar_bytes, LARGEST_RECORD);
+    if (!zeros.precede_other_bytes)
+        return padding <= LARGEST_RECORD;
+    /* That is damage either way, and more likely a hole unless the padding is the usual one. */
+    return padding == 0 || (padding < USUAL_RECORD && zeros.tar_bytes % USUAL_RECORD == 0);
 }

@@ -31,10 +31,11 @@ bool tar_pax_records_are_sound(const char *records, size_t size);
 /* A run of zeros where a header is due. */
 struct tar_zeros {
     uint64_t count;
-    uint64_t tar_bytes;  /* from the start of this tar to their end */
-    uint64_t rest;       /* of the file, after them */
-    bool reach_a_member; /* the member before them ends in a zero */
+    uint64_t tar_bytes;       /* from the start of this tar to their end */
+    uint64_t rest;            /* of the file, after them */
+    bool reach_a_member;      /* the member before them ends in a zero */
+    bool precede_other_bytes; /* neither a header nor the end of the file comes next */
 };
 
-/* Whether a writer could have made them: an end marker, padded to a whole number of records. */
+/* Whether a writer could have made them: an end marker, and up to 1 MiB of padding. */
 bool tar_zeros_are_an_end(struct tar_zeros zeros);

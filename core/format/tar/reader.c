@@ -353,14 +353,14 @@ static bool pass_zeros(struct reader *reader, uint64_t start)
         at += size;
     bool more = block && size == TAR_BLOCK && tar_is_header(block);
     struct tar_zeros zeros = {at - reader->next, at - start, reader->store->size - at,
-                              last_member_ends_in_zero(reader)};
+                              last_member_ends_in_zero(reader), block && !more};
     if (!block && zeros.count < TAR_END_MARKER) {
         note_lack_of_end_marker(reader);
         return false;
     }
     if (!tar_zeros_are_an_end(zeros))
         return pass_hole(reader, zeros);
-    if (block && !more) {
+    if (zeros.precede_other_bytes) {
         /* A hole can be just as long as an end marker. */
         reader->listing->count -= zeros.reach_a_member;
         if (!reader->writer->header.damage && !zeros.reach_a_member)
