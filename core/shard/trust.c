@@ -6,9 +6,6 @@
 #include "shard/state.h"
 #include "store/blocks/cache.h"
 
-/* 1990, in nanoseconds. Tools that give all files one time choose 1970 or 1980. */
-#define EARLIEST_REAL_MTIME (UINT64_C(631152000) * 1000000000)
-
 /* One search, and the saved indexes that it has met. */
 struct inquiry {
     const struct index_search *search;
@@ -81,7 +78,7 @@ static bool version_vouches(const struct inquiry *inquiry, const struct index *i
     uint64_t version = shard->identity.version;
     if (index->header->identity.version != version || shard->has_stale_published_index)
         return false;
-    return !shard->file.is_on_local_disk || version >= EARLIEST_REAL_MTIME;
+    return !shard->file.is_on_local_disk || version / 1000000000 >= EARLIEST_REAL_TIME;
 }
 
 static bool is_proven(const struct inquiry *inquiry, const struct index *index, bool can_borrow)

@@ -13,12 +13,14 @@
 #include "base/file.h"
 #include "store/transport.h"
 
-enum { ZFS_MAGIC = 0x2fc12fc1 };
+enum { ZFS_MAGIC = 0x2fc12fc1, ROMFS_MAGIC = 0x7275 };
+enum { UNIQUE_MOUNT_ID = 0x4000 }; /* STATX_MNT_ID_UNIQUE, which older headers lack */
 
 struct file_store {
     struct store store;
     int descriptor;
     uint64_t path_hash; /* in place of an inode number that may not last; else 0 */
+    uint64_t mounting;  /* where another file could have the same inode number and times; else 0 */
     atomic_bool lacks_nowait;
 };
 
@@ -47,14 +49,42 @@ static uint64_t version_of(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-/* Nobody can set a ctime back. The device is left out, as nodes that share a file number it apart.
- */
+/* Whether its ctime may be one that a tool chose, and not the moment at which it was written. */
+static bool ctime_can_repeat(uint32_t filesystem, const struct stat *status)
+{
+    static const uint32_t without_ctime[] = {
+        SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1, ISOFS_SUPER_MAGIC, UDF_SUPER_MAGIC,
+        CRAMFS_MAGIC,   ROMFS_MAGIC,          MSDOS_SUPER_MAGIC, EXFAT_SUPER_MAGIC,
+    };
+    for (size_t i = 0; i < COUNT_OF(without_ctime); i++)
+        if (filesystem == without_ctime[i])
+            return true;
+    /* An image of ext4, or one under an overlay. Some network filesystems count in seconds too. */
+    if (is_local(filesystem))
+        return status->st_ctim.tv_nsec == 0;
+    return status->st_ctime < EARLIEST_REAL_TIME && status->st_mtime < EARLIEST_REAL_TIME;
+}
+
+/* The device would not do alone: the next image that is mounted gets the same loop device. */
+static uint64_t mounting_of(int descriptor, const struct stat *status)
+{
+    struct statx extended = {0};
+    statx(descriptor, "", AT_EMPTY_PATH, UNIQUE_MOUNT_ID, &extended);
+    SCOPED(buffer_free) struct buffer facts = {0};
+    struct error ignored;
+    file_read_all("/proc/sys/kernel/random/boot_id", 64, &facts, &ignored);
+    buffer_append(&facts, &extended.stx_mnt_id, sizeof extended.stx_mnt_id);
+    buffer_append(&facts, &status->st_dev, sizeof status->st_dev);
+    return XXH3_64bits(facts.data, facts.size);
+}
+
+/* Nobody can set a real ctime back, so it needs no device, which each node numbers differently. */
 static uint64_t stamp_of(const struct file_store *file, const struct stat *status)
 {
     uint64_t facts[] = {file->path_hash ? file->path_hash : status->st_ino,
                         (uint64_t)status->st_size, version_of(status),
                         (uint64_t)status->st_ctim.tv_sec, (uint64_t)status->st_ctim.tv_nsec};
-    return XXH3_64bits(facts, sizeof facts) | 1;
+    return XXH3_64bits_withSeed(facts, sizeof facts, file->mounting) | 1;
 }
 
 /* A writer sets the time before it changes a byte, so this vouches for all that was read before. */
@@ -155,6 +185,8 @@ static int open_file(struct stores *stores, const char *path, struct store **sto
     file->store.is_on_local_disk = is_local(filesystem);
     if (filesystem == FUSE_SUPER_MAGIC)
         file->path_hash = XXH3_64bits(path, strlen(path));
+    if (ctime_can_repeat(filesystem, &status))
+        file->mounting = mounting_of(descriptor, &status);
     file->store.stamp = stamp_of(file, &status);
     *store = &file->store;
     return 0;

@@ -29,6 +29,9 @@ struct store_ops {
     int (*prefetch)(struct store *store, struct range range, struct request *request);
 };
 
+/* 1990, in seconds. Tools that give all files one time choose 1970 or 1980. */
+enum { EARLIEST_REAL_TIME = 631152000 };
+
 struct store {
     const struct store_ops *ops;
     char *name; /* for messages */

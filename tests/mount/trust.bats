@@ -42,6 +42,29 @@ zero() {
     same "$(shardfs cat a.jsonl by-shard/train/0000/0000001501.json)" "$(sed -n 1502p a.jsonl)"
 }
 
+@test "images with fixed times do not share an index, side by side or one after the other" {
+    make_version v1/a.tar 0 first
+    make_version v2/a.tar 1 "the second"
+    for version in v1 v2; do
+        touch -d @1700000000 $version/a.tar
+        /sbin/mkfs.ext4 -q -O ^has_journal -d $version $version.image 2M
+        /sbin/debugfs -w -R "set_inode_field a.tar ctime @1700000000" $version.image
+    done
+    unshare -m mount -o loop,ro v1.image v1 || skip "images cannot be mounted"
+    # shellcheck disable=SC2016 # for the inner shell
+    same "$(unshare -m sh -ec 'show() { "$0" cat "$1" by-shard/train/0000/m.jpg; }
+        mount -o loop,ro v1.image v1; show v1
+        mount -o loop,ro v2.image v2; show v2' "$SHARDFS")" "firstthe second"
+    [ "$(printf '6.8\n%s\n' "$(uname -r)" | sort -V | head -1)" = 6.8 ] || return 0
+    rm -r cache
+    for version in v1 v2; do
+        # shellcheck disable=SC2016
+        unshare -m sh -ec 'mount -o loop,ro "$1" v1; "$0" cat v1 by-shard/train/0000/m.jpg' \
+            "$SHARDFS" $version.image >>shown
+    done
+    same "$(<shown)" "firstthe second"
+}
+
 @test "a copy that keeps its times keeps its indexes and decompressed blocks" {
     make_version data/0.tar 0 first
     gzip <data/0.tar >data/1.tgz
@@ -126,8 +149,8 @@ zero() {
     tar xf whole.tar -C whole
     size=$(stat -c %s whole.tar)
     header=$(($(offset_of whole.tar p00020.json) / 512 * 512))
-    holes=("300000 $((size - 300000))" "$((size - 200000)) 200000" "262144 131072"
-        "262144 $((header - 262144))" "$((header - 8192)) 8292")
+    holes=("300000 $((size - 300000))" "$((size - 1200000)) 1200000" "262144 131072"
+        "65536 $((header - 65536))" "$((header - 8192)) 8292")
     for number in "${!holes[@]}"; do
         cp whole.tar "data/$number.tar"
         # shellcheck disable=SC2086 # an offset and a count
@@ -161,6 +184,15 @@ zero() {
     tar cf one.tar -b 2048 zeros.npy
     cat one.tar one.tar >two.tar
     same "$(shardfs index '{one,two}.tar')" "2 shards, 3 samples: 2 indexed now, 0 already indexed"
+    for blocks in 1 20 64 100 126 200 1000 2000; do
+        tar cf "b$blocks.tar" -b $blocks zeros.npy
+    done
+    cat b64.tar b20.tar b1.tar >b-joined.tar
+    cat b126.tar b20.tar >b-pair.tar
+    for shard in b*.tar; do
+        shardfs cat "$shard" by-shard/train/0000/zeros.npy | cmp - zeros.npy
+    done
+    contains "$(shardfs index 'b*.tar')" "10 shards, 13 samples"
 }
 
 @test "a corrupt pax record is damage" {
