@@ -193,12 +193,14 @@ static int read_config(struct header *header, const yaml_node_t *node, struct ca
 /* If no config is marked, `datasets` takes the only one, or the only one with a dataset_info. */
 static void imply_default(struct header *header, const yaml_node_t *infos, struct card *card)
 {
+    if (!card->configs || card_default(card))
+        return;
     struct card_config *config = card->count == 1 ? card->configs : NULL;
     if (!config && infos && !item_of(header, infos, 1)) {
         const char *name = text_of(member(header, item_of(header, infos, 0), "config_name"));
         config = name ? card_find(card, name) : NULL;
     }
-    if (config && !card_default(card))
+    if (config)
         config->is_default = true;
 }
 

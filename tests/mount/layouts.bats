@@ -35,6 +35,8 @@ card() {
     card 'config_name: fr, data_dir: fr' "$en" 'config_name: a, data_files: "*/a.jsonl"'
     same "$(shards d)" "train:en/a.jsonl,fr/a.jsonl,fr/b.jsonl dev:en/b.jsonl"
     contains "$(cat warnings)" "no config is the default" "fr, en, a"
+    sed -i '1a dataset_info: {config_name: a}' d/README.md
+    same "$(shards d)$(cat warnings)" "train:en/a.jsonl,fr/a.jsonl"
 }
 
 @test "a README as Windows saves it gives the same, and a manifest comes before it" {
