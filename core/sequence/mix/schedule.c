@@ -299,11 +299,12 @@ int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *dra
 {
     if (position >= schedule->limit)
         return -ENOENT;
-    if (is_foregone(schedule)) {
+    if (!is_foregone(schedule))
+        TRY(settle(schedule, position + 1, request));
+    if (schedule->plan->source_count == 1) {
         *draw = (struct draw){0, position};
         return 0;
     }
-    TRY(settle(schedule, position + 1, request));
     if (position >= schedule->first_waste)
         return draw_from_stretch(schedule, position, draw, request);
     *draw = draw_by_jump(schedule, position);
