@@ -13,6 +13,7 @@ serve_rows() {
     serve data
     echo '<html>back soon</html>' >server/page
     echo '{"error": "back soon"}' >server/notice
+    : >server/nothing
     head -c 65536 data/a.jsonl | gzip >server/gzipped
 }
 
@@ -33,9 +34,11 @@ ODD_ANSWERS=(
     "header=Content-Type:multipart/byteranges"
 )
 
+NOTICES=("no-ranges no-version body=notice" "no-ranges no-version body=nothing" status=416)
+
 @test "one odd first answer is not believed" {
     serve_rows
-    for odd in "${ODD_ANSWERS[@]}" status=416 total=65536 "most=1280 total=1280" \
+    for odd in "${ODD_ANSWERS[@]}" status=416 total=65536 "most=1280 total=1280 no-version" \
         "no-ranges no-length cut=128000" "no-ranges body=gzipped header=Content-Encoding:gzip"; do
         echo "$odd"
         rm -rf cache
@@ -44,16 +47,46 @@ ODD_ANSWERS=(
     done
 }
 
-@test "no byte of an odd later answer is served or cached" {
+@test "an odd later answer is asked for again, and none of it is served or cached" {
     serve_rows
-    for odd in "${ODD_ANSWERS[@]}"; do
+    for odd in "${ODD_ANSWERS[@]}" "${NOTICES[@]}"; do
         echo "$odd"
         rm -rf cache
         rules "$odd" after=1 times=1
-        run shardfs ls "$url/a.jsonl" $ROWS
-        if ((status)); then contains "$output" DAMAGED; else same ${#lines[@]} 3000; fi
+        run -0 shardfs ls "$url/a.jsonl" $ROWS
+        same ${#lines[@]} 3000
         has_all_rows "$url/a.jsonl"
     done
+}
+
+@test "a notice that comes twice is not taken for a shard" {
+    serve_rows
+    rules "${NOTICES[0]}" times=2
+    has_all_rows "$url/a.jsonl"
+}
+
+@test "a lasting notice is an error, from a host that has served another shard properly" {
+    serve_rows
+    cp data/a.jsonl data/b.jsonl
+    export SHARDFS_HTTP_RETRIES=0
+    mount_at mnt "$url/{a,b}.jsonl"
+    cmp mnt/$ROWS/0000000000.json <(head -c 127 data/a.jsonl)
+    for odd in "${NOTICES[@]}" "no-ranges body=notice"; do
+        echo "$odd"
+        rules only=/b.jsonl "$odd"
+        run ! cat mnt/by-shard/train/0001/0000000000.json
+        contains "$output" "Input/output error"
+    done
+}
+
+@test "a small shard takes one request, and an empty one is still empty" {
+    serve_rows
+    head -n 3 data/a.jsonl >data/small.jsonl
+    : >data/empty.jsonl
+    run -0 shardfs ls "$url/small.jsonl" $ROWS
+    same ${#lines[@]} 3
+    same "$(grep -c small.jsonl server/log)" 1
+    run -0 shardfs check "$url/{small,empty}.jsonl"
 }
 
 @test "a server that keeps giving odd answers is named, with the cause" {
@@ -85,4 +118,13 @@ ODD_ANSWERS=(
     echo '{"a.jsonl": 3000}' >data/sizes.json
     rules header=Content-Encoding:UTF-8
     has_all_rows "$url/sizes.json"
+}
+
+@test "zstd around a compressed shard is decoded" {
+    serve_rows
+    zstd <data/a.jsonl >data/plain.jsonl
+    gzip <data/a.jsonl | zstd >data/a.jsonl.gz
+    zstd <data/plain.jsonl >data/a.jsonl.zst
+    rules header=Content-Encoding:zstd
+    for name in plain.jsonl a.jsonl.gz a.jsonl.zst; do has_all_rows "$url/$name"; done
 }

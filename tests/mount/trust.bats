@@ -75,16 +75,16 @@ zero() {
     same "$(counter m indexes_built) $(counter m bytes_unpacked)" "0 0"
 }
 
-@test "an object whose ETag is a hash keeps its index at another address" {
-    make_photos data/a/0.tar 0 10 60000
-    cp -a data/a data/b
+@test "an ETag that looks like a hash does not vouch for an index at another address" {
+    make_version data/v1/a.tar 0 first
+    make_version data/v2/a.tar 0 "the second"
     serve data
-    rules no-version "header=ETag:\"$(md5sum <data/a/0.tar | cut -c 1-32)\""
-    shardfs index "$url/a/0.tar"
-    mount_at m "$url/b/0.tar"
-    ls $TOP >/dev/null
-    same "$(counter m indexes_built)" 0
-    between "$(counter m bytes_downloaded)" 1 200000
+    rules no-version "header=ETag:\"$(md5sum <<<"mtime-size" | cut -c 1-32)\""
+    shardfs index "$url/v1/a.tar" --index-dir published
+    same "$(shardfs cat "$url/v2/a.tar" by-shard/train/0000/m.jpg)" "the second"
+    options=(--index-dir published --cache-dir node)
+    same "$(shardfs cat "$url/v2/a.tar" by-shard/train/0000/n.jpg "${options[@]}")" other
+    refused 1 "$url/v2/a.tar|index" shardfs cat "$url/v2/a.tar" by-shard/train/0000/m.jpg "${options[@]}"
 }
 
 @test "a label that was corrected after publishing is served from a disk, and gives EIO from a server" {

@@ -10,12 +10,17 @@
 
 enum {
     FIRST_BYTES = 65536, /* as much as a shard's identity needs */
-    MOST_FIRST_ANSWERS = 4,
+    MOST_FIRST_ANSWERS = 6,
+    WITNESSES_OF_A_NOTICE = 2,
 };
+
+#define NO_VERSION "the server sent neither ETag nor Last-Modified"
+
+static const double NOTICE_PAUSE_SECONDS = 0.5;
 
 /* A first answer that waits for another to agree with it. None of its bytes are kept. */
 struct witness {
-    bool exists;
+    unsigned count; /* of the answers in a row that have said this */
     struct http_reply reply;
     uint64_t size; /* as announced, or else as counted */
 };
@@ -55,7 +60,6 @@ static void adopt(struct download *download, const struct http_reply *reply)
     object->store.mtime.tv_sec = reply->mtime;
     object->has_version = reply->version != 0;
     object->store.version = object->has_version ? reply->version : block_key_random().low;
-    object->store.stamp = reply->version_is_hash ? reply->version : 0;
     if (!object->has_version)
         warn_about(object, "the server gives neither ETag nor Last-Modified, so only a change of "
                            "size can be noticed, and nothing is cached between mounts");
@@ -89,24 +93,47 @@ static bool agree(const struct http_reply *a, const struct http_reply *b)
            a->is_html == b->is_html;
 }
 
-/* A plain part of something larger is put to the test by the request for the rest. */
-static bool is_believed(const struct http_reply *reply, const struct witness *witness)
+static uint64_t size_of(const struct witness *witness)
 {
-    if (!reply->is_whole && reply->encoding == HTTP_PLAIN && reply->size > FIRST_BYTES)
-        return true;
-    return witness->exists && agree(reply, &witness->reply);
+    return witness->reply.size == HTTP_UNKNOWN_SIZE ? witness->size : witness->reply.size;
 }
 
-static void take_first(struct download *download, const struct http_reply *reply)
+/* A server in trouble may send a few words, or nothing, with the status of a success. */
+static bool may_be_notice(const struct witness *witness)
 {
+    return !witness->reply.version && size_of(witness) <= FIRST_BYTES;
+}
+
+/*
+ * A plain part of something larger is put to the test by the request for the rest. A part with a
+ * version needs no test, unless the object is said to end just where the request did.
+ */
+static bool is_believed(const struct http_reply *reply, const struct witness *witness)
+{
+    bool is_plain_part = !reply->is_whole && reply->size && reply->encoding == HTTP_PLAIN;
+    if (is_plain_part &&
+        (reply->size > FIRST_BYTES || (reply->version && reply->size < FIRST_BYTES)))
+        return true;
+    unsigned needed = may_be_notice(witness) ? WITNESSES_OF_A_NOTICE : 1;
+    return witness->count >= needed && agree(reply, &witness->reply);
+}
+
+static int take_first(struct download *download, const struct http_reply *reply,
+                      struct error *error)
+{
+    struct witness *witness = download->witness;
+    bool is_refusal = !reply->is_whole && !reply->size; /* a 416, which seldom has a version */
+    if (!reply->version && !is_refusal && download->object->host->gives_versions)
+        return FAIL(error, EPROTO, NO_VERSION ", though it does for other files");
     block_writer_finish(&download->writer, false);
     download->object->ignores_ranges = false;
     download->enough = UINT64_MAX;
-    download->is_doubted = !is_believed(reply, download->witness);
+    download->is_doubted = !is_believed(reply, witness);
     if (download->is_doubted)
-        *download->witness = (struct witness){.reply = *reply};
+        *witness = (struct witness){agree(reply, &witness->reply) ? witness->count : 0, *reply, 0};
     else
         adopt(download, reply);
+    return 0;
 }
 
 static int check_later(const struct remote_object *object, const struct http_reply *reply,
@@ -117,10 +144,16 @@ static int check_later(const struct remote_object *object, const struct http_rep
         return FAIL(error, EPROTO, "the server changed its Content-Encoding between two answers");
     if (reply->is_html && !first->is_html)
         return FAIL(error, EPROTO, "the server sent a web page in place of the file");
-    if ((object->has_version && reply->version != first->version) ||
-        reply->encoding != first->encoding ||
-        (reply->size != HTTP_UNKNOWN_SIZE && reply->size != object->store.size))
+    if (object->has_version && !reply->version)
+        return FAIL(error, EPROTO, NO_VERSION ", though it did at first");
+    if (reply->is_whole && !first->is_whole && reply->size < FIRST_BYTES &&
+        reply->size != object->store.size)
+        return FAIL(error, EPROTO, HTTP_OTHER_SIZE); /* a notice can have an ETag of its own */
+    if (object->has_version && reply->version != first->version)
         return FAIL(error, EIO, STORE_CHANGED);
+    if (reply->encoding != first->encoding ||
+        (reply->size != HTTP_UNKNOWN_SIZE && reply->size != object->store.size))
+        return FAIL(error, EPROTO, HTTP_OTHER_SIZE);
     if (reply->size == HTTP_UNKNOWN_SIZE && !first->is_whole)
         return FAIL(error, EPROTO, "the server did not say which bytes it sent");
     return 0;
@@ -130,7 +163,7 @@ static int on_reply(void *context, const struct http_reply *reply, struct error 
 {
     struct download *download = context;
     if (download->is_first && reply->range.start == 0)
-        take_first(download, reply);
+        TRY(take_first(download, reply, error));
     else if (!download->is_doubted)
         TRY(check_later(download->object, reply, error));
     if (download->is_doubted)
@@ -158,13 +191,13 @@ static int on_bytes(void *context, const char *bytes, size_t size, struct error 
     bool fits = range_fits(writer->position, size, download->object->store.size);
     if (download->is_first && !download->is_doubted && !fits) { /* the witness was cut short */
         download->is_doubted = true;
-        download->witness->exists = false;
+        download->witness->count = 0;
         download->witness->size = writer->position;
     }
     if (download->is_doubted)
         return count_doubted(download->witness, size);
     if (!fits)
-        return FAIL(error, EIO, STORE_CHANGED);
+        return FAIL(error, EPROTO, HTTP_OTHER_SIZE);
     block_writer_add(writer, bytes, size);
     uint64_t cached = writer->position - writer->held;
     if (!download->is_first && cached > download->claim.range.start)
@@ -180,6 +213,7 @@ static int transfer(struct download *download, struct range range, struct reques
     struct http_call call = {.location = object->location,
                              .range = object->is_decoded ? (struct range){0, 0} : range,
                              .decodes = object->is_decoded,
+                             .known_size = download->is_first ? 0 : object->store.size,
                              .on_reply = on_reply,
                              .on_bytes = on_bytes,
                              .context = download};
@@ -202,11 +236,54 @@ static int transfer(struct download *download, struct range range, struct reques
     if (result || download->is_first)
         return result;
     if (download->writer.position < min_u64(range.end, object->store.size))
-        return FAIL(&request->error, EIO, "%s: " STORE_CHANGED, object->store.name);
+        return FAIL(&request->error, EIO, "%s: " HTTP_OTHER_SIZE, object->store.name);
     return 0;
 }
 
-/* Each request asks for a little more, which exposes a server that calls any part the whole. */
+static int expect_part(void *context, const struct http_reply *reply, struct error *error)
+{
+    struct witness *witness = context;
+    if (reply->is_whole)
+        return FAIL(error, EPROTO,
+                    "the server ignored a range, though it does not for other files");
+    if (reply->version != witness->reply.version)
+        witness->count = 0;
+    return 0;
+}
+
+static int ignore_bytes(void *context, const char *bytes, size_t size, struct error *error)
+{
+    (void)context, (void)bytes, (void)size, (void)error;
+    return 0;
+}
+
+/*
+ * Gives a passing fault the time or the occasion to show. A host that honours ranges may send a
+ * small object whole if the range covers it, but not if it is asked for one byte.
+ */
+static int test_witness(struct remote_object *object, struct witness *witness,
+                        struct request *request)
+{
+    if (may_be_notice(witness))
+        TRY(http_wait_until(clock_seconds() + NOTICE_PAUSE_SECONDS, request));
+    uint64_t size = size_of(witness);
+    if (!object->host->honours_ranges || !witness->reply.is_whole ||
+        witness->reply.encoding != HTTP_PLAIN || size <= 1 || size > FIRST_BYTES)
+        return 0;
+    struct http_call call = {.location = object->location,
+                             .range = {0, 1},
+                             .on_reply = expect_part,
+                             .on_bytes = ignore_bytes,
+                             .context = witness};
+    int result = http_run(object->stores->http, &call, request);
+    free(call.shortcut);
+    return result;
+}
+
+/*
+ * Each request asks for a little more, which exposes a server that calls any part the whole. An
+ * object that seems empty is asked for whole, since no range of it exists.
+ */
 static int learn_object(struct remote_object *object, struct wanted start, struct request *request)
 {
     struct witness witness = {0};
@@ -214,10 +291,14 @@ static int learn_object(struct remote_object *object, struct wanted start, struc
         struct wanted wanted = start;
         struct download download = {
             .object = object, .writer.wanted = &wanted, .is_first = true, .witness = &witness};
-        TRY(transfer(&download, (struct range){0, FIRST_BYTES + i * BLOCK_BYTES}, request));
+        if (witness.count)
+            TRY(test_witness(object, &witness, request));
+        bool seems_empty = witness.count && !size_of(&witness);
+        struct range range = {0, seems_empty ? 0 : FIRST_BYTES + i * BLOCK_BYTES};
+        TRY(transfer(&download, range, request));
         uint64_t end = download.writer.position;
         if (download.is_doubted)
-            witness.exists = true; /* only now, since a try that failed bears no witness */
+            witness.count++; /* only now, since a try that failed bears no witness */
         else if (object->first.size != HTTP_UNKNOWN_SIZE || end == object->store.size)
             return 0;
     }
@@ -227,10 +308,23 @@ static int learn_object(struct remote_object *object, struct wanted start, struc
 
 int download_first(struct remote_object *object, struct request *request)
 {
-    char start[BLOCK_BYTES] = {0};
-    struct wanted wanted = {start, sizeof start, 0};
+    SCOPED_FREE char *address = http_address(object->stores->http, object->location);
+    object->host = http_host_of(object->stores->http->hosts, address);
+    SCOPED_FREE char *start = xcalloc(1, HTTP_TELLING_BYTES);
+    struct wanted wanted = {start, BLOCK_BYTES, 0};
     TRY(learn_object(object, wanted, request));
-    object->is_decoded = http_needs_decoding(object->first.encoding, start, sizeof start);
+    if (object->has_version)
+        object->host->gives_versions = true;
+    if (!object->first.is_whole && object->store.size)
+        object->host->honours_ranges = true;
+
+    size_t size = BLOCK_BYTES;
+    if (object->first.encoding == HTTP_ZSTD) {
+        size = min_u64(HTTP_TELLING_BYTES, object->store.size);
+        TRY(download_wanted(object, &(struct wanted){start, size, 0}, (struct range){0, size},
+                            request));
+    }
+    object->is_decoded = http_needs_decoding(object->first.encoding, start, size);
     return object->is_decoded ? learn_object(object, wanted, request) : 0;
 }
 

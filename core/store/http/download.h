@@ -5,6 +5,7 @@
 #pragma once
 
 #include "store/http/exchange.h"
+#include "store/http/hosts.h"
 #include "store/stores.h"
 
 /* It keeps the version that it first had: bytes of another are refused before they are used. */
@@ -12,6 +13,7 @@ struct remote_object {
     struct store store;
     struct stores *stores;
     char *location;
+    struct http_host *host; /* of the location, wherever that redirects */
     struct cache_key key;
     bool has_version; /* else the version is made up, so that no later mount trusts our caches */
     struct http_reply first; /* which every later answer must agree with */
@@ -26,7 +28,7 @@ void remote_object_free(void *value);
 
 /*
  * Learns the size, time, version and key of a new object, with a request for its first bytes. An
- * answer that no later one would put to the test is believed only once a second agrees with it.
+ * answer that no later one would put to the test is believed only once another agrees with it.
  */
 int download_first(struct remote_object *object, struct request *request);
 

@@ -140,11 +140,22 @@ static int receive(struct transfer *transfer, const char *bytes, size_t size)
     return 0;
 }
 
+static int check_known_size(struct http_exchange *exchange, struct error *error)
+{
+    const struct http_call *call = exchange->call;
+    if (!call->known_size || exchange->received == call->known_size)
+        return 0;
+    exchange->position = call->range.start; /* the next try must not go on from these bytes */
+    return FAIL(error, EPROTO, HTTP_OTHER_SIZE);
+}
+
 static int end_body(struct transfer *transfer)
 {
     uint64_t size = transfer->reply.range.end - transfer->reply.range.start;
-    if (!transfer->delivering || transfer->reply.size == HTTP_UNKNOWN_SIZE)
+    if (!transfer->delivering)
         return 0;
+    if (transfer->reply.size == HTTP_UNKNOWN_SIZE)
+        return check_known_size(transfer->exchange, &transfer->request->error);
     if (transfer->exchange->received != size)
         return FAIL(&transfer->request->error, EPROTO, HTTP_WRONG_LENGTH,
                     transfer->exchange->received, size);

@@ -12,20 +12,24 @@ enum { HTTP_ENOUGH = 1 };
 /* The message about a body that does not fill its range. It takes the two sizes. */
 #define HTTP_WRONG_LENGTH "the server sent %" PRIu64 " bytes for a range of %" PRIu64
 
+/* With no new ETag or time to show for it, this may as well be a passing fault as a change. */
+#define HTTP_OTHER_SIZE \
+    "the server now gives another size for the file; if it was replaced, mount again"
+
 /* The Content-Encoding. */
 enum http_encoding {
     HTTP_PLAIN,
     HTTP_GZIP,
+    HTTP_ZSTD,
     HTTP_UNMARKED,       /* brotli or deflate, which cannot be recognised from their bytes */
-    HTTP_OTHER_ENCODING, /* zstd, which can, or a word that names no compression */
+    HTTP_OTHER_ENCODING, /* a word that names no compression */
 };
 
 /* The headers of an answer that agree with each other. */
 struct http_reply {
-    struct range range;   /* of the bytes that follow */
-    uint64_t size;        /* of the whole object */
-    uint64_t version;     /* from the ETag or else the time; 0 if the server gives neither */
-    bool version_is_hash; /* the ETag is long enough to be one of the content, as on S3 */
+    struct range range; /* of the bytes that follow */
+    uint64_t size;      /* of the whole object */
+    uint64_t version;   /* from the ETag or else the time; 0 if the server gives neither */
     time_t mtime;
     enum http_encoding encoding;
     bool is_whole; /* the whole object follows, whatever was asked */
@@ -34,10 +38,11 @@ struct http_reply {
 
 struct http_call {
     const char *location;
-    const char *query;  /* escaped, for a location that cannot hold one; or NULL */
-    char **link;        /* if set, it gets the answer's Link header, for the caller to free */
-    struct range range; /* zeroed for the whole object */
-    bool decodes;       /* undo the Content-Encoding, which is possible only for a whole object */
+    const char *query;   /* escaped, for a location that cannot hold one; or NULL */
+    char **link;         /* if set, it gets the answer's Link header, for the caller to free */
+    struct range range;  /* zeroed for the whole object */
+    bool decodes;        /* undo the Content-Encoding, which is possible only for a whole object */
+    uint64_t known_size; /* if not 0, what a whole object that comes with no length must have */
 
     /* Where redirects led last time, or NULL: tried first, and replaced. The caller frees it. */
     char *shortcut;

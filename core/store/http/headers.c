@@ -62,8 +62,6 @@ static void read_version(CURL *curl, struct http_reply *reply)
     const char *tag = http_header(curl, "ETag");
     if (tag[0] == 'W' && tag[1] == '/') /* a proxy may weaken a tag now and then */
         tag += 2;
-    const char *digits = tag + (*tag == '"');
-    reply->version_is_hash = strspn(digits, "0123456789abcdefABCDEF") >= 32;
     if (*tag)
         reply->version = XXH3_64bits(tag, strlen(tag)) | 1;
     else
@@ -77,6 +75,8 @@ static enum http_encoding read_encoding(CURL *curl)
         return HTTP_PLAIN;
     if (strcasestr(name, "gzip"))
         return HTTP_GZIP;
+    if (strcasecmp(name, "zstd") == 0)
+        return HTTP_ZSTD;
     if (strcasecmp(name, "br") == 0 || strcasecmp(name, "deflate") == 0)
         return HTTP_UNMARKED;
     return HTTP_OTHER_ENCODING;
@@ -118,8 +118,7 @@ static int read_no_part(CURL *curl, const struct http_exchange *exchange, struct
         (slash && text_to_u64(slash + 1, &size) && size > exchange->position))
         return FAIL(error, EPROTO, "the server refused a range that exists (HTTP 416)");
     if (exchange->position)
-        return FAIL(error, EIO,
-                    "changed while in use (HTTP 416); mount again to read the new content");
+        return FAIL(error, EPROTO, HTTP_OTHER_SIZE " (HTTP 416)");
     return 0;
 }
 

@@ -7,6 +7,7 @@ struct http_host {
     char *name;           /* as from location_host() */
     struct claims *turns; /* a request holds one while it has or awaits a connection */
     _Atomic double paused_until;
+    atomic_bool gives_versions, honours_ranges; /* it has done so for some object */
     SLIST_ENTRY(http_host) link;
 };
 
