@@ -48,11 +48,34 @@ static void append_escaped(struct buffer *out, const char *text, size_t length)
     }
 }
 
-static void append_string(struct buffer *out, const char *text, size_t length)
+/* Every control takes two or three bytes of UTF-8. */
+static unsigned code_of_control(const char *text, size_t length)
 {
-    append_byte(out, '"');
-    append_escaped(out, text, length);
-    append_byte(out, '"');
+    unsigned code = (unsigned char)text[0] & (length == 2 ? 0x1f : 0x0f);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | ((unsigned char)text[i] & 0x3f);
+    return code;
+}
+
+static void append_utf8(struct json_writer *json, const char *text, size_t length)
+{
+    size_t done = 0;
+    for (size_t at = 0; json->escapes_wide_controls && at < length; at++) {
+        size_t control = text_wide_control_length(text + at, length - at);
+        if (!control)
+            continue;
+        append_escaped(json->out, text + done, at - done);
+        buffer_printf(json->out, "\\u%04x", code_of_control(text + at, control));
+        done = at + control;
+    }
+    append_escaped(json->out, text + done, length - done);
+}
+
+static void append_string(struct json_writer *json, const char *text, size_t length)
+{
+    append_byte(json->out, '"');
+    append_utf8(json, text, length);
+    append_byte(json->out, '"');
 }
 
 static enum json_layout current_layout(const struct json_writer *json)
@@ -104,7 +127,7 @@ void json_add_key(struct json_writer *json, const struct buffer *value)
     if (value->data[0] == '"')
         buffer_append(json->out, value->data, value->size);
     else
-        append_string(json->out, value->data, value->size);
+        append_string(json, value->data, value->size);
     end_key(json);
     json->has_key = true;
 }
@@ -113,7 +136,7 @@ struct buffer *json_start_value(struct json_writer *json, const char *key)
 {
     if (key) {
         start_item(json, true);
-        append_string(json->out, key, strlen(key));
+        append_string(json, key, strlen(key));
         end_key(json);
     } else if (json->depth && !json->has_key) {
         start_item(json, false);
@@ -219,7 +242,8 @@ void json_add_double(struct json_writer *json, const char *key, double value)
 
 void json_add_utf8(struct json_writer *json, const char *key, const char *text, size_t length)
 {
-    append_string(json_start_value(json, key), text, length);
+    json_start_value(json, key);
+    append_string(json, text, length);
 }
 
 void json_add_text(struct json_writer *json, const char *key, const char *text)
@@ -232,7 +256,7 @@ void json_add_text(struct json_writer *json, const char *key, const char *text)
     append_byte(out, '"');
     for (const char *end = text + strlen(text); text < end;) {
         size_t valid = text_utf8_span(text, (size_t)(end - text));
-        append_escaped(out, text, valid);
+        append_utf8(json, text, valid);
         text += valid;
         if (text < end)
             buffer_printf(out, "\\\\x%02x", (unsigned char)*text++);

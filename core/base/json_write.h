@@ -26,6 +26,8 @@ struct json_writer {
     enum json_layout layout;
     /* Unless this is 0, what is nested deeper is compact. The top object has the depth 1. */
     unsigned layout_depth;
+    /* Set it for JSON that may reach a terminal: controls beyond ASCII then become \uNNNN too. */
+    bool escapes_wide_controls;
 
     /* The rest is the writer's own. */
     unsigned depth;

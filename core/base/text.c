@@ -199,6 +199,12 @@ static bool is_wide_control(const char *text, size_t length)
     return false;
 }
 
+size_t text_wide_control_length(const char *text, size_t size)
+{
+    size_t length = character_length(text, size);
+    return length > 1 && is_wide_control(text, length) ? length : 0;
+}
+
 enum { ESCAPE_BACKSLASH = 1, ESCAPE_WIDE_CONTROLS = 2 };
 
 static bool needs_escape(const char *text, size_t length, unsigned also)

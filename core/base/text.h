@@ -41,6 +41,9 @@ int text_compare_natural(const char *a, const char *b);
 /* The length of the longest start of `text` that is UTF-8. */
 size_t text_utf8_span(const char *text, size_t size);
 
+/* The length of the control beyond ASCII, such as U+202E, that `text` starts with; or else 0. */
+size_t text_wide_control_length(const char *text, size_t size);
+
 /*
  * Appends `text` as one line of valid UTF-8 that is safe to show to a person. What is not UTF-8, or
  * would control a terminal or the direction of writing, becomes \t, \n, \r or \xNN for each byte.

@@ -151,6 +151,7 @@ void check_print_json(const struct check *check, FILE *out)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     struct json_writer *json = JSON_WRITER(&text, JSON_INDENTED);
+    json->escapes_wide_controls = true;
     json->layout_depth = 1;
     json_open_object(json, NULL);
     add_summary(json, check);

@@ -151,6 +151,7 @@ static int write_report(void *context, struct cache_item *item, struct request *
     const struct server *server = context;
     struct buffer *text = xcalloc(1, sizeof *text);
     struct json_writer *json = JSON_WRITER(text, JSON_TABBED);
+    json->escapes_wide_controls = true;
     json_open_object(json, NULL);
     json_add_integer(json, "version", STATUS_VERSION);
     json_add_text(json, "shardfs", SHARDFS_VERSION);

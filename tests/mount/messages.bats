@@ -43,7 +43,14 @@ load helpers
         contains "$(<$file)" "$shown"
         run -1 grep -cF -e $'\xc2\x9b' -e $'\xe2\x80\xae' $file
     done
-    same "$(shardfs status mnt --json | jq -r .dataset)" "$odd"
+    shardfs status mnt --json >status.json
+    run -1 shardfs check "$odd" --json
+    echo "$output" >check.json
+    for file in status.json check.json; do
+        contains "$(<$file)" 'a\u009b\u202eb'$'\xc3\xa9'
+        run -1 grep -cF -e $'\xc2\x9b' -e $'\xe2\x80\xae' $file
+    done
+    same "$(jq -r .dataset status.json)" "$odd"
     contains "$(shardfs cat mixed/origin/0000000.tsv --source "$odd/0.tar")" "$odd"
     contains "$(shardfs cat "$odd/0.tar" labels/train/samples.tsv)" "$odd"
 }
