@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Answers that contradict themselves or each other, and objects stored with a Content-Encoding.
 # shellcheck disable=SC2154 # the helpers set $url
+# shellcheck disable=SC2030,SC2031 # each test has its own environment
 load helpers
 load server
 
