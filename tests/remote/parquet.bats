@@ -13,7 +13,7 @@ setup_file() {
 
 @test "each type is served as the manual says" {
     mount_at mnt "$FILES/{kinds,empty}.parquet"
-    same "$(awk 1 mnt/by-shard/train/0000/*)" "$(<"$FILES/kinds.jsonl")"
+    same "$(awk 1 mnt/by-shard/train/0000/*.json)" "$(<"$FILES/kinds.jsonl")"
     same "$(names mnt/by-shard/train/0001)" ""
 }
 
