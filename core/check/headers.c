@@ -163,9 +163,13 @@ static int survey_shard(void *context, size_t number, struct request *request)
     struct checked_shard *checked = &check->shards[number];
     SCOPED(labelled_shard_close) struct labelled_shard open = {0};
     int result = labelled_shard_open(check, number, &open, request);
+    bool lacks_checksum = false;
+    if (result == 0)
+        result = shard_lacks_checksum(&open.members, &lacks_checksum, request);
     progress_advance(&check->progress, 1);
     if (result)
         return check_note_unreadable(check, number, result, request);
+    check->splits[checked->split].shards_without_checksum += lacks_checksum;
 
     struct survey survey = {check, (uint32_t)number, open.members.index,
                             .labels = open.labels.index,
@@ -222,6 +226,12 @@ int check_headers(struct check *check, struct request *request)
                         xformat("the counts of %s: no manifest gives them, so a lost shard would "
                                 "not show",
                                 split->name));
+        unsigned bare = split->shards_without_checksum;
+        if (bare)
+            strings_add(&check->not_checked,
+                        xformat("the compressed data of %s shard%s of %s: zstd without a checksum "
+                                "can hide damage",
+                                text_of_count(bare).text, text_plural(bare), split->name));
     }
     return 0;
 }

@@ -28,6 +28,7 @@ struct checked_split {
     struct census census;
     atomic_bool is_incomplete; /* a shard is damaged, unreadable, or short of its promise */
     atomic_bool has_wrong_count;
+    atomic_uint shards_without_checksum;
 
     /* What the second look at each sample needs. */
     struct strings common_fields; /* those that most samples have, but not all */

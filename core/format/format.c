@@ -131,6 +131,7 @@ int format_add_checks(const struct format *format, const struct index *index, st
 
 int format_fail_check(const struct format_reader *reader, uint64_t offset, struct error *error)
 {
+    reader->file->contradicts_index = true;
     return FAIL(error, EIO,
                 "%s: at byte %" PRIu64 " it is not what its published index describes; restore "
                 "the shard, or publish its index again",

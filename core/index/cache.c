@@ -103,3 +103,35 @@ void index_cache_save(struct index_cache *cache, const struct index_key *key, co
                     "next mount, give --cache-dir",
                     error.text);
 }
+
+/* A note is an empty file, so that an index file is the same whoever has used it. */
+static char *path_of_note(const struct index_cache *cache, const struct index *index,
+                          uint64_t stamp)
+{
+    return xformat("%s/%016" PRIx64 "%016" PRIx64 ".v%d.agrees", cache->directory,
+                   index->header->checksum, stamp, INDEX_VERSION);
+}
+
+void index_cache_note_agreement(struct index_cache *cache, const struct index *index,
+                                uint64_t stamp)
+{
+    struct error ignored;
+    if (!cache->directory || cache_dir_make(cache->directory, &ignored))
+        return;
+    SCOPED_FREE char *path = path_of_note(cache, index, stamp);
+    file_replace_private(path, "", 0, &ignored);
+}
+
+bool index_cache_has_agreement(const struct index_cache *cache, const struct index *index,
+                               uint64_t stamp)
+{
+    if (!cache->directory)
+        return false;
+    SCOPED_FREE char *path = path_of_note(cache, index, stamp);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    if (time(NULL) - status.st_mtime > TOUCH_SECONDS)
+        utimensat(AT_FDCWD, path, NULL, 0);
+    return true;
+}

@@ -39,3 +39,9 @@ struct loaded_index *index_cache_load(struct index_cache *cache, const struct in
 /* A cache that cannot be written costs one warning. */
 void index_cache_save(struct index_cache *cache, const struct index_key *key, const void *bytes,
                       size_t size);
+
+/* Notes that `index` was found right for the file with `stamp`. A lost note costs a comparison. */
+void index_cache_note_agreement(struct index_cache *cache, const struct index *index,
+                                uint64_t stamp);
+bool index_cache_has_agreement(const struct index_cache *cache, const struct index *index,
+                               uint64_t stamp);

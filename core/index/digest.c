@@ -36,19 +36,27 @@ struct digest digest_of_index(const struct index *index)
     return digest;
 }
 
-int digest_matches(struct digest expected, struct store *file, bool *matches,
+int digest_of_file(struct store *file, uint64_t bytes, struct digest *digest,
                    struct request *request)
 {
     SCOPED_FREE char *block = xmalloc(READ_BYTES);
-    struct digest found = {0};
-    while (found.bytes < expected.bytes) {
+    *digest = (struct digest){0};
+    while (digest->bytes < bytes) {
         if (request_cancelled(request))
             return -EINTR;
-        size_t size = min_u64(READ_BYTES, expected.bytes - found.bytes);
-        TRY(store_read_near(file, block, size, found.bytes, store_scan_range(found.bytes, size),
-                            request));
-        digest_add(&found, block, size);
+        uint64_t at = digest->bytes;
+        size_t size = min_u64(READ_BYTES, bytes - at);
+        TRY(store_read_near(file, block, size, at, store_scan_range(at, size), request));
+        digest_add(digest, block, size);
     }
+    return 0;
+}
+
+int digest_matches(struct digest expected, struct store *file, bool *matches,
+                   struct request *request)
+{
+    struct digest found;
+    TRY(digest_of_file(file, expected.bytes, &found, request));
     *matches = found.hash == expected.hash;
     return 0;
 }

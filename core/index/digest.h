@@ -19,3 +19,7 @@ struct digest digest_of_index(const struct index *index);
 /* Reads `file` to tell. */
 int digest_matches(struct digest expected, struct store *file, bool *matches,
                    struct request *request);
+
+/* Reads the first `bytes` of `file`. */
+int digest_of_file(struct store *file, uint64_t bytes, struct digest *digest,
+                   struct request *request);

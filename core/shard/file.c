@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "shard/state.h"
+#include "store/codec/compressed_store.h"
 
 enum { IDENTITY_BYTES = 64 << 10, READ_ATTEMPTS = 4 };
 
@@ -78,6 +79,14 @@ int shard_identify(struct shard *shard, struct request *request)
 {
     SCOPED_ITEM item = NULL;
     return borrow(shard, &item, request);
+}
+
+int shard_lacks_checksum(const struct open_shard *open, bool *lacks, struct request *request)
+{
+    *lacks = false;
+    if (!open->index->sections[SECTION_SEEK_TABLE].count)
+        return 0;
+    return fault_as_eio(compressed_lacks_checksum(&open->shard->file, lacks, request));
 }
 
 static int has_first_layout(struct shard *shard, struct store *store, bool *is_same,

@@ -113,6 +113,7 @@ int shard_verify_label(const struct open_shard *open, const char *source, uint32
     TRY(read_label(open, sample, source, &writer, &code, request));
     if (is_label(index_sample_label(labels.index, sample), &writer, code))
         return 0;
+    shard->file.contradicts_index = true;
     return FAIL(&request->error, EIO,
                 "%s: sample %u does not have the label that its published index gives it; publish "
                 "its index again",

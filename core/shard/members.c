@@ -20,6 +20,7 @@ int shard_resolve(const struct open_shard *open, uint32_t number, struct shard_m
     assert(number < open->index->member_count);
     struct format_reader *reader = reader_of(open);
     struct range span;
+    TRY(shard_require_trust(open->shard, &request->error));
     TRY(fault_as_eio(reader->format->resolve(reader, number, &span, request)));
     *member = (struct shard_member){reader, number, span.start, span.end - span.start};
     return 0;
@@ -32,6 +33,7 @@ int shard_read(const struct shard_member *member, void *bytes, size_t size, uint
     if (!range_fits(offset, size, member->size))
         return FAIL(&request->error, EIO, "%s: a read past the end of member %u",
                     reader->file->name, member->number);
+    TRY(shard_require_trust(CONTAINER_OF(reader->file, struct shard, file), &request->error));
     if (size == 0)
         return 0;
     if (member->size > SHARD_PREFETCHED_MEMBER_BYTES)
@@ -84,6 +86,7 @@ static int read_leading_parts(const struct open_shard *open, const struct member
         return shard_read(&member, parts->bytes, parts->size, parts->offset, request);
     }
     char joined[JOINED_BYTES];
+    TRY(shard_require_trust(open->shard, &request->error));
     TRY(fault_as_eio(
         store_read(reader->store, joined, span.end - span.start, span.start, request)));
     for (const struct member_part *part = parts; part < parts + *taken; part++)

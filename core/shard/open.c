@@ -34,6 +34,18 @@ static int find_index(const struct index_search *search, struct found_index *fou
                                    &request->error);
 }
 
+/* Details depend on every byte, and another copy is hashed sooner than it is decoded. */
+static int add_digest(struct shard *shard, const struct index *index, struct index_writer *writer,
+                      struct request *request)
+{
+    if (digest_of_index(index).bytes)
+        return 0;
+    struct digest digest;
+    TRY(digest_of_file(&shard->file, shard->file.size, &digest, request));
+    buffer_append(&writer->sections[SECTION_DIGEST], &digest.hash, sizeof digest.hash);
+    return 0;
+}
+
 /* They go to the cache too, so that publishing again need not read the shard again. */
 static int add_details(struct shard *shard, const struct index_key *key, const struct index *index,
                        struct index_writer *writer, struct request *request)
@@ -49,6 +61,7 @@ static int add_details(struct shard *shard, const struct index_key *key, const s
     if (has_second_index)
         return 0;
     TRY(shard->format->add_details(&reader, writer, request));
+    TRY(add_digest(shard, index, writer, request));
     SCOPED(buffer_free) struct buffer bytes = {0};
     index_writer_finish(writer, &shard->identity, &bytes);
     index_cache_save(&shard->pool->resources->index_files, key, bytes.data, bytes.size);
@@ -67,7 +80,7 @@ static int publish(const struct index_search *search, const struct found_index *
     SCOPED_INDEX there = NULL;
     if (resources->keeps_published)
         TRY(published_find(resources->published, &key, &there, request));
-    if (there && indexes_agree(&there->index, index))
+    if (there && !shard->has_stale_published_index && indexes_agree(&there->index, index))
         return 0;
     SCOPED(index_writer_free) struct index_writer writer;
     index_writer_init_from(&writer, index);
@@ -238,6 +251,7 @@ static int open_index(struct shard *shard, uint64_t variant, cache_load_fn *load
     struct cache_item *item;
     *open = (struct open_shard){0};
     request->host = shard->host;
+    TRY(shard_require_trust(shard, &request->error));
     TRY(fault_as_eio(
         cache_get(shard->pool->resources->open_indexes, key, load, context, &item, request)));
     const struct shard_content *content = item->value;

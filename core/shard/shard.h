@@ -134,6 +134,9 @@ int shard_open_labels(struct shard *shard, const char *source, struct open_shard
 int shard_verify_label(const struct open_shard *open, const char *source, uint32_t sample,
                        struct request *request);
 
+/* Whether it is compressed without a checksum, so that damage can decompress to wrong bytes. */
+int shard_lacks_checksum(const struct open_shard *open, bool *lacks, struct request *request);
+
 /* It does nothing to one that is zeroed, is closed already, or failed to open. */
 void shard_close(struct open_shard *open);
 

@@ -65,7 +65,7 @@ struct shard {
 
     _Atomic enum cell_knowledge cells;
     struct first_labels *first_labels; /* the list grows under the lock of the pool's resources */
-    atomic_bool has_borrowed_labels, has_stale_published_index;
+    atomic_bool has_borrowed_labels, has_borrowed_details, has_stale_published_index;
 };
 
 /* An open index. The reader is zeroed if that holds only labels, or the shard is missing. */
@@ -99,6 +99,9 @@ struct found_index {
 /* Finds a saved index that may be trusted, or makes one. The shard must be identified. */
 int shard_find_index(const struct index_search *search, struct found_index *found,
                      struct request *request);
+
+/* Fails once a borrowed index has failed a check: those that it still passes may be by chance. */
+int shard_require_trust(const struct shard *shard, struct error *error);
 
 /* Whether two indexes describe the same shard, as far as they can tell. */
 bool indexes_agree(const struct index *one, const struct index *other);

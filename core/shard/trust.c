@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "index/unstamped.h"
 #include "shard/state.h"
-#include "store/blocks/cache.h"
 
 /* One search, and the saved indexes that it has met. */
 struct inquiry {
@@ -29,24 +28,28 @@ bool indexes_agree(const struct index *one, const struct index *other)
            (!a.bytes || a.bytes != b.bytes || a.hash == b.hash);
 }
 
-/* Notes are kept among the blocks, so that an index file is the same whoever has used it. */
-static struct cache_key note_of(const struct inquiry *inquiry, const struct index *index)
+int shard_require_trust(const struct shard *shard, struct error *error)
 {
-    uint64_t facts[] = {inquiry->stamp, index->header->checksum};
-    return block_key_of(facts, sizeof facts);
+    if (!shard->file.contradicts_index)
+        return 0;
+    bool is_borrowed = (shard->known && shard->first.is_borrowed) || shard->has_borrowed_labels ||
+                       shard->has_borrowed_details;
+    if (!is_borrowed)
+        return 0;
+    return FAIL(error, EIO,
+                "%s: its published index failed a check, so nothing more is served; restore the "
+                "shard or publish its index again, and mount again",
+                shard_name(shard));
 }
 
 static void note_agreement(const struct inquiry *inquiry, const struct index *index)
 {
-    block_cache_remember(stores_blocks(inquiry->shard->pool->stores), note_of(inquiry, index), "=",
-                         1);
+    index_cache_note_agreement(&inquiry->resources->index_files, index, inquiry->stamp);
 }
 
 static bool agreement_is_noted(const struct inquiry *inquiry, const struct index *index)
 {
-    SCOPED(buffer_free) struct buffer note = {0};
-    return block_cache_recall(stores_blocks(inquiry->shard->pool->stores), note_of(inquiry, index),
-                              &note);
+    return index_cache_has_agreement(&inquiry->resources->index_files, index, inquiry->stamp);
 }
 
 /* Inode numbers and tables of classes point into the first index, so no later one may differ. */
@@ -112,17 +115,61 @@ static int load_published(struct inquiry *inquiry, struct request *request)
                                                            &inquiry->published, request);
 }
 
+static void report_stale(const struct inquiry *inquiry)
+{
+    inquiry->shard->has_stale_published_index = true;
+    log_problem_of(shard_name(inquiry->shard), LOG_LEVEL_WARNING,
+                   "its published index describes other content, and is not used; run `shardfs "
+                   "index` with this --index-dir");
+}
+
+/* An index that is made from the footer agrees with any details, so only their digest can tell. */
+static int compare_details(const struct inquiry *inquiry, const struct index *index, bool *agree,
+                           struct request *request)
+{
+    struct shard *shard = inquiry->shard;
+    struct digest digest = digest_of_index(index);
+    bool is_deep = shard->pool->rereads_headers;
+    *agree = true;
+    if (!is_deep && (index_stamp(index) == inquiry->stamp || agreement_is_noted(inquiry, index)))
+        return 0;
+    if (!digest.bytes || !(is_deep || shard->file.is_on_local_disk)) {
+        shard->has_borrowed_details = true;
+        return 0;
+    }
+    TRY(digest_matches(digest, &shard->file, agree, request));
+    if (*agree)
+        note_agreement(inquiry, index);
+    return 0;
+}
+
+/* Drops the published index unless it agrees with `sound`, which is known to be right. */
+static int drop_if_stale(struct inquiry *inquiry, const struct index *sound,
+                         struct request *request)
+{
+    if (!inquiry->published)
+        return 0;
+    const struct index *index = &inquiry->published->index;
+    bool agree = indexes_agree(index, sound);
+    if (agree && index->sections[SECTION_ROW_SIZES].count && !digest_of_index(sound).bytes)
+        TRY(compare_details(inquiry, index, &agree, request));
+    if (agree)
+        return 0;
+    report_stale(inquiry);
+    loaded_index_free(&inquiry->published);
+    return 0;
+}
+
 /* The cached index is sound, so it will do unless the same one is published with details. */
 static int use_cached(struct inquiry *inquiry, struct found_index *found, struct request *request)
 {
     const struct format *format = inquiry->shard->format;
     const struct index *cached = &inquiry->cached->index;
-    if (!inquiry->resources->publishes && format_lacks_details(format, cached) &&
-        load_published(inquiry, request) == -EINTR)
+    if (format_lacks_details(format, cached) && load_published(inquiry, request) == -EINTR)
         return -EINTR;
+    TRY(drop_if_stale(inquiry, cached, request));
     const struct loaded_index *other = inquiry->published;
-    bool is_better = other && !format_lacks_details(format, &other->index) &&
-                     indexes_agree(cached, &other->index);
+    bool is_better = other && !format_lacks_details(format, &other->index);
     return use(inquiry, is_better ? &inquiry->published : &inquiry->cached, found);
 }
 
@@ -180,14 +227,6 @@ static int scan(const struct inquiry *inquiry, struct buffer *bytes, struct requ
     return 0;
 }
 
-static void report_stale(const struct inquiry *inquiry)
-{
-    inquiry->shard->has_stale_published_index = true;
-    log_problem_of(shard_name(inquiry->shard), LOG_LEVEL_WARNING,
-                   "its published index describes other content, and is not used; run `shardfs "
-                   "index` with this --index-dir");
-}
-
 /* A saved index that agrees with the new one is kept, unless all are to be made anew. */
 static int index_anew(struct inquiry *inquiry, bool keeps_saved, struct found_index *found,
                       struct request *request)
@@ -202,8 +241,7 @@ static int index_anew(struct inquiry *inquiry, bool keeps_saved, struct found_in
         return FAIL(&request->error, EIO,
                     "%s: it is not what the index that was first used describes; mount again",
                     shard_name(inquiry->shard));
-    if (inquiry->published && !indexes_agree(&inquiry->published->index, &made->index))
-        report_stale(inquiry);
+    TRY(drop_if_stale(inquiry, &made->index, request));
     /* A scan does not confirm details, and from the cache they would be published again. */
     if (inquiry->cached && inquiry->cached->index.sections[SECTION_ROW_SIZES].count)
         loaded_index_free(&inquiry->cached);

@@ -41,6 +41,8 @@ struct store {
     _Atomic uint64_t version;
     /* The same only for the same file, untouched. 0 if only its place and version say that. */
     _Atomic uint64_t stamp;
+    /* Whoever finds bytes that are not as its index says sets this, and it stays set. */
+    atomic_bool contradicts_index;
     bool is_on_local_disk;
     bool is_pinned; /* opening the location again always gives this same version */
 };

@@ -39,7 +39,7 @@ list_shards() {
     publish data --label json:kind
     mount_at m copy --index-dir published --label json:kind
     same "$(names m/by-class/train) $(names m/by-class/train/0001 | wc -w)" "0000 0001 60"
-    [ ! -e cache/indexes ]
+    same "$(find . -path './cache/indexes/*' -size +0)" ""
 }
 
 @test "shards of one name, and names that URLs would escape, each get their own index" {
@@ -80,8 +80,9 @@ list_shards() {
     tar cf copy/0.tar -C files a.bin n.txt m.txt z.bin
     serve copy
     mount_at m "$url/0.tar" --index-dir published
-    gives_eio cat m/by-shard/train/0000/m.txt
     cmp m/by-shard/train/0000/z.bin files/z.bin
+    gives_eio cat m/by-shard/train/0000/m.txt
+    gives_eio cat m/by-shard/train/0000/a.bin
     contains "$(cat m.log)" "0.tar: at byte 100864 it is not what its published index describes"
     unmount m
 
@@ -100,12 +101,31 @@ list_shards() {
     overwrite copy/1.tgz 1000000 spoiled
     serve copy
     mount_at m "$url/_info.json" --index-dir published --cache-dir publisher
-    for row in 1500 1505 1510; do
-        gives_eio cat m/by-shard/train/0000/000000$row.json
-    done
     same "$(cat m/by-shard/train/0000/0000001511.json)" "$(sed -n 1512p data/0.jsonl)"
+    for row in 1500 1505 1510; do
+        refused 1 "not what its published index describes" shardfs cat "$url/_info.json" \
+            by-shard/train/0000/000000$row.json --index-dir published
+    done
+    gives_eio cat m/by-shard/train/0000/0000001500.json
+    gives_eio cat m/by-shard/train/0000/0000002000.json
+    contains "$(<m.log)" "0.jsonl: its published index failed a check"
     gives_eio sha256sum m/by-shard/train/0001/*
+    gives_eio cat m/by-index/train/0000003/0000003000.jpg
     same "$(counter m indexes_built)" 0
+}
+
+@test "a local copy is compared once, also with no room for blocks" {
+    seq -f '"%01000g"' 4000 >0.jsonl
+    mkdir data
+    mv 0.jsonl data
+    publish data
+    for least in 1 0; do
+        mount_at m copy --index-dir published --cache-size 0
+        cat m/by-shard/train/0000/0000000001.json
+        bytes=$(awk '/^rchar/ {print $2}' "/proc/$(daemon_of m)/io")
+        same $((bytes / $(stat -c %s copy/0.jsonl))) $least
+        unmount m
+    done
 }
 
 @test "links, sparse and empty members, and JSONL from Windows pass their checks" {
@@ -144,5 +164,5 @@ list_shards() {
     (cd m && sha256sum --quiet --check "$golden/SHA256SUMS")
     same "$(find m/by-shard m/labels -type f | wc -l)" "$(wc -l <"$golden/SHA256SUMS")"
     same "$(counter m indexes_built) $(counter m indexes_loaded)" "0 4"
-    [ ! -e cache/indexes ]
+    same "$(find . -path './cache/indexes/*' -size +0)" ""
 }

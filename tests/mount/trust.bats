@@ -195,6 +195,13 @@ zero() {
     contains "$(shardfs index 'b*.tar')" "10 shards, 13 samples"
 }
 
+@test "check says that zstd without a checksum is not checked" {
+    make_lines rows 10
+    zstd <rows >with.jsonl.zst
+    zstd --no-check <rows >without.jsonl.zst
+    contains "$(shardfs check '{with,without}.jsonl.zst')" "1 shard of train: zstd without a checksum"
+}
+
 @test "a corrupt pax record is damage" {
     make_photos a.tar 0 3 100
     record=$(offset_of a.tar " atime=")

@@ -142,8 +142,10 @@ int chunk_get_page(const struct chunk *chunk, const struct index_page *place,
     struct page_load load = {chunk, place, false};
     SCOPED_ITEM got = NULL;
     int result = get_page(&load, &got, request);
-    if (result == 0 && !agrees(got->value, place))
+    if (result == 0 && !agrees(got->value, place)) {
+        chunk->shard->reader->file->contradicts_index = true;
         result = FAIL(&request->error, EBADMSG, "the page is not the one that was indexed");
+    }
     if (result)
         return name_place(chunk, place->offset, result, &request->error);
     *item = STEAL(got);

@@ -64,11 +64,13 @@ static int make_row(struct records *records, uint32_t row, struct buffer *text)
         return -EINTR;
     buffer_truncate(text, 0);
     int result = records_append_json(records, row, text);
-    if (result == 0 && sizes && sizes[row] != text->size)
+    if (result == 0 && sizes && sizes[row] != text->size) {
+        records->shard->reader->file->contradicts_index = true;
         result = FAIL(&records->request->error, EBADMSG,
                       "%s: row %u is not what its index describes; restore the shard, or publish "
                       "its index again",
                       records->shard->reader->store->name, row);
+    }
     if (result)
         buffer_truncate(text, 0);
     return result;

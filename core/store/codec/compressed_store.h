@@ -27,3 +27,6 @@ int compressed_store_open(struct stores *stores, struct store *compressed, const
  * used, but only those from stores with the same `mark`. Call it before any read.
  */
 void compressed_store_set_apart(struct store *store, uint64_t mark);
+
+/* Whether it starts with a zstd frame that has no checksum. */
+int compressed_lacks_checksum(struct store *compressed, bool *lacks, struct request *request);

@@ -84,12 +84,13 @@ static int check_piece(struct decoder *decoder, uint64_t start, size_t size)
     const struct seek_table *table = decoder->table;
     if (!table)
         buffer_append(&decoder->checksums, &sum, sizeof sum);
-    else if (number >= table->header->piece_count || table->checksums[number] != sum)
-        return FAIL(&decoder->request->error, EIO,
-                    "%s: near byte %" PRIu64 " it is not what was indexed; restore the shard, or "
-                    "index it again",
-                    decoder->compressed->name, start);
-    return 0;
+    if (!table || (number < table->header->piece_count && table->checksums[number] == sum))
+        return 0;
+    decoder->compressed->contradicts_index = true;
+    return FAIL(&decoder->request->error, EIO,
+                "%s: near byte %" PRIu64 " it is not what was indexed; restore the shard, or "
+                "index it again",
+                decoder->compressed->name, start);
 }
 
 bool decoder_fill(struct decoder *decoder)

@@ -220,3 +220,12 @@ int compressed_scan(struct stores *stores, struct store *compressed,
     buffer_free(&scan.windows);
     return result;
 }
+
+int compressed_lacks_checksum(struct store *compressed, bool *lacks, struct request *request)
+{
+    enum { HAS_CHECKSUM = 4 }; /* in the byte after the magic number */
+    uint8_t start[5] = {0};
+    TRY(store_read(compressed, start, min_u64(sizeof start, compressed->size), 0, request));
+    *lacks = memcmp(start, "\x28\xb5\x2f\xfd", 4) == 0 && !(start[4] & HAS_CHECKSUM);
+    return 0;
+}
