@@ -156,7 +156,7 @@ setup_file() {
     tar xf "$PLAIN/train-0.tar" -C expected
     "$TOOLS/compare_files" expected m/by-shard/train/0000 2 0.5 errors
     gives_eio diff -r expected m/by-shard/train/0000
-    contains "$(cat m.log)" "not what was indexed"
+    contains "$(cat m.log)" "shard.tgz: changed while in use"
 }
 
 @test "a shard that decompresses past the ratio is refused until the ratio is raised" {

@@ -232,12 +232,17 @@ static void a_cut_gzip_that_ends_like_a_trailer_is_still_served(void **state)
     expect_damage("cat whole", "cut at byte", 2 * MEBIBYTE, PLAIN_BYTES);
 }
 
+static bool has_sanitizers(void)
+{
+    const char *sanitizers = getenv("SANITIZE");
+    return sanitizers && *sanitizers;
+}
+
 /* Sanitizers need an address space without a bound. */
 static void lack_of_memory_is_no_damage(void **state)
 {
     (void)state;
-    const char *sanitizers = getenv("SANITIZE");
-    if (sanitizers && *sanitizers)
+    if (has_sanitizers())
         skip();
     const char *const commands[] = {"head -c 99999 plain | zstd -q -1 --long=30",
                                     "head -c 99999 plain | xz --lzma2=preset=0,dict=768MiB"};
@@ -278,7 +283,8 @@ static void a_flipped_bit_never_gives_wrong_bytes(void **state)
     uint64_t random = 1;
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
         char *command = xformat("head -c 90000 plain | split -b 30000 --filter='%s'", tools[i]);
-        unsigned noticed = 0, trials = 400;
+        /* Each trial makes a block cache, which a sanitizer takes long to mark. */
+        unsigned noticed = 0, trials = has_sanitizers() ? 100 : 400;
         compress_with(command);
         for (unsigned trial = 0; trial < trials; trial++) {
             uint64_t place = trial % 2 ? next_random(&random) : next_random(&random) % 200;
