@@ -28,9 +28,9 @@ seed pattern <<'END'
 a-{000..012}.tar::b{1,2{x,y}}\{.tar
 {9..0..3}{a..f}*[ab]
 END
-cp "$data"/{resume,checkpoint-v1}.json corpus/resume
+cp "$data"/{resume,checkpoint-v1,checkpoint-v2}.json corpus/resume
 jq -c '.cases[].state_dict_after[]' <(sed -E 's/(: )([0-9]{16,})/\1"\2"/g' "$data/hf-interleave.json") | seed resume
-cp "$data"/parquet/{good/*,bad/*,media/*.parquet,media/images/*} corpus/parquet
+cp --backup=numbered "$data"/parquet/{good/*,bad/*,media/*.parquet,media/images/*} corpus/parquet
 cp "$data"/{published/indexes,parquet/cells-v1}/* corpus/index
 cp "$data"/published/shards/{photos.tar,rows.jsonl} corpus/shard
 mkdir -p odd/d && truncate -s 99K odd/sparse.bin && echo 1 >>odd/sparse.bin && ln -sf ../sparse.bin odd/d/link.cls

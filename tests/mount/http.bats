@@ -171,6 +171,7 @@ reads_right() {
         cat "mnt/by-shard/train/$shard/s0$shard.jpg" 3>&- &
         readers+=($!)
     done
+    # shellcheck disable=SC2317 # eventually calls it
     all_wait() { (($(counter mnt slow) > 12)); }
     eventually all_wait
     same "$(timeout 10 cat $TOP/s00000.jpg)" "image 0"
@@ -196,13 +197,13 @@ reads_right() {
     done
     all_wait() { (($(counter mnt slow) > 12)); }
     eventually all_wait
-    before=("/proc/${daemons[0]}/task"/*)
+    threads_before=("/proc/${daemons[0]}/task"/*)
     kill -USR1 "${readers[@]}"
     kill -TERM "${readers[0]}"
     eventually has_ended "${readers[0]}"
     same "$(counter mnt interrupted)" 1
     after=("/proc/${daemons[0]}/task"/*)
-    ((${#after[@]} - ${#before[@]} < 6))
+    ((${#after[@]} - ${#threads_before[@]} < 6))
     kill -TERM "${readers[@]:1}"
     for reader in "${readers[@]}"; do eventually has_ended "$reader"; done
     same "$(counter mnt interrupted)" 12
