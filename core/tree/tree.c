@@ -237,7 +237,7 @@ struct node tree_node(const struct tree *tree, uint64_t inode)
 int tree_stat(struct node node, struct entry *entry, struct request *request)
 {
     *entry = (struct entry){.node = node, .is_directory = !node.view->ops->stat};
-    return entry->is_directory ? 0 : node.view->ops->stat(node, entry, request);
+    return node.view->ops->stat ? node.view->ops->stat(node, entry, request) : 0;
 }
 
 int tree_lookup(struct node directory, const char *name, struct entry *entry,

@@ -128,7 +128,8 @@ static void claims_share_out_ranges_and_wait_when_full(void **state)
     struct cache_key object = {1, 2};
     struct claim first, second, third;
     struct request glance = waiting(false), cancelled = waiting(true);
-    cancelled.cancelled = &(atomic_bool){true};
+    atomic_bool gave_up = true;
+    cancelled.cancelled = &gave_up;
     assert_int_equal(claim_part(claims, &first, object, (struct range){10, 20}, 10, &glance), 0);
     assert_int_equal(claim_part(claims, &second, object, (struct range){0, 30}, 12, &glance),
                      -EWOULDBLOCK);

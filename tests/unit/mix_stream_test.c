@@ -54,7 +54,7 @@ static void make_source(struct trial *trial, size_t source, struct plan_source *
     split->name = xstrdup("train");
     split->source = xformat("/source-%zu#train", source);
     split->shard_count = 1 + below(trial, MAX_SHARDS);
-    split->shards = xcalloc(split->shard_count, sizeof *split->shards);
+    split->shards = xcalloc(split->shard_count, sizeof(struct shard *));
     uint64_t promising = below(trial, 3); /* none, some or all of its shards have a length */
     size_t cursor_shard = below(trial, 2) ? 0 : below(trial, split->shard_count + 1);
     for (size_t i = 0; i < split->shard_count; i++) {
