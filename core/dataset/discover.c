@@ -1,6 +1,5 @@
 #include "dataset/discover.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -11,10 +10,10 @@
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
 #include "dataset/series.h"
+#include "dataset/split_words.h"
 #include "store/location.h"
 
 static const char *const MANIFEST_NAMES[] = {"_info.json", "info.json", "sizes.json"};
-static const char *const SPLIT_WORDS[] = {"train", "validation", "val", "test"};
 
 /* The visit of one directory. */
 struct walk {
@@ -74,35 +73,15 @@ int discover_files(struct stores *stores, const char *directory, struct strings 
     return 0;
 }
 
-static bool is_letter(char c)
-{
-    return isalpha((unsigned char)c) || (unsigned char)c >= 0x80;
-}
-
-static bool has_word(const char *text, const char *word)
-{
-    for (const char *at = text; (at = strcasestr(at, word)); at++)
-        if ((at == text || !is_letter(at[-1])) && !is_letter(at[strlen(word)]))
-            return true;
-    return false;
-}
-
 static int split_of(const char *path, const char *relative, const char **split, struct error *error)
 {
-    *split = NULL;
-    for (size_t i = 0; i < COUNT_OF(SPLIT_WORDS); i++) {
-        if (!has_word(relative, SPLIT_WORDS[i]) ||
-            (*split && text_starts_with(*split, SPLIT_WORDS[i])))
-            continue;
-        if (*split)
-            return FAIL(error, EINVAL,
-                        "%s: ambiguous: its path names the splits %s and %s; give a manifest, a "
-                        "pattern or a directory further down",
-                        path, *split, SPLIT_WORDS[i]);
-        *split = SPLIT_WORDS[i];
-    }
-    if (!*split)
-        *split = "train";
+    struct named_splits named = split_words_find(relative, SPLIT_WORDS_FIRST);
+    if (named.rival)
+        return FAIL(error, EINVAL,
+                    "%s: ambiguous: its path names the splits %s and %s; give a manifest, a "
+                    "pattern or a directory further down",
+                    path, named.split, named.rival);
+    *split = named.split ? named.split : "train";
     return 0;
 }
 
