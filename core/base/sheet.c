@@ -1,0 +1,297 @@
+#include "base/sheet.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/text_file.h"
+
+enum { ROWS_SURVEYED = 200, MOST_TITLES = 10, MOST_CELLS = 16384, ENOUGH = 1 };
+
+const char *const SHEET_KEY_HEADINGS[] = {
+    "key",       "keys",      "filename", "filenames", "file",    "files", "filepath", "path",
+    "imagepath", "imagename", "imageid",  "image",     "images",  "img",   "imgid",    "sampleid",
+    "sample",    "id",        "ids",      "uid",       "imgname", "name",  NULL};
+const char *const SHEET_LABEL_HEADINGS[] = {
+    "label",   "labels",   "cls",        "class",  "classes", "classname", "labelname", "classid",
+    "labelid", "category", "categoryid", "target", "wnid",    "synset",    NULL};
+
+static bool is_heading(const char *cell, const char *heading)
+{
+    for (; *cell; cell++)
+        if (!strchr(" _-#", *cell) && tolower((unsigned char)*cell) != *heading++)
+            return false;
+    return !*heading;
+}
+
+int sheet_find_column(const struct sheet_row *header, const char *const *headings, int except)
+{
+    for (; *headings; headings++)
+        for (int column = 0; column < (int)header->count; column++)
+            if (column != except && is_heading(header->cells[column], *headings))
+                return column;
+    return -1;
+}
+
+/* Rows */
+
+struct cutting {
+    struct csv_parser parser;
+    struct buffer texts; /* the row's cells, each with its NUL */
+    const char **cells;
+    size_t count, capacity;
+    bool is_row_over;
+};
+
+static void cutting_free(struct cutting *cutting)
+{
+    csv_free(&cutting->parser);
+    buffer_free(&cutting->texts);
+    free(cutting->cells);
+}
+
+static void end_cell(void *bytes, size_t size, void *context)
+{
+    struct cutting *cutting = context;
+    buffer_append(&cutting->texts, size ? bytes : "", size);
+    buffer_append(&cutting->texts, "", 1);
+    cutting->count++;
+}
+
+static void end_row(int terminator, void *context)
+{
+    (void)terminator;
+    ((struct cutting *)context)->is_row_over = true;
+}
+
+static void take_cells(struct cutting *cutting, struct sheet_row *row)
+{
+    char *text = cutting->texts.data;
+    row->count = 0;
+    for (size_t i = 0; i < cutting->count; i++) {
+        size_t length = strlen(text);
+        cutting->cells = grow_array(cutting->cells, i, &cutting->capacity, sizeof(char *));
+        cutting->cells[i] = text_trim(text);
+        if (*cutting->cells[i])
+            row->count = i + 1;
+        text += length + 1;
+    }
+    row->cells = cutting->cells;
+}
+
+struct form {
+    const char *text; /* its last line ends too */
+    size_t first_line;
+    char separator;
+    size_t header_line, data_line;
+};
+
+/* The parser gets a line at a time, as it does not count them. `line` is where a failure is. */
+static int each_row(const struct form *form, sheet_visit_fn *visit, void *context, size_t *line,
+                    struct error *error)
+{
+    SCOPED(cutting_free) struct cutting cutting = {0};
+    csv_init(&cutting.parser, CSV_REPALL_NL);
+    csv_set_delim(&cutting.parser, (unsigned char)form->separator);
+    csv_set_blk_size(&cutting.parser, 1 << 20);
+    struct sheet_row row = {.separator = form->separator, .text = form->text};
+    size_t next_line = *line = form->first_line;
+    const char *at = form->text;
+    while (*at) {
+        size_t length = (size_t)(strchr(at, '\n') + 1 - at);
+        if (csv_parse(&cutting.parser, at, length, end_cell, end_row, &cutting) != length)
+            return FAIL(error, ENOMEM, "not enough memory for this row");
+        if (cutting.count > MOST_CELLS)
+            return FAIL(error, EFBIG, "more than the limit of %d cells in a row", MOST_CELLS);
+        at += length;
+        next_line++;
+        if (!cutting.is_row_over)
+            continue;
+        row.line = *line;
+        row.text_length = (size_t)(at - 1 - row.text);
+        row.role = row.line >= form->data_line     ? SHEET_DATA
+                   : row.line == form->header_line ? SHEET_HEADER
+                                                   : SHEET_TITLE;
+        take_cells(&cutting, &row);
+        if (row.count)
+            TRY(visit(context, &row, error));
+        buffer_truncate(&cutting.texts, 0);
+        cutting.count = 0;
+        cutting.is_row_over = false;
+        row.text = at;
+        *line = next_line;
+    }
+    return row.text == at ? 0 : FAIL(error, EINVAL, "a quotation mark opens and never closes");
+}
+
+/* The form of a file, from its first rows as one separator cuts them */
+
+struct survey {
+    struct surveyed_row {
+        size_t line, count, headings;
+        bool is_cut, is_remark;
+    } rows[ROWS_SURVEYED];
+    size_t count;
+    size_t cut;   /* rows that hold the separator */
+    size_t alike; /* rows of the most common width, which is `width` */
+    size_t width;
+};
+
+static int survey_row(void *context, const struct sheet_row *row, struct error *error)
+{
+    (void)error;
+    struct survey *survey = context;
+    int key = sheet_find_column(row, SHEET_KEY_HEADINGS, -1);
+    bool is_cut = row->count > 1 || (row->text[row->text_length - 1] == row->separator);
+    survey->rows[survey->count++] = (struct surveyed_row){
+        .line = row->line,
+        .count = row->count,
+        .headings = (key >= 0) + (sheet_find_column(row, SHEET_LABEL_HEADINGS, key) >= 0),
+        .is_cut = is_cut,
+        .is_remark = text_starts_with(row->text, "# "),
+    };
+    survey->cut += is_cut;
+    size_t alike = 0;
+    for (size_t i = 0; i < survey->count; i++)
+        alike += survey->rows[i].count == row->count;
+    if (alike >= survey->alike) {
+        survey->alike = alike;
+        survey->width = row->count;
+    }
+    return survey->count == ROWS_SURVEYED ? ENOUGH : 0;
+}
+
+static void take_survey(struct form form, char separator, struct survey *survey)
+{
+    struct error ignored; /* the rows before a fault are enough, and reading will meet it again */
+    size_t line;
+    form.separator = separator;
+    *survey = (struct survey){0};
+    each_row(&form, survey_row, survey, &line, &ignored);
+}
+
+/* How many rows stand above the table: remarks, or text that is too narrow or is set apart. */
+static size_t count_titles(const struct survey *survey)
+{
+    const struct surveyed_row *rows = survey->rows;
+    size_t titles = 0;
+    while (titles + 1 < survey->count && rows[titles].is_remark)
+        titles++;
+    for (size_t i = titles; i < min_u64(survey->count, MOST_TITLES); i++)
+        if (rows[i].headings == 2)
+            return i;
+    for (size_t i = titles + 1; i < min_u64(survey->count, 4); i++) {
+        bool is_apart = rows[i].line > rows[i - 1].line + 1 && !rows[titles].headings;
+        bool goes_on = i + 1 < survey->count && rows[i + 1].line == rows[i].line + 1;
+        if (is_apart && (rows[i].headings || (i == titles + 1 && goes_on && survey->width == 1)))
+            return i;
+    }
+    while (survey->width > 1 && titles < MOST_TITLES && rows[titles].count == 1 &&
+           titles + 1 < survey->count)
+        titles++;
+    return titles;
+}
+
+/* 0 if the separator does not cut most rows. A header counts for more than all else. */
+static size_t merit_of(const struct survey *survey)
+{
+    size_t titles = count_titles(survey);
+    if (titles < survey->count && survey->rows[titles].headings && survey->rows[titles].count > 1)
+        return ROWS_SURVEYED + survey->rows[titles].headings;
+    return 2 * survey->cut > survey->count - titles ? survey->alike : 0;
+}
+
+static int find_separator(struct form *form, enum sheet_shape shape, const char *name,
+                          struct survey *survey, struct error *error)
+{
+    /* Names hold commas and semicolons more often than tabs, and spaces most of all. */
+    take_survey(*form, '\t', survey);
+    if (merit_of(survey)) {
+        form->separator = '\t';
+        return 0;
+    }
+    take_survey(*form, ',', survey);
+    size_t commas = merit_of(survey);
+    take_survey(*form, ';', survey);
+    size_t semicolons = merit_of(survey);
+    if (commas && commas == semicolons)
+        return FAIL(error, EINVAL,
+                    "%s: line %zu: ambiguous: commas or semicolons may separate the cells; add a "
+                    "header, or a first line sep=; or sep=,",
+                    name, survey->rows[0].line);
+    if (commas || semicolons)
+        form->separator = commas > semicolons ? ',' : ';';
+    for (const char *other = "| "; shape == SHEET_TABLE && !form->separator && *other; other++) {
+        take_survey(*form, *other, survey);
+        if (merit_of(survey))
+            form->separator = *other;
+    }
+    return 0;
+}
+
+static int find_form(struct form *form, enum sheet_shape shape, const char *name,
+                     struct error *error)
+{
+    struct survey survey;
+    if (strncasecmp(form->text, "sep=", 4) == 0 && form->text[4] != '\n' && form->text[5] == '\n') {
+        form->separator = form->text[4]; /* as Excel reads it */
+        form->text += 6;
+        form->first_line++;
+    } else {
+        TRY(find_separator(form, shape, name, &survey, error));
+    }
+    take_survey(*form, form->separator, &survey);
+    if (!survey.count)
+        return 0;
+    const struct surveyed_row *first = &survey.rows[count_titles(&survey)];
+    if (shape == SHEET_TABLE && !form->separator)
+        return FAIL(error, EINVAL,
+                    "%s: line %zu: only one column; separate the cells with commas, semicolons or "
+                    "tabs",
+                    name, first->line);
+    form->header_line = first->headings ? first->line : 0;
+    form->data_line = first->line + (first->headings > 0);
+    return 0;
+}
+
+/* Names in a shard are bytes and need not be UTF-8, so this is no failure. */
+static void warn_unless_utf8(const struct buffer *text, const char *name)
+{
+    size_t valid = text_utf8_span(text->data, text->size), line = 1;
+    if (valid == text->size)
+        return;
+    for (size_t i = 0; i < valid; i++)
+        line += text->data[i] == '\n';
+    log_warning("%s: line %zu: not UTF-8, so its bytes are taken as they are; if names do not "
+                "match or look wrong, save the file as UTF-8",
+                name, line);
+}
+
+int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
+                sheet_visit_fn *visit, void *context, struct error *error)
+{
+    if (text->size && (text_starts_with(text->data, "PK\3\4") ||
+                       text_starts_with(text->data, "\xd0\xcf\x11\xe0")))
+        return FAIL(error, EINVAL, "%s: a workbook or an archive, not text; save it as CSV", name);
+    TRY(text_file_normalize(text, name, NULL, error));
+    warn_unless_utf8(text, name);
+    buffer_append_text(text, "\n");
+    struct form form = {.text = text->data, .first_line = 1};
+    size_t line;
+    TRY(find_form(&form, shape, name, error));
+    TRY_PREFIXED(each_row(&form, visit, context, &line, error), error, "%s: line %zu: ", name,
+                 line);
+    return 0;
+}
+
+int sheet_read(const char *path, enum sheet_shape shape, sheet_visit_fn *visit, void *context,
+               struct error *error)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(file_read_all(path, LIMIT_TEXT_BYTES, &text, error));
+    return sheet_parse(&text, path, shape, visit, context, error);
+}
