@@ -73,6 +73,10 @@ uint64_t index_layout_hash(const struct index *index)
     const struct section *cells = &index->sections[SECTION_CELLS];
     if (cells->count)
         hash = XXH3_64bits_withSeed(cells->items, cells->count * sizeof(struct index_cell), hash);
+    const struct section *messages = &index->sections[SECTION_MESSAGES];
+    if (messages->count)
+        hash = XXH3_64bits_withSeed(messages->items, messages->count * sizeof(struct index_message),
+                                    hash);
     return hash;
 }
 

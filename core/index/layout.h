@@ -83,6 +83,7 @@ enum index_section_kind {
     SECTION_STAMP,       /* one u64: the very file that the index was made from; shard/trust.c */
     SECTION_DIGEST,      /* one u64: of all of a shard that was read whole; index/digest.h */
     SECTION_CELLS,       /* index_cell, row by row; each is a member that follows its row */
+    SECTION_MESSAGES,    /* index_message, of an Arrow file; in place of rows */
     SECTION_KINDS
 };
 
@@ -147,6 +148,27 @@ struct index_row_group {
 };
 _Static_assert(sizeof(struct index_row_group) == 24, "");
 
+/* Any other subject is a dictionary: the number of the first field that uses it. */
+#define MESSAGE_OF_SCHEMA UINT32_C(0)
+#define MESSAGE_OF_ROWS UINT32_MAX
+
+enum index_message_flags { INDEX_MESSAGE_IS_FOOTER = 1 << 0 };
+
+/* An Arrow message. They are sorted by subject, and then as they apply; the first is the schema. */
+struct index_message {
+    uint64_t offset; /* of its header, which its body follows */
+    uint64_t body_size;
+    uint32_t header_size;
+    uint32_t hash; /* of its header */
+    uint32_t subject;
+    uint32_t first_row; /* that it holds; of a dictionary, that may use it */
+    uint32_t count;     /* of its rows, or its entries */
+    uint32_t first_entry;
+    uint32_t extended; /* how many of the messages before it hold the earlier entries */
+    uint32_t flags;
+};
+_Static_assert(sizeof(struct index_message) == 48, "");
+
 /* Of the pages and the row sizes. It changes with their layout, or with the JSON of any row. */
 enum { INDEX_DETAILS_VERSION = 1 };
 
@@ -210,6 +232,7 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_ROW_SIZES] = sizeof(uint32_t),
         [SECTION_STAMP] = sizeof(uint64_t),
         [SECTION_DIGEST] = sizeof(uint64_t),
+        [SECTION_MESSAGES] = sizeof(struct index_message),
     };
     return sizes[kind];
 }

@@ -141,6 +141,26 @@ static bool row_groups_are_sound(const struct index *index)
            footer->end <= INT64_MAX && footer->end - footer->start <= INDEX_MAX_FOOTER_BYTES;
 }
 
+static bool messages_are_sound(const struct index *index)
+{
+    const struct index_message *messages = index->sections[SECTION_MESSAGES].items;
+    uint64_t rows = 0;
+    for (size_t i = 0; i < count_of(index, SECTION_MESSAGES); i++) {
+        const struct index_message *message = &messages[i];
+        if ((message->subject == MESSAGE_OF_SCHEMA) != (i == 0) ||
+            (i && message->subject < message[-1].subject) || message->extended > i ||
+            message->header_size > INDEX_MAX_FOOTER_BYTES ||
+            !range_fits(message->offset, message->body_size, INT64_MAX))
+            return false;
+        if (message->subject != MESSAGE_OF_ROWS)
+            continue;
+        if (message->first_row != rows || !message->count)
+            return false;
+        rows += message->count;
+    }
+    return rows == index->sample_count && rows <= LIMIT_ROWS;
+}
+
 static bool cells_are_sound(const struct index *index)
 {
     const struct index_cell *cells = index->sections[SECTION_CELLS].items;
@@ -156,7 +176,8 @@ static bool cells_are_sound(const struct index *index)
              !range_fits(cell->part_offset, cell->size, cell->part_size)))
             return false;
     }
-    return !count || (count < LIMIT_MEMBERS && count_of(index, SECTION_ROW_GROUPS));
+    bool is_table = count_of(index, SECTION_ROW_GROUPS) || count_of(index, SECTION_MESSAGES);
+    return !count || (count < LIMIT_MEMBERS && is_table);
 }
 
 static bool seek_table_is_sound(const struct index *index)
@@ -174,8 +195,9 @@ static bool content_is_sound(struct index *index)
     if (!cells_are_sound(index))
         return false;
     bool has_lines = count_of(index, SECTION_ROWS),
-         has_groups = count_of(index, SECTION_ROW_GROUPS);
-    if (has_lines + has_groups != (index->header->kind == INDEX_KIND_ROWS))
+         has_groups = count_of(index, SECTION_ROW_GROUPS),
+         has_messages = count_of(index, SECTION_MESSAGES);
+    if (has_lines + has_groups + has_messages != (index->header->kind == INDEX_KIND_ROWS))
         return false;
     switch (index->header->kind) {
     case INDEX_KIND_TAR:
@@ -183,6 +205,8 @@ static bool content_is_sound(struct index *index)
         return members_are_sound(index) && directories_are_sound(index);
     case INDEX_KIND_ROWS:
         index->member_count = index->sample_count + (uint32_t)count_of(index, SECTION_CELLS);
+        if (has_messages)
+            return messages_are_sound(index);
         return has_lines ? rows_are_sound(index) : row_groups_are_sound(index);
     default:
         return index->header->kind == INDEX_KIND_LABELS;
