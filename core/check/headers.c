@@ -19,10 +19,9 @@ struct survey {
 static enum finding_kind kind_of_damage(const struct shard *shard, const struct index *index)
 {
     static const enum finding_kind kinds[] = {
-        [DAMAGE_CORRUPT] = FINDING_CORRUPT_SHARD,
-        [DAMAGE_CUT] = FINDING_CUT_SHARD,
-        [DAMAGE_UNCLOSED] = FINDING_UNCLOSED_SHARD,
-        [DAMAGE_PAST_LIMIT] = FINDING_UNREADABLE_SHARD,
+        [DAMAGE_CORRUPT] = FINDING_CORRUPT_SHARD,    [DAMAGE_CUT] = FINDING_CUT_SHARD,
+        [DAMAGE_UNCLOSED] = FINDING_UNCLOSED_SHARD,  [DAMAGE_PAST_LIMIT] = FINDING_UNREADABLE_SHARD,
+        [DAMAGE_FOREIGN] = FINDING_UNREADABLE_SHARD,
     };
     if (shard_summary(shard)->missing)
         return FINDING_MISSING_SHARD;

@@ -66,17 +66,14 @@ const struct index_cell *index_member_cell(const struct index *index, uint32_t m
 uint64_t index_layout_hash(const struct index *index)
 {
     uint64_t hash = 0;
-    for (size_t kind = 0; kind < SECTION_SEEK_TABLE; kind++) {
+    for (size_t kind = 0; kind < SECTION_KINDS; kind++) {
         const struct section *section = &index->sections[kind];
-        hash = XXH3_64bits_withSeed(section->items, section->count * index_item_size(kind), hash);
+        bool is_later =
+            kind == SECTION_CELLS || kind == SECTION_MESSAGES || kind == SECTION_PACKING;
+        if (kind < SECTION_SEEK_TABLE || (is_later && section->count))
+            hash =
+                XXH3_64bits_withSeed(section->items, section->count * index_item_size(kind), hash);
     }
-    const struct section *cells = &index->sections[SECTION_CELLS];
-    if (cells->count)
-        hash = XXH3_64bits_withSeed(cells->items, cells->count * sizeof(struct index_cell), hash);
-    const struct section *messages = &index->sections[SECTION_MESSAGES];
-    if (messages->count)
-        hash = XXH3_64bits_withSeed(messages->items, messages->count * sizeof(struct index_message),
-                                    hash);
     return hash;
 }
 

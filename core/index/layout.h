@@ -15,6 +15,7 @@ enum index_kind {
     INDEX_KIND_TAR = 1,
     INDEX_KIND_ROWS = 2,
     INDEX_KIND_LABELS = 3, /* labels from another field than cls, beside a shard's index */
+    INDEX_KIND_ZIP = 4,
 };
 
 enum index_flags {
@@ -22,6 +23,7 @@ enum index_flags {
     INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
     INDEX_NO_CELLS = 1 << 2,          /* its schema shows that it needs no index of cells */
     INDEX_LACKS_BAD_CELLS = 1 << 3,   /* some could not be read; the warning names the first */
+    INDEX_LABELS_APART = 1 << 7,      /* its cls members were not read, so it holds no labels */
     INDEX_DAMAGE_SHIFT = 8,           /* the four bits from here are an enum damage_kind */
     INDEX_DAMAGE_MASK = 0xf << INDEX_DAMAGE_SHIFT,
 };
@@ -32,6 +34,7 @@ enum damage_kind {
     DAMAGE_CUT,
     DAMAGE_UNCLOSED,   /* it ends between two members, with no end marker */
     DAMAGE_PAST_LIMIT, /* it may be sound, but it is more than we read */
+    DAMAGE_FOREIGN,    /* it may be sound, but it is of a kind that we do not read */
     DAMAGE_KINDS
 };
 
@@ -84,6 +87,7 @@ enum index_section_kind {
     SECTION_DIGEST,      /* one u64: of all of a shard that was read whole; index/digest.h */
     SECTION_CELLS,       /* index_cell, row by row; each is a member that follows its row */
     SECTION_MESSAGES,    /* index_message, of an Arrow file; in place of rows */
+    SECTION_PACKING,     /* index_packing per member of a zip, and one more that is zeroed */
     SECTION_KINDS
 };
 
@@ -130,6 +134,18 @@ struct index_extent {
     uint64_t length;
 };
 _Static_assert(sizeof(struct index_extent) == 24, "");
+
+enum index_packing_flags { PACKING_ENCRYPTED = 1 << 0 };
+
+/* How a zip stores a member. The member's offset is that of its local header. */
+struct index_packing {
+    uint64_t stored_size;
+    uint64_t room; /* from its local header to the next one, or to the central directory */
+    uint32_t crc;
+    uint16_t method; /* as the zip numbers it */
+    uint16_t flags;
+};
+_Static_assert(sizeof(struct index_packing) == 24, "");
 
 /* A row ends `gap` bytes before the next starts: the line end and any blank lines. */
 struct index_row {
@@ -230,6 +246,7 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_CELLS] = sizeof(struct index_cell),
         [SECTION_PAGES] = sizeof(struct index_page),
         [SECTION_ROW_SIZES] = sizeof(uint32_t),
+        [SECTION_PACKING] = sizeof(struct index_packing),
         [SECTION_STAMP] = sizeof(uint64_t),
         [SECTION_DIGEST] = sizeof(uint64_t),
         [SECTION_MESSAGES] = sizeof(struct index_message),

@@ -117,6 +117,19 @@ static bool directories_are_sound(const struct index *index)
                       : count && count_of(index, SECTION_PARENTS) == index->member_count;
 }
 
+static bool packing_is_sound(const struct index *index)
+{
+    const struct index_packing *packing = index->sections[SECTION_PACKING].items;
+    const struct index_member *members = index->sections[SECTION_MEMBERS].items;
+    if (count_of(index, SECTION_PACKING) != (size_t)index->member_count + 1)
+        return false;
+    for (uint32_t i = 0; i < index->member_count; i++)
+        if (members[i].flags & MEMBER_SPARSE || packing[i].room > INT64_MAX ||
+            packing[i].stored_size > packing[i].room)
+            return false;
+    return true;
+}
+
 static bool rows_are_sound(const struct index *index)
 {
     const struct index_row *rows = index->sections[SECTION_ROWS].items;
@@ -203,6 +216,9 @@ static bool content_is_sound(struct index *index)
     case INDEX_KIND_TAR:
         index->member_count = (uint32_t)count_of(index, SECTION_MEMBERS);
         return members_are_sound(index) && directories_are_sound(index);
+    case INDEX_KIND_ZIP:
+        index->member_count = (uint32_t)count_of(index, SECTION_MEMBERS);
+        return members_are_sound(index) && directories_are_sound(index) && packing_is_sound(index);
     case INDEX_KIND_ROWS:
         index->member_count = index->sample_count + (uint32_t)count_of(index, SECTION_CELLS);
         if (has_messages)
