@@ -28,6 +28,10 @@ static const struct option_spec DATASET_SPECS[] = {
     {.name = "classes",
      .value = "N|FILE",
      .help = "the number of classes, or their names, one a line"},
+    {.name = "columns",
+     .value = "NAME[=NEW],...",
+     .help = "the columns in a row's JSON; others are not read",
+     .is_list = true},
     {0},
 };
 
@@ -62,6 +66,9 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     if (!dataset && !options_has_any(options, &mix_options))
         return FAIL(&request->error, EUSAGE, "give a DATASET, or a mix with --resume or --source");
     TRY(workspace_runtime(options, &workspace->runtime, &request->error));
+    const char *columns = options_get(options, "columns");
+    if (columns)
+        TRY(chosen_columns_parse(&workspace->columns, columns, &request->error));
     const char *index_dir = options_get(options, "index-dir");
     workspace->index_dir = index_dir ? location_absolute(index_dir) : NULL;
     struct shard_pool_settings settings = {
@@ -69,6 +76,7 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
         .publish = publish && index_dir,
         .keeps_published = options_get(options, "write-manifest") != NULL,
         .skip_bad_shards = options_get(options, "skip-bad-shards") != NULL,
+        .columns = columns ? &workspace->columns : NULL,
     };
     workspace->shards = shard_pool_create(workspace->runtime, &settings);
     if (dataset)
@@ -114,6 +122,7 @@ void workspace_close(struct workspace *workspace)
     shard_pool_destroy(workspace->shards);
     runtime_destroy(workspace->runtime);
     free(workspace->index_dir);
+    chosen_columns_free(&workspace->columns);
 }
 
 struct split_list workspace_splits(const struct workspace *workspace)

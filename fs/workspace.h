@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dataset/classes.h"
+#include "format/table/columns.h"
 #include "options.h"
 #include "sequence/mix/mix.h"
 #include "tree/tree.h"
 
 struct workspace {
     struct runtime *runtime;
+    struct chosen_columns columns;
     struct shard_pool *shards;
     char *index_dir;         /* absolute; or NULL */
     struct dataset *dataset; /* NULL if only a mix was given */

@@ -60,10 +60,26 @@ static bool owns_index(const struct format *format, const struct index *index)
            index->sections[format->index_section].count;
 }
 
-bool format_lacks_details(const struct format *format, const struct index *index)
+static bool has_details_for(const struct format *format, const struct index *index,
+                            const struct chosen_columns *columns)
+{
+    const struct section *stated = &index->sections[SECTION_COLUMNS];
+    return format->has_details(index) && stated->count == (columns ? strlen(columns->text) : 0) &&
+           (!columns || memcmp(stated->items, columns->text, stated->count) == 0);
+}
+
+bool format_lacks_details(const struct format *format, const struct index *index,
+                          const struct chosen_columns *columns)
 {
     return format->has_details && owns_index(format, index) && !index_damage(index) &&
-           !format->has_details(index);
+           !has_details_for(format, index, columns);
+}
+
+const uint32_t *format_row_sizes(const struct format_reader *reader)
+{
+    if (!has_details_for(reader->format, reader->index, reader->columns))
+        return NULL;
+    return (const uint32_t *)reader->index->sections[SECTION_ROW_SIZES].items + 1;
 }
 
 static uint32_t check_count(const struct format *format, const struct index *index)

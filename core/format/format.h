@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "format/table/columns.h"
 #include "index/writer.h"
 #include "store/store.h"
 
@@ -15,6 +16,8 @@ struct format_reader {
     struct store *file;
     bool requests_are_costly; /* so it pays to ask for what will be read next */
     bool is_borrowed;         /* the index was made from another copy, so it needs checks */
+    const struct chosen_columns *columns; /* that a row's JSON shows; NULL for all */
+    uint64_t serial; /* the same for readers whose rows are the same, to share caches; or 0 */
 
     /* format_open() sets the rest. */
     struct store *store;    /* what the index's offsets count in: `file`, decompressed */
@@ -31,6 +34,9 @@ struct format {
     /* shard/shard.h explains the first three. */
     bool has_rows, may_have_images, has_costly_sizes;
     bool is_in_place; /* its members are runs of the shard's bytes: format/in_place.h */
+
+    /* May be NULL. It stands in for this one in readers that show only some columns. */
+    const struct format *with_columns;
 
     /* What all its shards share, made when the first is met. Both may be NULL. */
     void *(*create)(struct runtime *runtime, struct stores *stores);
@@ -58,6 +64,13 @@ struct format {
     int (*may_have_cells)(struct format_reader *reader, bool *may_have, struct request *request);
     int (*add_cells)(struct format_reader *reader, struct index_writer *writer,
                      struct request *request);
+
+    /*
+     * May be NULL. Gives a table's "huggingface" metadata and the name of the column that is its
+     * cls, which the caller frees. It leaves either NULL if there is none.
+     */
+    int (*describe_table)(struct format_reader *reader, char **hugging_face, char **label_column,
+                          struct request *request);
 
     /* May be NULL. It sets `reader->state` to something that free() releases. */
     int (*open)(void *shared, struct format_reader *reader, struct error *error);
@@ -104,13 +117,17 @@ const struct format *format_at(size_t number);
 int format_scan(const struct format *format, void *shared, struct stores *stores,
                 struct store *file, struct index_writer *writer, struct request *request);
 
-/* The caller has set the reader's first five fields, and closes it whatever the result. */
+/* The caller has set the reader's fields up to `serial`, and closes it whatever the result. */
 int format_open(struct format_reader *reader, void *shared, struct stores *stores,
                 struct error *error);
 void format_close(struct format_reader *reader);
 
-/* Whether `index` is a whole shard's own, and could have details that it has not. */
-bool format_lacks_details(const struct format *format, const struct index *index);
+/* Whether `index` is a whole shard's own, and could have details for `columns` that it has not. */
+bool format_lacks_details(const struct format *format, const struct index *index,
+                          const struct chosen_columns *columns);
+
+/* The size of each row's JSON, if the index has details for the reader's columns; or else NULL. */
+const uint32_t *format_row_sizes(const struct format_reader *reader);
 
 /* Adds to `writer` the hashes that are published with `index`, which was made from `file`. */
 int format_add_checks(const struct format *format, const struct index *index, struct store *file,

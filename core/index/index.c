@@ -93,6 +93,11 @@ const char *index_warning(const struct index *index)
     return index->header->warning ? string_at(index, index->header->warning) : NULL;
 }
 
+bool index_has_media(const struct index *index)
+{
+    return index->sections[SECTION_CELLS].count && !(index->header->flags & INDEX_NO_MEDIA);
+}
+
 struct member_range index_sample_members(const struct index *index, uint32_t sample)
 {
     if (has_rows(index)) {

@@ -23,6 +23,7 @@ enum index_flags {
     INDEX_LAST_SAMPLE_WHOLE = 1 << 1, /* the damage comes after an end marker */
     INDEX_NO_CELLS = 1 << 2,          /* its schema shows that it needs no index of cells */
     INDEX_LACKS_BAD_CELLS = 1 << 3,   /* some could not be read; the warning names the first */
+    INDEX_NO_MEDIA = 1 << 4,          /* its only cells, if any, are labels */
     INDEX_LABELS_APART = 1 << 7,      /* its cls members were not read, so it holds no labels */
     INDEX_DAMAGE_SHIFT = 8,           /* the four bits from here are an enum damage_kind */
     INDEX_DAMAGE_MASK = 0xf << INDEX_DAMAGE_SHIFT,
@@ -88,6 +89,7 @@ enum index_section_kind {
     SECTION_CELLS,       /* index_cell, row by row; each is a member that follows its row */
     SECTION_MESSAGES,    /* index_message, of an Arrow file; in place of rows */
     SECTION_PACKING,     /* index_packing per member of a zip, and one more that is zeroed */
+    SECTION_COLUMNS,     /* text: the --columns that the row sizes are for; absent for all */
     SECTION_KINDS
 };
 
@@ -250,6 +252,7 @@ static inline uint64_t index_item_size(enum index_section_kind kind)
         [SECTION_STAMP] = sizeof(uint64_t),
         [SECTION_DIGEST] = sizeof(uint64_t),
         [SECTION_MESSAGES] = sizeof(struct index_message),
+        [SECTION_COLUMNS] = 1,
     };
     return sizes[kind];
 }

@@ -68,9 +68,12 @@ static int read_label(const struct open_shard *open, uint32_t sample, const char
         return 0;
     SCOPED(buffer_free) struct buffer content = {0};
     uint64_t limit = is_json ? LONGEST_JSON : LONGEST_LABEL_FILE;
-    int result = shard_read_all(open, member, limit, &content, request);
-    if (result || !content.size)
-        return result == -EFBIG ? 0 : result;
+    struct shard_member found;
+    TRY(is_json ? shard_resolve_key(open, member, source + strlen("json:"), &found, request)
+                : shard_resolve(open, member, &found, request));
+    if (!found.size || found.size > limit)
+        return 0;
+    TRY(shard_read(&found, buffer_extend(&content, found.size), found.size, 0, request));
     if (!is_json)
         *code = index_writer_label(writer, content.data, content.size);
     else if (label_in_json(writer, &content, source + strlen("json:"), code))

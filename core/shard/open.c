@@ -50,17 +50,24 @@ static int add_digest(struct shard *shard, const struct index *index, struct ind
 static int add_details(struct shard *shard, const struct index_key *key, const struct index *index,
                        struct index_writer *writer, struct request *request)
 {
-    if (!format_lacks_details(shard->format, index))
+    const struct format *format = shard_reading_format(shard);
+    const struct chosen_columns *columns = shard_columns(shard);
+    if (!format_lacks_details(format, index, columns))
         return 0;
     SCOPED(format_close)
-    struct format_reader reader = {.format = shard->format, .index = index, .file = &shard->file};
+    struct format_reader reader = {
+        .format = format, .index = index, .file = &shard->file, .columns = columns};
     TRY(format_open(&reader, shard->shared, shard->pool->stores, &request->error));
-    bool has_second_index = false; /* which readers use instead, and which gets the details */
-    if (shard->format->may_have_cells && !key->label_source)
-        TRY(shard->format->may_have_cells(&reader, &has_second_index, request));
+    bool has_second_index = false; /* which all readers use instead, and which gets the details */
+    if (format->may_have_cells && !key->label_source && !columns &&
+        !(index->header->flags & INDEX_NO_MEDIA))
+        TRY(format->may_have_cells(&reader, &has_second_index, request));
     if (has_second_index)
         return 0;
-    TRY(shard->format->add_details(&reader, writer, request));
+    TRY(format->add_details(&reader, writer, request));
+    buffer_free(&writer->sections[SECTION_COLUMNS]);
+    if (columns)
+        buffer_append_text(&writer->sections[SECTION_COLUMNS], columns->text);
     TRY(add_digest(shard, index, writer, request));
     SCOPED(buffer_free) struct buffer bytes = {0};
     index_writer_finish(writer, &shard->identity, &bytes);
@@ -80,7 +87,9 @@ static int publish(const struct index_search *search, const struct found_index *
     SCOPED_INDEX there = NULL;
     if (resources->keeps_published)
         TRY(published_find(resources->published, &key, &there, request));
-    if (there && !shard->has_stale_published_index && indexes_agree(&there->index, index))
+    if (there && !shard->has_stale_published_index && indexes_agree(&there->index, index) &&
+        !(shard_columns(shard) &&
+          format_lacks_details(shard_reading_format(shard), &there->index, shard_columns(shard))))
         return 0;
     SCOPED(index_writer_free) struct index_writer writer;
     index_writer_init_from(&writer, index);
@@ -126,6 +135,7 @@ static void summarize(struct shard *shard, const struct index *index, bool is_ne
 void shard_content_free(void *content)
 {
     struct shard_content *self = content;
+    key_readers_free(self->key_readers);
     format_close(&self->reader);
     loaded_index_free(&self->loaded);
     free(self);
@@ -144,11 +154,13 @@ static int open_reader(struct shard *shard, struct shard_content *content, bool 
 {
     if (shard->summary.missing)
         return 0;
-    content->reader = (struct format_reader){.format = shard->format,
+    content->reader = (struct format_reader){.format = shard_reading_format(shard),
                                              .index = &content->loaded->index,
                                              .file = &shard->file,
                                              .requests_are_costly = shard->requests_are_costly,
-                                             .is_borrowed = is_borrowed};
+                                             .is_borrowed = is_borrowed,
+                                             .columns = shard_columns(shard),
+                                             .serial = shard->serial};
     TRY(format_open(&content->reader, shard->shared, shard->pool->stores, &request->error));
     /* One check is cheap, and makes listings right too. */
     if (shard->format->has_one_check)
@@ -215,7 +227,11 @@ int shard_scan_cells(const struct open_shard *own, struct index_writer *writer,
 {
     struct shard_content *content = own->item->value;
     index_writer_init_from(writer, own->index);
-    buffer_free(&writer->sections[SECTION_CHECKS]);
+    /* These may be borrowed, and the new index is not. */
+    static const enum index_section_kind dropped[] = {
+        SECTION_CHECKS, SECTION_PAGES, SECTION_ROW_SIZES, SECTION_COLUMNS, SECTION_DIGEST};
+    for (size_t i = 0; i < COUNT_OF(dropped); i++)
+        buffer_free(&writer->sections[dropped[i]]);
     return own->shard->format->add_cells(&content->reader, writer, request);
 }
 
@@ -234,8 +250,10 @@ static int load_cells(void *context, struct cache_item *item, struct request *re
         TRY(publish(&search, &found, request));
     if (index_warning(index))
         log_problem_of(shard_name(shard), LOG_LEVEL_WARNING, "%s", index_warning(index));
-    if (!index->sections[SECTION_CELLS].count && !(index->header->flags & INDEX_LACKS_BAD_CELLS))
-        shard->cells = CELLS_FOUND_NONE;
+    if (!index_has_media(index) && !(index->header->flags & INDEX_LACKS_BAD_CELLS))
+        atomic_compare_exchange_strong(&shard->cells, &(enum cell_knowledge){CELLS_POSSIBLE},
+                                       CELLS_FOUND_NO_MEDIA);
+    shard->pool->resources->has_opened_cells = true;
 
     *item = item_of(STEAL(found.loaded));
     int result = open_reader(shard, item->value, !found.stamp, request);
@@ -274,8 +292,10 @@ static int ask_about_cells(struct shard *shard, struct request *request)
         return -EWOULDBLOCK;
     if (!shard->summary.missing)
         TRY(fault_as_eio(shard->format->may_have_cells(&content->reader, &may_have, request)));
-    atomic_compare_exchange_strong(&shard->cells, &(enum cell_knowledge){CELLS_UNKNOWN},
-                                   may_have ? CELLS_POSSIBLE : CELLS_IMPOSSIBLE);
+    enum cell_knowledge known = may_have ? CELLS_POSSIBLE : CELLS_IMPOSSIBLE;
+    if (may_have && own.index->header->flags & INDEX_NO_MEDIA)
+        known = CELLS_ONLY_LABELS;
+    atomic_compare_exchange_strong(&shard->cells, &(enum cell_knowledge){CELLS_UNKNOWN}, known);
     return 0;
 }
 
@@ -288,6 +308,22 @@ int shard_open(struct shard *shard, struct open_shard *open, struct request *req
     if (shard->cells == CELLS_IMPOSSIBLE)
         return shard_open_own(shard, open, request);
     return open_index(shard, CELLS_VARIANT, load_cells, shard, open, request);
+}
+
+int shard_open_json(struct shard *shard, struct open_shard *open, struct request *request)
+{
+    *open = (struct open_shard){0};
+    if (!shard_columns(shard) && shard->cells == CELLS_UNKNOWN)
+        TRY(ask_about_cells(shard, request));
+    if (shard_columns(shard) || shard->cells == CELLS_ONLY_LABELS)
+        return shard_open_own(shard, open, request);
+    return shard_open(shard, open, request);
+}
+
+int shard_open_ahead(struct shard *shard, struct open_shard *open, struct request *request)
+{
+    bool wants_media = shard->pool->resources->has_opened_cells && shard_may_have_images(shard);
+    return (wants_media ? shard_open : shard_open_json)(shard, open, request);
 }
 
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,

@@ -47,6 +47,7 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
     if (settings->index_dir)
         resources->published =
             published_create(settings->index_dir, pool->stores, &resources->memory);
+    resources->columns = settings->columns;
     resources->publishes = settings->index_dir && settings->publish;
     resources->keeps_published = resources->publishes && settings->keeps_published;
     pthread_mutex_init(&resources->lock, NULL);
@@ -175,7 +176,7 @@ bool shard_may_have_images(const struct shard *shard)
 
 bool shard_has_costly_sizes(const struct shard *shard)
 {
-    return shard->format->has_costly_sizes;
+    return shard_reading_format(shard)->has_costly_sizes;
 }
 
 const struct shard_summary *shard_summary(const struct shard *shard)

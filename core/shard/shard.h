@@ -21,7 +21,8 @@ struct shard_pool_settings {
     bool publish;          /* write indexes there */
     bool keeps_published;  /* and only those that are not there yet */
     bool skip_bad_shards;
-    const struct shard_bounds *bounds; /* NULL for those in docs/limits.md */
+    const struct chosen_columns *columns; /* of rows' JSON; NULL for all. It outlives the pool */
+    const struct shard_bounds *bounds;    /* NULL for those in docs/limits.md */
 };
 
 /* The bounded descriptors and open indexes of all shards. Destroy it after runtime_stop(). */
@@ -121,8 +122,17 @@ struct open_shard {
 int shard_open(struct shard *shard, struct open_shard *open, struct request *request);
 
 /*
- * Likewise, for index_sample_label() alone. `source` is a field, or "json:KEY". Labels are read
- * from the shard once and then kept with its index.
+ * Likewise, for a reader that wants nothing of a row but its JSON. The index may then lack the
+ * row's other members, which can spare reading the columns that hold them.
+ */
+int shard_open_json(struct shard *shard, struct open_shard *open, struct request *request);
+
+/* As whichever of the two its readers are likely to call, for shard_prefetch(). */
+int shard_open_ahead(struct shard *shard, struct open_shard *open, struct request *request);
+
+/*
+ * As shard_open(), for index_sample_label() alone. `source` is a field, or "json:KEY". Labels are
+ * read from the shard once and then kept with its index.
  */
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,
                       struct request *request);

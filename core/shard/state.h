@@ -16,6 +16,8 @@ struct shard_resources {
     struct cache *open_indexes; /* of `struct shard_content` */
     struct claims *comparisons; /* of files that were touched, by shard */
     atomic_uint_fast64_t serials;
+    const struct chosen_columns *columns;
+    atomic_bool has_opened_cells;
 
     pthread_mutex_t lock;
     void *shared[FORMAT_COUNT]; /* by the shards of each format; made under the lock */
@@ -36,7 +38,13 @@ struct first_labels {
 };
 
 /* What is known of a shard's cells. Its value only ever rises. */
-enum cell_knowledge { CELLS_UNKNOWN, CELLS_POSSIBLE, CELLS_FOUND_NONE, CELLS_IMPOSSIBLE };
+enum cell_knowledge {
+    CELLS_UNKNOWN,
+    CELLS_POSSIBLE,
+    CELLS_FOUND_NO_MEDIA,
+    CELLS_ONLY_LABELS, /* by its schema */
+    CELLS_IMPOSSIBLE,
+};
 
 struct shard {
     struct shard_pool *pool;
@@ -72,9 +80,28 @@ struct shard {
 struct shard_content {
     struct loaded_index *loaded;
     struct format_reader reader;
+    struct key_reader *key_readers; /* the list grows under the lock of the pool's resources */
 };
 
 void shard_content_free(void *content);
+void key_readers_free(struct key_reader *first);
+
+/* As shard_resolve(), for JSON of which only `key` is wanted. That is a row's key in the file. */
+int shard_resolve_key(const struct open_shard *open, uint32_t number, const char *key,
+                      struct shard_member *member, struct request *request);
+
+/* The columns that its JSON shows; NULL for all. */
+static inline const struct chosen_columns *shard_columns(const struct shard *shard)
+{
+    return shard->format->has_rows ? shard->pool->resources->columns : NULL;
+}
+
+/* The format of its readers. */
+static inline const struct format *shard_reading_format(const struct shard *shard)
+{
+    const struct format *format = shard->format;
+    return shard_columns(shard) && format->with_columns ? format->with_columns : format;
+}
 
 /* Opens its own index, which is enough to count its samples, and lacks any cells. */
 int shard_open_own(struct shard *shard, struct open_shard *open, struct request *request);

@@ -163,13 +163,17 @@ static int drop_if_stale(struct inquiry *inquiry, const struct index *sound,
 /* The cached index is sound, so it will do unless the same one is published with details. */
 static int use_cached(struct inquiry *inquiry, struct found_index *found, struct request *request)
 {
-    const struct format *format = inquiry->shard->format;
+    const struct format *format = shard_reading_format(inquiry->shard);
+    const struct chosen_columns *columns = shard_columns(inquiry->shard);
     const struct index *cached = &inquiry->cached->index;
-    if (format_lacks_details(format, cached) && load_published(inquiry, request) == -EINTR)
+    if (format_lacks_details(format, cached, columns) && load_published(inquiry, request) == -EINTR)
         return -EINTR;
     TRY(drop_if_stale(inquiry, cached, request));
     const struct loaded_index *other = inquiry->published;
-    bool is_better = other && !format_lacks_details(format, &other->index);
+    /* Details for other columns still say where pages lie. */
+    bool is_better = other && (!format_lacks_details(format, &other->index, columns) ||
+                               other->index.sections[SECTION_PAGES].count >
+                                   cached->sections[SECTION_PAGES].count);
     return use(inquiry, is_better ? &inquiry->published : &inquiry->cached, found);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/parquet/shard.h"
+#include "format/table/cells_scan.h"
 
 /* These are the format's `may_have_cells` and `add_cells`. */
 int parquet_may_have_cells(struct format_reader *reader, bool *may_have, struct request *request);
@@ -14,7 +15,3 @@ int parquet_cell_read(struct parquet_shard *shard, const struct index_cell *cell
 
 /* As store_prefetch(), for the cells of these rows. */
 int parquet_cells_prefetch(struct parquet_shard *shard, struct range rows, struct request *request);
-
-/* The content of the file cls. Returns its length. */
-enum { LABEL_TEXT_BYTES = 24 };
-size_t parquet_label_text(const struct index_cell *cell, char text[LABEL_TEXT_BYTES]);

@@ -1,6 +1,4 @@
 /* Reads a cell in the cheapest way that its index knows. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -19,12 +17,6 @@ struct cell_read {
     struct wanted wanted;
     struct request *request;
 };
-
-size_t parquet_label_text(const struct index_cell *cell, char text[LABEL_TEXT_BYTES])
-{
-    return (size_t)snprintf(text, LABEL_TEXT_BYTES, "%s%" PRIu64,
-                            cell->way == CELL_NEGATIVE_NUMBER ? "-" : "", cell->offset);
-}
 
 /* Only verified bytes are kept under it, so it holds from one mount to the next. */
 static struct cache_key key_of(const struct parquet_shard *shard, const struct index_cell *cell)
@@ -160,7 +152,7 @@ int parquet_cell_read(struct parquet_shard *shard, const struct index_cell *cell
     char text[LABEL_TEXT_BYTES];
     if (cell->way != CELL_NUMBER && cell->way != CELL_NEGATIVE_NUMBER)
         result = read_media(&read);
-    else if (parquet_label_text(cell, text) == cell->size)
+    else if (table_label_text(cell, text) == cell->size)
         memcpy(bytes, text + offset, size);
     else
         result = fail_changed(&read);

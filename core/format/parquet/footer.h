@@ -35,3 +35,9 @@ struct parquet_footer {
 int parquet_footer_read(struct parquet_footer *footer, struct store *store,
                         struct request *request);
 void parquet_footer_free(struct parquet_footer *footer);
+
+/* The field whose children are the columns; NULL if there are no rows, as the schema may be bad. */
+static inline const struct field *parquet_footer_top(const struct parquet_footer *footer)
+{
+    return footer->group_count ? &footer->schema.fields->field : NULL;
+}

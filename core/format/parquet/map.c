@@ -23,9 +23,25 @@ void parquet_map_destroy(void *map)
     for (size_t i = 0; self->walks && i < self->footer.chunk_count; i++)
         free(self->walks[i].pages);
     free(self->walks);
+    shown_columns_free(&self->shown);
+    free(self->shows_nothing);
+    free(self->shown_leaves);
     parquet_footer_free(&self->footer);
     pthread_mutex_destroy(&self->lock);
     free(self);
+}
+
+static void choose_columns(struct parquet_map *map, const struct chosen_columns *choice)
+{
+    struct error cause;
+    if (shown_columns_find(&map->shown, choice, parquet_footer_top(&map->footer), &cause))
+        map->shows_nothing = xstrdup(cause.text);
+    map->shown_leaves = xcalloc(map->footer.schema.column_count, sizeof *map->shown_leaves);
+    for (size_t i = 0; i < map->shown.count; i++) {
+        const struct parquet_field *field = parquet_field_of(map->shown.items[i].field);
+        for (uint32_t column = field->first_column; column < field->end_column; column++)
+            map->shown_leaves[map->shown_leaf_count++] = column;
+    }
 }
 
 static int fill_map(struct parquet_map *map, const struct parquet_shard *shard,
@@ -39,6 +55,8 @@ static int fill_map(struct parquet_map *map, const struct parquet_shard *shard,
             return FAIL(&request->error, EIO, "%s: %s", store->name,
                         footer->damage ? footer->damage : "its footer does not match its index");
     map->walks = xcalloc(footer->chunk_count + 1, sizeof *map->walks);
+    if (footer->group_count)
+        choose_columns(map, shard->reader->columns);
     return 0;
 }
 
@@ -82,9 +100,10 @@ static struct page_source source_of(const struct chunk *chunk)
                                  .column = chunk_column(chunk),
                                  .codec = footer->chunks[number_of(chunk)].codec,
                                  .max_page_bytes = chunk->shard->shared->max_page_bytes};
-    struct range group = footer->groups[chunk->group].bytes;
-    if (group.end - group.start <= SMALL_GROUP_BYTES)
-        source.near = group;
+    struct range around = chunk->shard->reader->columns ? footer->chunks[number_of(chunk)].bytes
+                                                        : footer->groups[chunk->group].bytes;
+    if (around.end - around.start <= SMALL_GROUP_BYTES)
+        source.near = around;
     return source;
 }
 
@@ -250,12 +269,20 @@ static bool search_among(struct search *search, const struct index_page *pages, 
     return search->number < count;
 }
 
-static int search_index(const struct chunk *chunk, struct search *search, struct error *error)
+/* Where its pages lie among those of the index. */
+static struct range indexed_pages(const struct chunk *chunk)
 {
-    const struct index_page *pages = chunk->shard->pages, *found = &search->found;
-    size_t first = SEARCH(i, chunk->shard->page_count, pages[i].chunk < number_of(chunk));
-    size_t end = SEARCH(i, chunk->shard->page_count, pages[i].chunk <= number_of(chunk));
-    if (first < end && search_among(search, pages + first, end - first) &&
+    const struct index_page *pages = chunk->shard->pages;
+    uint32_t number = number_of(chunk);
+    return (struct range){SEARCH(i, chunk->shard->page_count, pages[i].chunk < number),
+                          SEARCH(i, chunk->shard->page_count, pages[i].chunk <= number)};
+}
+
+static int search_index(const struct chunk *chunk, struct range indexed, struct search *search,
+                        struct error *error)
+{
+    const struct index_page *found = &search->found;
+    if (search_among(search, chunk->shard->pages + indexed.start, indexed.end - indexed.start) &&
         (search->row == ANY_ROW ||
          (found->first_row <= search->row && search->row < found->end_row &&
           !(found->flags & INDEX_PAGE_DICTIONARY))))
@@ -266,8 +293,10 @@ static int search_index(const struct chunk *chunk, struct search *search, struct
 
 static int search_chunk(const struct chunk *chunk, struct search *search, struct request *request)
 {
-    if (chunk->shard->pages)
-        return search_index(chunk, search, &request->error);
+    /* An index that was published with --columns has the pages of those alone. */
+    struct range indexed = indexed_pages(chunk);
+    if (indexed.start < indexed.end)
+        return search_index(chunk, indexed, search, &request->error);
     for (;;) {
         struct index_page last = {0};
         pthread_mutex_lock(&chunk->map->lock);
@@ -301,27 +330,68 @@ int chunk_find_row(const struct chunk *chunk, uint32_t row, uint32_t *number,
     return 0;
 }
 
+/* Neighbouring ranges share a request. */
+struct fetching {
+    struct store *store;
+    struct range joined;
+    struct request request;
+};
+
+static int fetch(struct fetching *fetching, struct range bytes)
+{
+    if (bytes.start != fetching->joined.end) {
+        TRY(store_prefetch(fetching->store, fetching->joined, &fetching->request));
+        fetching->joined.start = bytes.start;
+    }
+    fetching->joined.end = bytes.end;
+    return 0;
+}
+
+static int fetch_chunk(struct fetching *fetching, const struct chunk *chunk, struct range rows)
+{
+    struct range all = chunk->map->footer.chunks[number_of(chunk)].bytes;
+    struct range indexed = indexed_pages(chunk);
+    if (chunk->shard->reader->columns && all.end - all.start <= SMALL_GROUP_BYTES)
+        return fetch(fetching, all);
+    for (size_t i = indexed.start; i < indexed.end; i++) {
+        const struct index_page *page = &chunk->shard->pages[i];
+        bool has_rows = page->first_row < rows.end && page->end_row > rows.start;
+        if ((has_rows || page->flags & INDEX_PAGE_DICTIONARY) &&
+            range_fits(page->offset, page->size, fetching->store->size))
+            TRY(fetch(fetching, (struct range){page->offset, page->offset + page->size}));
+    }
+    return 0;
+}
+
+static bool gives_files_alone(const struct chunk *chunk)
+{
+    const struct parquet_map *map = chunk->map;
+    if (!chunk_column(chunk)->may_hold_files || !index_has_media(chunk->shard->reader->index))
+        return false;
+    for (uint32_t i = 0; i < map->shown_leaf_count; i++)
+        if (map->shown_leaves[i] == chunk->column)
+            return false;
+    return true;
+}
+
 int parquet_fetch_pages(struct parquet_shard *shard, uint32_t group, struct range rows,
                         struct request *request)
 {
-    struct request passing; /* pages are needed once, so they are not foreseen */
-    request_init(&passing, true);
-    passing.cancelled = request->cancelled;
-    struct store *store = shard->reader->store;
-    struct range all = {shard->groups[group].start, shard->groups[group].end}, joined = {0, 0};
-    if (all.end - all.start <= SMALL_GROUP_BYTES)
-        return store_prefetch(store, all, &passing);
-    for (size_t i = 0; i < shard->page_count; i++) {
-        const struct index_page *page = &shard->pages[i];
-        bool has_rows = page->first_row < rows.end && page->end_row > rows.start;
-        if (page->offset < all.start || page->offset >= all.end ||
-            !(has_rows || page->flags & INDEX_PAGE_DICTIONARY))
-            continue;
-        if (page->offset != joined.end) {
-            TRY(store_prefetch(store, joined, &passing));
-            joined.start = page->offset;
-        }
-        joined.end = page->offset + page->size;
+    struct fetching fetching = {.store = shard->reader->store};
+    request_init(&fetching.request, true); /* pages are needed once, so they are not foreseen */
+    fetching.request.cancelled = request->cancelled;
+    struct range all = {shard->groups[group].start, shard->groups[group].end};
+    if (!shard->reader->columns && all.end - all.start <= SMALL_GROUP_BYTES)
+        return store_prefetch(fetching.store, all, &fetching.request);
+    SCOPED_ITEM item = NULL;
+    TRY(parquet_map_get(shard, &item, request));
+    struct chunk chunk = {shard, item->value, group, 0};
+    for (; chunk.column < chunk.map->footer.schema.column_count; chunk.column++)
+        if (gives_files_alone(&chunk))
+            TRY(fetch_chunk(&fetching, &chunk, rows));
+    for (uint32_t i = 0; i < chunk.map->shown_leaf_count; i++) {
+        chunk.column = chunk.map->shown_leaves[i];
+        TRY(fetch_chunk(&fetching, &chunk, rows));
     }
-    return store_prefetch(store, joined, &passing);
+    return store_prefetch(fetching.store, fetching.joined, &fetching.request);
 }

@@ -12,6 +12,9 @@
 
 struct parquet_map {
     struct parquet_footer footer;
+    struct shown_columns shown; /* none if `shows_nothing` says why */
+    char *shows_nothing;
+    uint32_t *shown_leaves, shown_leaf_count;
     pthread_mutex_t lock;
     struct walk *walks; /* for each chunk */
 };
@@ -47,7 +50,9 @@ int chunk_find_row(const struct chunk *chunk, uint32_t row, uint32_t *number,
 int chunk_get_page(const struct chunk *chunk, const struct index_page *place,
                    struct cache_item **item, bool *is_repeat, struct request *request);
 
-/* Starts to download the pages that hold these rows of one group, as far as their places are known.
+/*
+ * Starts to download the pages that hold these rows of one group, as far as their places are known.
+ * It leaves out columns that give neither JSON nor files.
  */
 int parquet_fetch_pages(struct parquet_shard *shard, uint32_t group, struct range rows,
                         struct request *request);

@@ -1,7 +1,6 @@
 /* Parquet as a format of shards. Its index comes from the footer alone, until it is published. */
 #include "base/limits.h"
 #include "format/parquet/cells.h"
-#include "format/parquet/media_columns.h"
 #include "format/parquet/records.h"
 #include "format/parquet/rows.h"
 
@@ -55,9 +54,8 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
     }
     add_group(writer, footer.bytes);
     SCOPED(media_columns_free) struct media_columns media;
-    media_columns_find(&media, &footer);
-    if (!media.count)
-        writer->header.flags |= INDEX_NO_CELLS;
+    media_columns_find(&media, parquet_footer_top(&footer), footer.hugging_face);
+    writer->header.flags |= media_columns_index_flags(&media);
     if (footer.damage)
         index_writer_damage_of(writer, footer.damage_kind, "%s", footer.damage);
     return 0;
@@ -79,12 +77,24 @@ static int open_shard(void *shared, struct format_reader *reader, struct error *
                                     .reader = reader,
                                     .groups = sections[SECTION_ROW_GROUPS].items,
                                     .group_count = sections[SECTION_ROW_GROUPS].count - 1};
-    shard->serial = ++shard->shared->serials;
+    shard->serial = reader->serial ? 2 * reader->serial : 2 * ++shard->shared->serials + 1;
+    shard->row_sizes = format_row_sizes(reader);
     if (has_details(reader->index)) {
-        shard->row_sizes = (const uint32_t *)sections[SECTION_ROW_SIZES].items + 1;
         shard->pages = sections[SECTION_PAGES].items;
         shard->page_count = sections[SECTION_PAGES].count;
     }
+    return 0;
+}
+
+static int describe_table(struct format_reader *reader, char **hugging_face, char **label_column,
+                          struct request *request)
+{
+    SCOPED(parquet_footer_free) struct parquet_footer footer;
+    TRY(parquet_footer_read(&footer, reader->store, request));
+    SCOPED(media_columns_free) struct media_columns columns;
+    media_columns_find(&columns, parquet_footer_top(&footer), footer.hugging_face);
+    *label_column = columns.label ? xstrdup(columns.label->name) : NULL;
+    *hugging_face = STEAL(footer.hugging_face);
     return 0;
 }
 
@@ -114,7 +124,9 @@ static int add_group_details(struct parquet_shard *shard, uint32_t group,
                       sizeof(uint32_t));
     }
     for (uint32_t column = 0; records.cursors && column < records.schema->column_count; column++)
-        TRY(add_pages(&records.cursors[column].chunk, &writer->sections[SECTION_PAGES], request));
+        if (records.cursors[column].chunk.shard)
+            TRY(add_pages(&records.cursors[column].chunk, &writer->sections[SECTION_PAGES],
+                          request));
     return 0;
 }
 
@@ -154,10 +166,11 @@ static int read_member(struct format_reader *reader, uint32_t member, void *byte
 
 static int prefetch(struct format_reader *reader, struct range rows, struct request *request)
 {
-    /* Readers of media seldom want the JSON, which holds them again in base64. */
-    if (reader->index->sections[SECTION_CELLS].count)
-        return parquet_cells_prefetch(reader->state, rows, request);
-    return parquet_rows_prefetch(reader->state, rows, request);
+    bool has_media = index_has_media(reader->index);
+    if (has_media)
+        TRY(parquet_cells_prefetch(reader->state, rows, request));
+    /* Readers of media seldom want the whole JSON, which holds them again in base64. */
+    return has_media && !reader->columns ? 0 : parquet_rows_prefetch(reader->state, rows, request);
 }
 
 /* The footer says where everything lies, so it is the only check. */
@@ -183,6 +196,7 @@ const struct format FORMAT_PARQUET = {
     .add_details = add_details,
     .may_have_cells = parquet_may_have_cells,
     .add_cells = parquet_add_cells,
+    .describe_table = describe_table,
     .open = open_shard,
     .resolve = resolve,
     .prefetch = prefetch,

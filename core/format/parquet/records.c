@@ -4,8 +4,6 @@
  */
 #include "format/parquet/records.h"
 
-#include <string.h>
-
 static struct records *records_of(struct row_source *source)
 {
     return CONTAINER_OF(source, struct records, source);
@@ -82,27 +80,36 @@ static int take(struct row_source *source, const struct field *field, struct cel
 static int start(struct records *records)
 {
     struct parquet_shard *shard = records->shard;
-    TRY(parquet_map_get(shard, &records->map_item, records->request));
+    if (!records->map_item)
+        TRY(parquet_map_get(shard, &records->map_item, records->request));
     struct parquet_map *map = records->map_item->value;
+    if (map->shows_nothing)
+        return FAIL(&records->request->error, EIO, "%s: %s", shard->reader->store->name,
+                    map->shows_nothing);
     records->schema = &map->footer.schema;
     records->source = (struct row_source){enter, next_item, take, shard->shared->max_row_bytes,
                                           &records->request->error};
     uint32_t count = records->schema->column_count;
     records->repetitions = xmalloc(count);
     records->cursors = xcalloc(count, sizeof *records->cursors);
-    for (uint32_t column = 0; column < count; column++)
+    for (uint32_t i = 0; i < map->shown_leaf_count; i++) {
+        uint32_t column = map->shown_leaves[i];
         records->cursors[column].chunk = (struct chunk){shard, map, records->group, column};
+    }
     return 0;
 }
 
 static int append_row(struct records *records, uint32_t row, struct buffer *out)
 {
     const struct parquet_schema *schema = records->schema;
-    for (uint32_t column = 0; column < schema->column_count; column++)
-        TRY(cursor_seek(&records->cursors[column], row, records->request));
-    memset(records->repetitions, 0, schema->column_count);
-    TRY(row_json_append(out, &schema->fields->field, &records->source));
-    for (uint32_t column = 0; column < schema->column_count; column++) {
+    const struct parquet_map *map = records->map_item->value;
+    for (uint32_t i = 0; i < map->shown_leaf_count; i++) {
+        TRY(cursor_seek(&records->cursors[map->shown_leaves[i]], row, records->request));
+        records->repetitions[map->shown_leaves[i]] = 0;
+    }
+    TRY(row_json_append(out, &map->shown, &records->source));
+    for (uint32_t i = 0; i < map->shown_leaf_count; i++) {
+        uint32_t column = map->shown_leaves[i];
         struct entry_levels levels = {0, 0};
         if (schema->columns[column].max_repetition)
             TRY(peek(records, column, &levels));
@@ -114,7 +121,7 @@ static int append_row(struct records *records, uint32_t row, struct buffer *out)
 
 int records_append_json(struct records *records, uint32_t row, struct buffer *out)
 {
-    if (!records->map_item)
+    if (!records->cursors)
         TRY(start(records));
     int result = append_row(records, row, out);
     if (result == -EBADMSG || result == -ENOMEM)

@@ -14,8 +14,8 @@ struct records {
     struct row_source source;
     struct cache_item *map_item;
     const struct parquet_schema *schema;
-    struct cursor *cursors;
-    uint8_t *repetitions; /* for each column, the level that its next entry must have */
+    struct cursor *cursors; /* for each column; zeroed if it is not shown */
+    uint8_t *repetitions;   /* for each column, the level that its next entry must have */
 };
 
 /*

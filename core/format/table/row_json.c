@@ -232,10 +232,16 @@ static int add_value(const struct writing *writing, struct json_writer *json,
     return add_scalar(json, field, cell, source->error);
 }
 
-int row_json_append(struct buffer *out, const struct field *top, struct row_source *source)
+int row_json_append(struct buffer *out, const struct shown_columns *columns,
+                    struct row_source *source)
 {
     struct writing writing = {source, out->size + source->max_row_bytes};
     struct json_writer *json = JSON_WRITER(out, JSON_COMPACT);
-    TRY(add_members(&writing, json, top));
+    json_open_object(json, NULL);
+    for (size_t i = 0; i < columns->count; i++) {
+        json_add_key(json, columns->items[i].key);
+        TRY(add_value(&writing, json, columns->items[i].field));
+    }
+    json_close_object(json);
     return require_room(&writing, json, 0);
 }

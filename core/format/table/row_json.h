@@ -1,11 +1,11 @@
 /*
- * Writes a table's rows as JSON, by the rules in docs/remote.md. It walks the schema, and asks a
+ * Writes a table's rows as JSON, by the rules in docs/tables.md. It walks the schema, and asks a
  * file format for the row's content in the order in which that is written.
  */
 #pragma once
 
 #include "base/error.h"
-#include "format/table/field.h"
+#include "format/table/columns.h"
 
 /* A format keeps this within its own position in a table. A call that fails sets `error`. */
 struct row_source {
@@ -23,5 +23,6 @@ struct row_source {
     struct error *error;
 };
 
-/* Appends one row, whose columns are the children of `top`. A bad value gives -EBADMSG. */
-int row_json_append(struct buffer *out, const struct field *top, struct row_source *source);
+/* Appends one row. The source is asked for no other columns. A bad value gives -EBADMSG. */
+int row_json_append(struct buffer *out, const struct shown_columns *columns,
+                    struct row_source *source);

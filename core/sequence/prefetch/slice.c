@@ -95,7 +95,7 @@ static void bring_from_shard(const void *argument, struct request *request)
     const struct sample_ref *first = &job->wishes[0].ref;
     struct prefetcher *prefetcher = job->slice.sequence->ahead.prefetcher;
     SCOPED_SHARD open = {0};
-    if (shard_open(first->shard, &open, request))
+    if (shard_open_ahead(first->shard, &open, request))
         return;
     enum shard_cost cost = shard_cost(&open);
     if (cost == SHARD_CHEAP) {
