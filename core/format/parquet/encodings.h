@@ -1,8 +1,8 @@
 /* Parquet's encodings of levels and values. All input lies in an arena, which pads it. */
 #pragma once
 
-#include "format/parquet/arena.h"
 #include "format/parquet/schema.h"
+#include "format/table/arena.h"
 
 enum encoding {
     ENCODING_PLAIN,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "format/parquet/arena.h"
+#include "format/table/arena.h"
 #include "format/table/field.h"
 
 struct snappy_point {

@@ -1,4 +1,4 @@
-#include "format/parquet/arena.h"
+#include "format/table/arena.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,0 +1,138 @@
+#include "format/table/cells_read.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "format/table/arena.h"
+#include "format/table/cells_scan.h"
+
+enum {
+    QUICK_BYTES = 1 << 20,  /* a thread that must not wait reads no more than this */
+    LARGE_BYTES = 16 << 20, /* might leave the memory of the block cache while it is being read */
+};
+
+/* Only verified bytes are kept under it, so it holds from one mount to the next. */
+static struct cache_key key_of(const struct cell_read *read, const struct index_cell *cell)
+{
+    const uint64_t *content = read->reader->index->header->identity.content;
+    uint64_t facts[] = {content[0], content[1], cell->row, cell->column, cell->hash, cell->size};
+    return block_key_of(facts, sizeof facts);
+}
+
+static bool is_intact(const struct index_cell *cell, struct cell content)
+{
+    return content.bytes && content.size == cell->size &&
+           XXH3_64bits(content.bytes, content.size) == cell->hash;
+}
+
+static void keep(const struct cell_read *read, const struct index_cell *cell, struct cell content,
+                 bool to_disk)
+{
+    struct block_writer writer = {
+        .cache = read->blocks, .key = key_of(read, cell), .to_disk = to_disk};
+    block_writer_add(&writer, content.bytes, content.size);
+    block_writer_finish(&writer, true);
+}
+
+void cell_keep(const struct cell_read *read, const struct index_cell *cell, struct cell content)
+{
+    if (is_intact(cell, content))
+        keep(read, cell, content, true);
+}
+
+static int fail_changed(const struct cell_read *read)
+{
+    return FAIL(&read->request->error, EBADMSG,
+                "it is not what was indexed; restore the shard, or index it again");
+}
+
+int cell_deliver(const struct cell_read *read, struct cell content)
+{
+    const struct wanted *wanted = &read->wanted;
+    if (!is_intact(read->cell, content))
+        return fail_changed(read);
+    if ((const char *)content.bytes != wanted->bytes)
+        memcpy(wanted->bytes, content.bytes + wanted->offset, wanted->size);
+    if (wanted->size < content.size)
+        keep(read, read->cell, content, content.size > LARGE_BYTES);
+    return 0;
+}
+
+static int read_anew(const struct cell_read *read)
+{
+    const struct index_cell *cell = read->cell;
+    if (cell->way != CELL_IN_PLACE)
+        return read->decode(read);
+    SCOPED(arena_free) struct arena arena = {.limit = UINT32_MAX};
+    uint8_t *bytes = (uint8_t *)read->wanted.bytes;
+    if (read->wanted.size != cell->stored_size)
+        TRY(arena_allocate(&arena, cell->stored_size, &bytes, &read->request->error));
+    TRY(store_read(read->reader->store, bytes, cell->stored_size, cell->offset, read->request));
+    return cell_deliver(read, (struct cell){bytes, cell->stored_size});
+}
+
+static bool read_kept(struct cell_read *read, bool from_disk)
+{
+    return block_cache_read(read->blocks, key_of(read, read->cell), &read->wanted, from_disk);
+}
+
+static int read_media(struct cell_read *read)
+{
+    const struct index_cell *cell = read->cell;
+    bool is_quick = cell->way != CELL_IN_PAGE && cell->stored_size <= QUICK_BYTES &&
+                    cell->part_size <= QUICK_BYTES;
+    if (is_quick) /* the disk has nothing that would be cheaper */
+        return read->wanted.size < cell->size && read_kept(read, false) ? 0 : read_anew(read);
+    if (read_kept(read, read->request->may_block))
+        return 0;
+    if (!read->request->may_block)
+        return -EWOULDBLOCK;
+    struct claim turn;
+    TRY(claim_whole(read->turns, &turn, key_of(read, cell), read->request));
+    CLAIM_SCOPE(&turn);
+    return read_kept(read, true) ? 0 : read_anew(read);
+}
+
+int cell_read(struct cell_read *read)
+{
+    const struct index_cell *cell = read->cell;
+    int result = 0;
+    char text[LABEL_TEXT_BYTES];
+    if (cell->way != CELL_NUMBER && cell->way != CELL_NEGATIVE_NUMBER)
+        result = read_media(read);
+    else if (table_label_text(cell, text) == cell->size)
+        memcpy(read->wanted.bytes, text + read->wanted.offset, read->wanted.size);
+    else
+        result = fail_changed(read);
+    if (result == -EBADMSG || result == -ENOMEM)
+        error_prefix(&read->request->error,
+                     "%s: cannot read a file in row %u: ", read->reader->store->name, cell->row);
+    return result;
+}
+
+struct range cells_of_rows(const struct index *index, struct range rows)
+{
+    const struct section *section = &index->sections[SECTION_CELLS];
+    const struct index_cell *cells = section->items;
+    return (struct range){SEARCH(i, section->count, cells[i].row < rows.start),
+                          SEARCH(i, section->count, cells[i].row < rows.end)};
+}
+
+int cells_prefetch(const struct format_reader *reader, struct range rows, struct request *request)
+{
+    enum { NEAR_BYTES = 32 << 10 }; /* so close that one request is cheaper than two */
+    const struct index_cell *cells = reader->index->sections[SECTION_CELLS].items;
+    struct store *store = reader->store;
+    struct range joined = {0, 0}, positions = cells_of_rows(reader->index, rows);
+    for (uint64_t i = positions.start; i < positions.end; i++) {
+        const struct index_cell *cell = &cells[i];
+        if (!cell->stored_size || !range_fits(cell->offset, cell->stored_size, store->size))
+            continue;
+        if (!joined.end || cell->offset < joined.start || cell->offset > joined.end + NEAR_BYTES) {
+            TRY(store_prefetch(store, joined, request));
+            joined = (struct range){cell->offset, cell->offset};
+        }
+        joined.end = max_u64(joined.end, cell->offset + cell->stored_size);
+    }
+    return store_prefetch(store, joined, request);
+}
