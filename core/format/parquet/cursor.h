@@ -2,12 +2,7 @@
 #pragma once
 
 #include "format/parquet/map.h"
-
-/* A page that had to be decoded again (see chunk_get_page()), and the rows that it serves. */
-struct repeat {
-    size_t bytes;
-    struct range rows;
-};
+#include "format/table/runs.h"
 
 /* Its owner sets `chunk`, and zeroes the rest. */
 struct cursor {

@@ -1,9 +1,4 @@
-/*
- * The rows of a Parquet shard as JSON. They are made a run of neighbours at a time. A run's text
- * goes to the block cache, and where each row starts in it stays in a cache of its own. Text is
- * written to disk only once work has had to be done twice, so that a reader that goes in order
- * writes nothing, and one that shuffles need not decode a page for each row. Any thread may call.
- */
+/* The rows of a Parquet shard as JSON, made in runs: format/table/runs.h. Any thread may call. */
 #pragma once
 
 #include "format/parquet/shard.h"

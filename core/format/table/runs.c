@@ -1,0 +1,250 @@
+#include "format/table/runs.h"
+
+#include <string.h>
+
+enum {
+    RUN_STORED_BYTES = 128 << 10,
+    MAX_RUN_ROWS = 4096,
+};
+
+struct run {
+    struct cache_key text; /* in the block cache */
+    uint64_t starts[];     /* of each row, and one more; a row that is bad is empty */
+};
+
+/* A run's rows, and what a reader wants of one of them. */
+struct making {
+    struct row_maker *maker;
+    uint32_t first_row, end_row;
+    bool to_disk;
+    uint32_t wanted_row;
+    struct wanted *wanted; /* its offset counts from the row's start; may be NULL */
+};
+
+static uint32_t rows_in_runs_of(const struct row_maker *maker)
+{
+    uint64_t rows = maker->rows.end - maker->rows.start;
+    uint64_t fitting = RUN_STORED_BYTES * rows / max_u64(maker->stored_bytes, 1);
+    return (uint32_t)max_u64(min_u64(fitting, MAX_RUN_ROWS), 1);
+}
+
+static struct making run_around(struct row_maker *maker, uint32_t row)
+{
+    uint32_t length = rows_in_runs_of(maker), first = row - (row - maker->rows.start) % length;
+    return (struct making){.maker = maker,
+                           .first_row = first,
+                           .end_row = (uint32_t)min_u64(first + length, maker->rows.end)};
+}
+
+static struct cache_key key_of(const struct making *making)
+{
+    return (struct cache_key){making->maker->serial, making->first_row};
+}
+
+static uint64_t size_in(const struct run *run, uint32_t number)
+{
+    return run->starts[number + 1] - run->starts[number];
+}
+
+static int fail_changed(const struct row_maker *maker, uint32_t row)
+{
+    return FAIL(&maker->request->error, EIO, "%s: row %u is not what it was when first read",
+                maker->reader->store->name, row);
+}
+
+/* Leaves `text` empty for a bad row. */
+static int make_row(struct row_maker *maker, uint32_t row, struct buffer *text)
+{
+    const uint32_t *sizes = maker->row_sizes;
+    if (request_cancelled(maker->request))
+        return -EINTR;
+    buffer_truncate(text, 0);
+    int result = maker->append(maker, row, text);
+    if (result == 0 && sizes && sizes[row] != text->size) {
+        maker->reader->file->contradicts_index = true;
+        result = FAIL(&maker->request->error, EBADMSG,
+                      "%s: row %u is not what its index describes; restore the shard, or publish "
+                      "its index again",
+                      maker->reader->store->name, row);
+    }
+    if (result)
+        buffer_truncate(text, 0);
+    return result;
+}
+
+/* A new run learns where its rows start. An old one, whose text was lost, must come out the same.
+ */
+static int add_rows(const struct making *making, struct run *run, bool is_new,
+                    struct block_writer *writer)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct wanted *wanted = making->wanted;
+    if (making->maker->prepare)
+        TRY(making->maker->prepare(making->maker,
+                                   (struct range){making->first_row, making->end_row}));
+    for (uint32_t row = making->first_row, number = 0; row < making->end_row; row++, number++) {
+        if (!is_new && !size_in(run, number))
+            continue;
+        int result = make_row(making->maker, row, &text);
+        if (result && (result != -EBADMSG || !is_new))
+            return result;
+        if (is_new)
+            run->starts[number + 1] = run->starts[number] + text.size;
+        else if (text.size != size_in(run, number))
+            return fail_changed(making->maker, row);
+        block_writer_add(writer, text.data, text.size);
+        if (wanted && row == making->wanted_row && text.size &&
+            range_fits(wanted->offset, wanted->size, text.size)) {
+            memcpy(wanted->bytes, text.data + wanted->offset, wanted->size);
+            wanted->size = 0;
+        }
+    }
+    return 0;
+}
+
+static int make_text(const struct making *making, struct run *run, bool is_new)
+{
+    enum foresight foresight = making->maker->request->foresight;
+    struct block_writer writer = {.cache = making->maker->blocks,
+                                  .key = run->text,
+                                  .to_disk =
+                                      making->to_disk || !is_new || foresight == FORESIGHT_FAR,
+                                  .is_foreseen = foresight != FORESIGHT_NONE};
+    int result = add_rows(making, run, is_new, &writer);
+    block_writer_finish(&writer, result == 0);
+    return result;
+}
+
+static int load_run(void *context, struct cache_item *item, struct request *request)
+{
+    (void)request; /* the maker has it */
+    const struct making *making = context;
+    size_t bytes =
+        sizeof(struct run) + (making->end_row - making->first_row + 1) * sizeof(uint64_t);
+    SCOPED_FREE struct run *run = xcalloc(1, bytes);
+    run->text = block_key_random();
+    TRY(make_text(making, run, true));
+    *item = (struct cache_item){STEAL(run), bytes};
+    return 0;
+}
+
+static int get_run(struct making *making, struct cache_item **item, struct request *request)
+{
+    return cache_get(making->maker->runs, key_of(making), load_run, making, item, request);
+}
+
+/* Supplies what the block cache has of the wanted bytes, and returns whether that was all. */
+static bool read_text(const struct making *making, const struct run *run)
+{
+    const struct row_maker *maker = making->maker;
+    struct wanted *wanted = making->wanted;
+    uint64_t start = run->starts[making->wanted_row - making->first_row];
+    wanted->offset += start;
+    bool is_whole = block_cache_read(maker->blocks, run->text, wanted, maker->request->may_block);
+    wanted->offset -= start;
+    return is_whole;
+}
+
+static int keep_run(struct making *making)
+{
+    SCOPED_ITEM item = NULL;
+    TRY(get_run(making, &item, making->maker->request));
+    struct run *run = item->value;
+    struct range text = {0, run->starts[making->end_row - making->first_row]};
+    struct block_cache *blocks = making->maker->blocks;
+    if (making->maker->request->foresight != FORESIGHT_NONE)
+        block_cache_foresee(blocks, run->text, text);
+    return block_cache_missing(blocks, run->text, text).end ? make_text(making, run, false) : 0;
+}
+
+/*
+ * A page that does not stay in its cache is used up while we hold it. Its rows may be far larger
+ * in other columns, so the work is bounded by the page's size. A failure is left for their readers.
+ */
+static void keep_rows_of_repeated_page(struct row_maker *maker, uint32_t row)
+{
+    struct repeat repeat = maker->largest_repeat(maker);
+    uint64_t reach = repeat.bytes / RUN_STORED_BYTES * rows_in_runs_of(maker);
+    uint64_t end = min_u64(min_u64(repeat.rows.end, row + reach), maker->rows.end);
+    uint64_t next =
+        max_u64(max_u64(repeat.rows.start, row - min_u64(row, reach)), maker->rows.start);
+    while (next < end) {
+        struct making making = run_around(maker, (uint32_t)next);
+        making.to_disk = true;
+        if (keep_run(&making))
+            return;
+        next = making.end_row;
+    }
+}
+
+/* Gives the row's size and the wanted bytes. Unless `may_decode`, it may give -EWOULDBLOCK. */
+static int serve(struct making *making, bool may_decode, uint64_t *size)
+{
+    struct request *request = making->maker->request;
+    bool may_block = request->may_block;
+    SCOPED_ITEM item = NULL;
+    request->may_block = may_decode;
+    int result = get_run(making, &item, request);
+    request->may_block = may_block;
+    TRY(result);
+
+    *size = size_in(item->value, making->wanted_row - making->first_row);
+    if (*size && (!making->wanted || read_text(making, item->value)))
+        return 0;
+    if (!may_decode)
+        return -EWOULDBLOCK;
+    if (*size)
+        return make_text(making, item->value, false);
+    SCOPED(buffer_free) struct buffer text = {0};
+    TRY(make_row(making->maker, making->wanted_row, &text)); /* to learn why it is bad */
+    return fail_changed(making->maker, making->wanted_row);
+}
+
+static int serve_row(struct row_maker *maker, uint32_t row, struct wanted *wanted, uint64_t *size)
+{
+    struct request *request = maker->request;
+    struct making making = run_around(maker, row);
+    making.wanted_row = row;
+    making.wanted = wanted;
+    int result = serve(&making, false, size);
+    if (result != -EWOULDBLOCK || !request->may_block)
+        return result;
+
+    /* Few threads decode at once, since each holds a page of every column. */
+    struct claim turn;
+    TRY(claim_whole(maker->turns, &turn, key_of(&making), request));
+    CLAIM_SCOPE(&turn);
+    result = serve(&making, true, size);
+    if (result == 0 && maker->largest_repeat)
+        keep_rows_of_repeated_page(maker, row);
+    maker->close(maker);
+    return result;
+}
+
+int runs_row_size(struct row_maker *maker, uint32_t row, uint64_t *size)
+{
+    if (!maker->row_sizes)
+        return serve_row(maker, row, NULL, size);
+    *size = maker->row_sizes[row];
+    return 0;
+}
+
+int runs_read_row(struct row_maker *maker, uint32_t row, struct wanted wanted)
+{
+    struct wanted left = wanted;
+    uint64_t row_size;
+    TRY(serve_row(maker, row, &left, &row_size));
+    return range_fits(wanted.offset, wanted.size, row_size) ? 0 : fail_changed(maker, row);
+}
+
+int runs_prefetch(struct row_maker *maker, uint64_t *row)
+{
+    struct making making = run_around(maker, (uint32_t)*row);
+    struct claim turn;
+    TRY(claim_whole(maker->turns, &turn, key_of(&making), maker->request));
+    CLAIM_SCOPE(&turn);
+    int result = keep_run(&making);
+    maker->close(maker);
+    *row = making.end_row;
+    return result;
+}
