@@ -1,5 +1,7 @@
 #include "workspace.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "store/location.h"
 #include "tree/dataset_tree.h"
@@ -24,7 +26,17 @@ static const struct option_spec DATASET_SPECS[] = {
      .value = "DIR|URL",
      .help = "published indexes; `index` writes there, and all else only reads"},
     {.name = "skip-bad-shards", .help = "serve what is whole, and hide what is damaged"},
-    {.name = "label", .value = "FIELD", .help = "where the label is: cls (default), or json:KEY"},
+    {.name = "key",
+     .value = "RULE",
+     .help = "where a file's name is cut into key and field: first-dot (default) or last-dot"},
+    {.name = "image",
+     .value = "FIELD",
+     .help = "each sample's image (default: its first jpg, jpeg, png or webp)"},
+    {.name = "label",
+     .value = "SOURCE",
+     .help = "where the label is: a field (default cls), json:KEY, path:dir, path:shard or "
+             "file:TABLE"},
+    {.name = "name-classes", .help = "add names to numbered classes, as in 0466-bullet_train"},
     {.name = "classes",
      .value = "N|FILE",
      .help = "the number of classes, or their names, one a line"},
@@ -53,7 +65,8 @@ static int open_dataset(struct workspace *workspace, const char *dataset,
                         const struct options *options, struct request *request)
 {
     struct class_settings settings = {options_get(options, "label"),
-                                      options_get(options, "classes")};
+                                      options_get(options, "classes"),
+                                      options_get(options, "name-classes") != NULL};
     TRY(dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
                      &workspace->dataset, request));
     return classes_create(workspace->dataset, &settings, &workspace->classes, &request->error);
@@ -71,7 +84,13 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
         TRY(chosen_columns_parse(&workspace->columns, columns, &request->error));
     const char *index_dir = options_get(options, "index-dir");
     workspace->index_dir = index_dir ? location_absolute(index_dir) : NULL;
+    const char *key = options_get(options, "key"), *label = options_get(options, "label");
+    const char *image = options_get(options, "image");
+    if (key && strcmp(key, "first-dot") != 0 && strcmp(key, "last-dot") != 0)
+        return FAIL(&request->error, EUSAGE, "--key %s: give first-dot or last-dot", key);
     struct shard_pool_settings settings = {
+        .cuts_at_last_dot = key && strcmp(key, "last-dot") == 0,
+        .image_field = image ? image + (*image == '.') : NULL,
         .index_dir = workspace->index_dir,
         .publish = publish && index_dir,
         .keeps_published = options_get(options, "write-manifest") != NULL,
@@ -79,6 +98,8 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
         .columns = columns ? &workspace->columns : NULL,
     };
     workspace->shards = shard_pool_create(workspace->runtime, &settings);
+    if (label)
+        TRY(shard_pool_prepare_labels(workspace->shards, label, &request->error));
     if (dataset)
         TRY(open_dataset(workspace, dataset, options, request));
     return workspace_open_mix(workspace, options, request);

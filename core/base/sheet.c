@@ -271,12 +271,18 @@ static void warn_unless_utf8(const struct buffer *text, const char *name)
                 name, line);
 }
 
-int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
-                sheet_visit_fn *visit, void *context, struct error *error)
+int sheet_refuse_workbook(const struct buffer *text, const char *name, struct error *error)
 {
     if (text->size && (text_starts_with(text->data, "PK\3\4") ||
                        text_starts_with(text->data, "\xd0\xcf\x11\xe0")))
         return FAIL(error, EINVAL, "%s: a workbook or an archive, not text; save it as CSV", name);
+    return 0;
+}
+
+int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
+                sheet_visit_fn *visit, void *context, struct error *error)
+{
+    TRY(sheet_refuse_workbook(text, name, error));
     TRY(text_file_normalize(text, name, NULL, error));
     warn_unless_utf8(text, name);
     buffer_append_text(text, "\n");

@@ -37,6 +37,9 @@ int sheet_read(const char *path, enum sheet_shape shape, sheet_visit_fn *visit, 
 int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
                 sheet_visit_fn *visit, void *context, struct error *error);
 
+/* The first step of those: it fails for what a spreadsheet saves in its own format. */
+int sheet_refuse_workbook(const struct buffer *text, const char *name, struct error *error);
+
 /* Headings that people give a column, best first, in lower case and letters alone; then NULL. */
 extern const char *const SHEET_KEY_HEADINGS[], *const SHEET_LABEL_HEADINGS[];
 

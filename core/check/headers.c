@@ -71,7 +71,7 @@ static void count_label(struct survey *survey, struct label label)
     census->negative += label.kind == LABEL_NEGATIVE;
     if (label.kind != LABEL_NUMBER && label.kind != LABEL_NAME)
         return;
-    tally_add(&census->labels, label.number, label.text ? label.text : "", 1);
+    tally_add(&census->labels, label.number, label.kind == LABEL_NAME ? label.text : "", 1);
     /* An index stores each text once, so equal names are at one address. */
     const struct label *last = &survey->last_label;
     survey->runs +=

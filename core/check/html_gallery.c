@@ -111,7 +111,8 @@ static void append_sample(const struct check *check, size_t shard, uint32_t samp
     append_picture(&open.members, member, out, &request);
     buffer_append_text(out, "<figcaption>");
     if (label.kind != LABEL_NONE)
-        html_wrap(out, "<b>", html_label(check, label.number, label.text ? label.text : ""),
+        html_wrap(out, "<b>",
+                  html_label(check, label.number, label.kind == LABEL_NUMBER ? "" : label.text),
                   "</b>");
     append_caption(&open.members, sample, out, &request);
     html_wrap(out, "<small>", xstrdup(names.member ? names.member : ""),

@@ -7,21 +7,19 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "base/text_file.h"
 
-/* Numbers are keyed by scope alone, which spares printing one for every sample. */
+/* Plain numbers are keyed by scope alone, which spares printing one for every sample. */
 static uint32_t scope_of(struct label label)
 {
-    return label.kind == LABEL_NUMBER ? label.number + 1 : 0;
+    return label.text ? 0 : label.number + 1;
 }
 
 static const char *name_of(struct label label)
 {
-    return label.kind == LABEL_NUMBER ? "" : label.text;
+    return label.text ? label.text : "";
 }
 
-/* Returns whether the label is new. */
-static bool label_set_add(struct label_set *set, struct label label)
+bool label_set_add(struct label_set *set, struct label label)
 {
     bool added;
     uint32_t *position = name_map_add(&set->positions, scope_of(label), name_of(label),
@@ -29,10 +27,19 @@ static bool label_set_add(struct label_set *set, struct label label)
     if (!added)
         return false;
     *position = (uint32_t)set->labels.count;
-    bool is_number = label.kind == LABEL_NUMBER;
-    strings_add(&set->labels, is_number ? xformat("%u", label.number) : xstrdup(label.text));
-    set->has_names |= !is_number;
-    set->number_limit = (uint32_t)max_u64(set->number_limit, scope_of(label));
+    strings_add(&set->labels, label.text ? xstrdup(label.text) : xformat("%u", label.number));
+    if (label.kind == LABEL_NUMBER)
+        set->number_limit = (uint32_t)max_u64(set->number_limit, label.number + 1);
+    set->has_names |= label.kind == LABEL_NAME;
+    set->has_floats |= label.kind != LABEL_NAME && label.text;
+    return true;
+}
+
+bool label_set_has_all(const struct label_set *set, const struct label_set *others)
+{
+    for (size_t i = 0; i < others->labels.count; i++)
+        if (!label_set_find(set, label_of_text(others->labels.items[i])))
+            return false;
     return true;
 }
 
@@ -66,7 +73,7 @@ static int survey_shard(void *context, size_t position, struct request *request)
     LOCK_SCOPE(&survey->lock);
     for (uint32_t sample = 0; sample < split_samples_served(shard); sample++) {
         struct label label = index_sample_label(open.index, sample);
-        if (label.kind == LABEL_NUMBER || label.kind == LABEL_NAME)
+        if (label.kind != LABEL_NEGATIVE && (label.kind != LABEL_NONE || label.text))
             label_set_add(survey->set, label);
     }
     if (survey->set->labels.count > LIMIT_CLASSES)
@@ -83,38 +90,19 @@ int label_set_add_split(struct label_set *set, struct split *split, const char *
     return threads_for_each(split->shard_count, core_count(), survey_shard, &survey, request);
 }
 
-int label_set_load(struct label_set *set, struct strings *names, const char *path,
-                   struct error *error)
-{
-    TRY(text_file_read_lines(path, names, error));
-    while (names->count && !*names->items[names->count - 1])
-        free(names->items[--names->count]);
-    if (names->count == 0 || names->count > LIMIT_CLASSES)
-        return FAIL(error, EINVAL, "%s: it names %s classes, and must name from 1 to %s", path,
-                    text_of_count(names->count).text, text_of_count(LIMIT_CLASSES).text);
-    size_t kept = 0, count = names->count;
-    for (size_t line = 0; line < count; line++) {
-        char *name = names->items[line];
-        uint64_t number;
-        struct label label = {.kind = LABEL_NAME, .text = name};
-        if (text_to_u64(name, &number) && number < LIMIT_CLASSES)
-            label = (struct label){.kind = LABEL_NUMBER, .number = (uint32_t)number};
-        /* Names may repeat where labels are numbers: ImageNet has two classes called crane. */
-        if (*name && !label_set_add(set, label))
-            strings_add(&set->labels, xstrdup(""));
-        names->items[line] = names->items[kept];
-        names->items[kept] = name;
-        kept += *name != '\0';
-    }
-    while (names->count > kept)
-        free(names->items[--names->count]);
-    return 0;
-}
-
 void label_set_free(struct label_set *set)
 {
     name_map_free(&set->positions);
     strings_free(&set->labels);
+}
+
+char *label_numbered_directory_name(size_t number, int width, const char *name)
+{
+    /* ImageNet's lists give synonyms after a comma. */
+    SCOPED_FREE char *text = xformat("%0*zu-%.*s", width, number, (int)strcspn(name, ","), name);
+    for (char *at = text; (at = strpbrk(at, " \t/"));)
+        *at = '_';
+    return label_directory_name(text);
 }
 
 char *label_directory_name(const char *label)

@@ -11,8 +11,6 @@
 /* A name must leave room for ".jpeg", and a numbered one for "~" and ten digits too. */
 enum { LONGEST_STEM = NAME_MAX - 5, LONGEST_NUMBERED_STEM = LONGEST_STEM - 11 };
 
-#define NO_CLASS UINT32_MAX
-
 static size_t cut_for_number(const char *stem, size_t length)
 {
     if (length <= LONGEST_NUMBERED_STEM)
@@ -129,13 +127,13 @@ static int place_sample(struct build *build, uint32_t position, const struct ind
         build->imageless++;
         return 0;
     }
-    if (label.kind == LABEL_NONE || label.kind == LABEL_NEGATIVE) {
+    uint32_t class_id = NO_CLASS;
+    if (label.kind != LABEL_NEGATIVE && (label.kind != LABEL_NONE || label.text))
+        TRY(build->class_of(build->context, label, &class_id, error));
+    if (class_id == NO_CLASS) {
         build->unlabelled++;
         return 0;
     }
-    uint32_t class_id = label.number;
-    if (build->class_of)
-        TRY(build->class_of(build->context, label, &class_id, error));
     struct key_room room;
     const char *name = last_component(index, sample, &room);
     size_t length = strlen(name);
@@ -234,8 +232,9 @@ static void warn_of_omissions(const struct build *build)
                     split, text_of_count(build->unlabelled).text, text_plural(build->unlabelled),
                     build->label_source);
     if (build->imageless)
-        log_warning("by-class/%s: left out %s sample%s with no jpg, jpeg, png or webp field", split,
-                    text_of_count(build->imageless).text, text_plural(build->imageless));
+        log_warning("by-class/%s: left out %s sample%s with no jpg, jpeg, png or webp field, or "
+                    "none that --image names",
+                    split, text_of_count(build->imageless).text, text_plural(build->imageless));
     size_t empty = 0;
     for (size_t class_id = 0; class_id < table->names.count; class_id++)
         if (table->starts[class_id] == table->starts[class_id + 1] && empty++ == 0)
@@ -286,6 +285,7 @@ void class_table_free(void *pointer)
 {
     struct class_table *table = pointer;
     strings_free(&table->names);
+    strings_free(&table->meanings);
     free(table->starts);
     free(table->files);
     free(table);

@@ -14,16 +14,18 @@ struct class_file {
 struct class_table {
     struct split *split;
     struct strings names; /* of the directories, sorted, which is the order loaders number them */
-    size_t *starts;       /* class c holds files[starts[c]] up to files[starts[c + 1]] */
+    struct strings meanings; /* of each: the name that its label has or is, or else the number */
+    size_t *starts;          /* class c holds files[starts[c]] up to files[starts[c + 1]] */
     struct class_file *files;
 };
 
-/* Says which directory a label belongs in. Any thread. */
+#define NO_CLASS UINT32_MAX
+
+/* Says which directory a label belongs in; NO_CLASS if it is no label. Any thread. */
 typedef int class_of_fn(void *context, struct label label, uint32_t *class_id, struct error *error);
 
 /*
- * Fills in `starts` and `files`, given the other two and a split whose samples are all numbered.
- * With `class_of` NULL, a label is its class.
+ * Fills in `starts` and `files`, given the rest and a split whose samples are all numbered.
  */
 int class_table_fill(struct class_table *table, const char *label_source, class_of_fn *class_of,
                      void *context, struct request *request);

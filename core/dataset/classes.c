@@ -6,15 +6,15 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "dataset/class_names.h"
+#include "dataset/class_list.h"
 
 struct classes {
     struct dataset *dataset;
     char *label;
     size_t declared_count;
     char *declared_in; /* the file of names, or NULL */
-    struct strings declared_names;
-    struct label_set declared;
+    struct class_list declared, declared_lines;
+    bool shows_names;
     struct cache *tables;      /* by split; never evicted */
     struct cache *every_label; /* one label_set, for all splits */
 };
@@ -36,8 +36,8 @@ static int read_declared(struct classes *classes, const char *text, struct error
         return 0;
     }
     classes->declared_in = path_absolute(text);
-    int result = label_set_load(&classes->declared, &classes->declared_names, text, error);
-    classes->declared_count = classes->declared_names.count;
+    int result = class_list_load(text, &classes->declared, &classes->declared_lines, error);
+    classes->declared_count = classes->declared.names.count;
     return result;
 }
 
@@ -45,11 +45,10 @@ int classes_create(struct dataset *dataset, const struct class_settings *setting
                    struct classes **classes, struct error *error)
 {
     const char *label = settings->label;
-    if (label && (!*label || strcmp(label, "json:") == 0 || *label == '.'))
-        return FAIL(error, EUSAGE, "--label \"%s\": give a field such as cls, or json:KEY", label);
     struct classes *made = xcalloc(1, sizeof *made);
     made->dataset = dataset;
     made->label = label ? xstrdup(label) : NULL;
+    made->shows_names = settings->shows_names;
     made->tables = cache_create("class tables", dataset->split_count, SIZE_MAX, class_table_free);
     made->every_label = cache_create("labels", 1, SIZE_MAX, free_set);
     int result = settings->classes ? read_declared(made, settings->classes, error) : 0;
@@ -66,8 +65,8 @@ void classes_destroy(struct classes *classes)
         return;
     cache_destroy(classes->tables);
     cache_destroy(classes->every_label);
-    label_set_free(&classes->declared);
-    strings_free(&classes->declared_names);
+    class_list_free(&classes->declared);
+    class_list_free(&classes->declared_lines);
     free(classes->declared_in);
     free(classes->label);
     free(classes);
@@ -87,7 +86,7 @@ size_t classes_declared_count(const struct classes *classes)
 
 const struct strings *classes_declared_names(const struct classes *classes)
 {
-    return classes->declared_in ? &classes->declared_names : NULL;
+    return classes->declared_in ? &classes->declared.names : NULL;
 }
 
 static int survey(struct classes *classes, struct split *split, struct label_set *set,
@@ -101,23 +100,31 @@ static int survey(struct classes *classes, struct split *split, struct label_set
 
 static int check_number(void *context, struct label label, uint32_t *class_id, struct error *error)
 {
-    const struct classes *classes = context;
-    *class_id = label.number;
-    if (label.number < classes->declared_count)
+    const struct class_table *table = context;
+    *class_id = label.kind == LABEL_NUMBER ? label.number : NO_CLASS;
+    if (*class_id == NO_CLASS || label.number < table->names.count)
         return 0;
     return FAIL(error, EIO, "its label is %u, but --classes allows 0 to %zu; raise --classes",
-                label.number, classes->declared_count - 1);
+                label.number, table->names.count - 1);
 }
 
-static int fill_by_number(struct classes *classes, const struct label_set *own,
+/* `names` are those of the first classes, or of none. */
+static int fill_by_number(struct classes *classes, size_t count, const struct strings *names,
                           struct class_table *table, struct request *request)
 {
-    size_t count = classes->declared_count ? classes->declared_count : own->number_limit;
     int width = text_padded_width(count ? count - 1 : 0, 4);
-    for (size_t i = 0; i < count; i++)
-        strings_add(&table->names, xformat("%0*zu", width, i));
-    return class_table_fill(table, classes_label_source(classes, table->split),
-                            classes->declared_count ? check_number : NULL, classes, request);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = i < names->count ? names->items[i] : "";
+        strings_add(&table->names, *name && classes->shows_names
+                                       ? label_numbered_directory_name(i, width, name)
+                                       : xformat("%0*zu", width, i));
+        strings_add(&table->meanings, *name ? xstrdup(name) : xformat("%zu", i));
+    }
+    if (classes->shows_names && count && !names->count)
+        log_warning("--name-classes: the labels are numbers, and nothing gives their names; list "
+                    "those in --classes FILE");
+    return class_table_fill(table, classes_label_source(classes, table->split), check_number, table,
+                            request);
 }
 
 /* Labels that are names */
@@ -136,9 +143,13 @@ static int find_name(void *context, struct label label, uint32_t *class_id, stru
         *class_id = naming->class_ids[*position];
         return 0;
     }
+    if (label.kind == LABEL_NONE) {
+        *class_id = NO_CLASS;
+        return 0;
+    }
     struct short_text number = text_of_count(label.number);
     return FAIL(error, EIO, "its label \"%s\" is not in %s; add it there",
-                label.kind == LABEL_NUMBER ? number.text : label.text,
+                label.text ? label.text : number.text,
                 naming->classes->declared_in ? naming->classes->declared_in : "the dataset");
 }
 
@@ -152,23 +163,27 @@ static int compare_named(const void *a, const void *b)
     return strcmp(((const struct named *)a)->directory, ((const struct named *)b)->directory);
 }
 
+/* `labels` are those of `set`, as they are written. */
 static int fill_by_name(struct classes *classes, const struct label_set *set,
-                        struct class_table *table, struct request *request)
+                        const struct strings *labels, struct class_table *table,
+                        struct request *request)
 {
-    const struct strings *labels = classes->declared_in ? &classes->declared_names : &set->labels;
+    SCOPED_FREE struct named *order = xcalloc(labels->count, sizeof *order);
+    uint32_t count = 0;
     for (size_t i = 0; i < labels->count; i++)
-        if (!*set->labels.items[i])
+        if (*labels->items[i] && !*set->labels.items[i])
             return FAIL(&request->error, EIO, "%s: \"%s\" stands twice; remove one",
                         classes->declared_in, labels->items[i]);
-    SCOPED_FREE struct named *order = xcalloc(labels->count, sizeof *order);
     for (uint32_t i = 0; i < labels->count; i++)
-        order[i] = (struct named){label_directory_name(labels->items[i]), i};
-    qsort(order, labels->count, sizeof *order, compare_named);
+        if (*labels->items[i])
+            order[count++] = (struct named){label_directory_name(labels->items[i]), i};
+    qsort(order, count, sizeof *order, compare_named);
 
     SCOPED_FREE uint32_t *class_ids = xcalloc(labels->count, sizeof *class_ids);
     bool reordered = false;
-    for (uint32_t i = 0; i < labels->count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         strings_add(&table->names, order[i].directory);
+        strings_add(&table->meanings, xstrdup(labels->items[order[i].position]));
         class_ids[order[i].position] = i;
         reordered |= order[i].position != i;
     }
@@ -179,55 +194,104 @@ static int fill_by_name(struct classes *classes, const struct label_set *set,
                             &(struct naming){classes, set, class_ids}, request);
 }
 
-static int add_split_labels(struct classes *classes, struct split *split, struct label_set *all,
-                            struct request *request)
-{
-    SCOPED(label_set_free) struct label_set own = {0};
-    TRY(survey(classes, split, &own, request));
-    if (own.labels.count && !own.has_names)
-        log_fault("by-class/%s: its labels are all numbers while another split has names, so "
-                  "their classes are numbered apart; list all labels in --classes FILE",
-                  split->name);
-    return survey(classes, split, all, request);
-}
-
 static int load_every_label(void *context, struct cache_item *item, struct request *request)
 {
     struct classes *classes = context;
     SCOPED(label_set_free) struct label_set all = {0};
-    for (size_t i = 0; i < classes->dataset->split_count; i++)
-        TRY(add_split_labels(classes, &classes->dataset->splits[i], &all, request));
-    if (classes->declared_count && classes->declared_count != all.labels.count)
-        return FAIL(&request->error, EIO,
-                    "--classes is %zu, but the labels are %zu names; give a file of names",
-                    classes->declared_count, all.labels.count);
+    SCOPED(strings_free) struct strings numbered = {0};
+    for (size_t i = 0; i < classes->dataset->split_count; i++) {
+        struct split *split = &classes->dataset->splits[i];
+        SCOPED(label_set_free) struct label_set own = {0};
+        TRY(survey(classes, split, &own, request));
+        if (own.labels.count && !own.has_names && !own.has_floats && !classes->declared_in)
+            strings_add(&numbered, xstrdup(split->name));
+        TRY(survey(classes, split, &all, request));
+    }
+    for (size_t i = 0; all.has_names && i < numbered.count; i++)
+        log_fault("by-class/%s: its labels are all numbers while another split has names, so "
+                  "their classes are numbered apart; list all labels in --classes FILE",
+                  numbered.items[i]);
     item->value = memcpy(xmalloc(sizeof all), &all, sizeof all);
     all = (struct label_set){0};
     return 0;
 }
 
-/* A list such as 7, 8, cat names the labels also for a split that has no cat. */
-static bool lists_numbers_as_names(const struct label_set *declared, const struct label_set *own)
+/* It is never evicted, so it outlives the release. */
+static int get_every_label(struct classes *classes, const struct label_set **all,
+                           struct request *request)
 {
-    for (uint32_t number = 0; number < own->number_limit && declared->has_names; number++) {
-        struct label label = {.kind = LABEL_NUMBER, .number = number};
-        if (label_set_find(own, label) && !label_set_find(declared, label))
-            return false;
+    SCOPED_ITEM item = NULL;
+    TRY(cache_get(classes->every_label, (struct cache_key){0}, load_every_label, classes, &item,
+                  request));
+    *all = item->value;
+    return 0;
+}
+
+static bool holds_labels(const struct class_list *list, const struct label_set *labels)
+{
+    return label_set_has_all(&list->set, labels) ||
+           (!labels->has_names && labels->number_limit <= list->names.count);
+}
+
+static int fill_by_list(struct classes *classes, const struct label_set *own,
+                        struct class_table *table, struct request *request)
+{
+    const struct class_list *list = &classes->declared, *lines = &classes->declared_lines;
+    if (lines->names.count) {
+        const struct label_set *all;
+        TRY(get_every_label(classes, &all, request));
+        if (!holds_labels(list, all) && holds_labels(lines, all)) {
+            log_warning("%s: the labels fit it only if each of its lines is a class, \"%s\" too, "
+                        "so it is read that way",
+                        classes->declared_in, lines->names.items[0]);
+            list = lines;
+        }
     }
-    return declared->has_names;
+    /* A list such as 7, 8, cat names the labels also for a split that has no cat. */
+    if (own->has_names || (list->set.has_names && label_set_has_all(&list->set, own)))
+        return fill_by_name(classes, &list->set, &list->names, table, request);
+    return fill_by_number(classes, list->names.count, &list->names, table, request);
+}
+
+static void warn_of_odd_names(const struct label_set *all, const char *source)
+{
+    size_t names = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < all->labels.count; i++) {
+        const char *label = all->labels.items[i];
+        if (*label && strchr("[{", *label) && strchr("]}", label[strlen(label) - 1])) {
+            log_warning("the label %s in %s is a list or an object, and its whole text is taken "
+                        "for the name of a class; for a part of JSON, give --label json:KEY",
+                        label, source);
+            return;
+        }
+        if (label_of_text(label).kind == LABEL_NAME && names++ == 0)
+            first = label;
+    }
+    if (2 * names < all->labels.count)
+        log_warning("most labels in %s are whole numbers, but \"%s\" is not, so all are taken for "
+                    "names, and loaders put 10 before 2",
+                    source, first);
 }
 
 static int fill(struct classes *classes, const struct label_set *own, struct class_table *table,
                 struct request *request)
 {
-    if (!own->has_names && !lists_numbers_as_names(&classes->declared, own))
-        return fill_by_number(classes, own, table, request);
     if (classes->declared_in)
-        return fill_by_name(classes, &classes->declared, table, request);
-    SCOPED_ITEM all = NULL;
-    TRY(cache_get(classes->every_label, (struct cache_key){0}, load_every_label, classes, &all,
-                  request));
-    return fill_by_name(classes, all->value, table, request);
+        return fill_by_list(classes, own, table, request);
+    const struct label_set *all = own;
+    if (own->has_names || own->has_floats)
+        TRY(get_every_label(classes, &all, request));
+    size_t declared = classes->declared_count;
+    if (!all->has_names)
+        return fill_by_number(classes, declared ? declared : own->number_limit,
+                              &classes->declared.names, table, request);
+    if (declared && declared != all->labels.count)
+        return FAIL(&request->error, EIO,
+                    "--classes is %zu, but the labels are %zu names; give a file of names",
+                    declared, all->labels.count);
+    warn_of_odd_names(all, classes_label_source(classes, table->split));
+    return fill_by_name(classes, all, &all->labels, table, request);
 }
 
 struct table_load {

@@ -7,8 +7,9 @@
 struct classes;
 
 struct class_settings {
-    const char *label;   /* a field, or json:KEY; NULL: the manifest's choice, else cls */
+    const char *label;   /* as for shard_open_labels(); NULL: the manifest's choice, else cls */
     const char *classes; /* a number, or a file of names; may be NULL */
+    bool shows_names;    /* in the directories of numbered classes */
 };
 
 /* Opens no shard. Destroy it after runtime_stop(). */

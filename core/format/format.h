@@ -115,7 +115,8 @@ const struct format *format_at(size_t number);
 
 /* Starts `writer`, which the caller frees whatever the result, and fills it from `file`. */
 int format_scan(const struct format *format, void *shared, struct stores *stores,
-                struct store *file, struct index_writer *writer, struct request *request);
+                struct store *file, bool cuts_at_last_dot, struct index_writer *writer,
+                struct request *request);
 
 /* The caller has set the reader's fields up to `serial`, and closes it whatever the result. */
 int format_open(struct format_reader *reader, void *shared, struct stores *stores,

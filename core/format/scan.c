@@ -39,9 +39,12 @@ static void free_survey(struct compressed_survey *survey)
 }
 
 int format_scan(const struct format *format, void *shared, struct stores *stores,
-                struct store *file, struct index_writer *writer, struct request *request)
+                struct store *file, bool cuts_at_last_dot, struct index_writer *writer,
+                struct request *request)
 {
     index_writer_init(writer, format->index_kind);
+    if (cuts_at_last_dot)
+        writer->header.flags |= INDEX_KEYS_AT_LAST_DOT;
     SCOPED(free_survey) struct compressed_survey survey = {0};
     int result = compressed_scan(stores, file, &survey, request);
     if (result == -EFBIG) /* not damage, which would be kept when the limit is raised */

@@ -22,6 +22,13 @@ bool index_key_is_for_labels(const struct index_key *key)
     return key->label_source && strcmp(key->label_source, CELLS_SOURCE) != 0;
 }
 
+void index_key_describe(const struct index_key *key, struct buffer *out)
+{
+    buffer_printf(out, "/%s", key->label_source ? key->label_source : "");
+    if (key->cuts_at_last_dot) /* after a NUL, which no source of labels holds */
+        buffer_append(out, "\0last-dot", sizeof "\0last-dot" - 1);
+}
+
 const char *index_key_ending(const struct index_key *key)
 {
     if (index_key_is_for_labels(key))
@@ -35,7 +42,8 @@ static char *path_of(const struct index_cache *cache, const struct index_key *ke
     SCOPED(buffer_free) struct buffer described = {0};
     SCOPED_FREE char *name = location_name(key->shard_location);
     buffer_append(&described, key->identity, sizeof *key->identity);
-    buffer_printf(&described, "%s/%s", name, key->label_source ? key->label_source : "");
+    buffer_append_text(&described, name);
+    index_key_describe(key, &described);
     XXH128_hash_t hash = XXH3_128bits(described.data, described.size);
     return xformat("%s/%016" PRIx64 "%016" PRIx64 ".v%d.%s", cache->directory, hash.high64,
                    hash.low64, INDEX_VERSION, index_key_ending(key));
@@ -55,6 +63,8 @@ int index_require_key(const struct index *index, const struct index_key *key, bo
     if (memcmp(&identity, key->identity, sizeof identity) != 0 ||
         (index->header->kind == INDEX_KIND_LABELS) != index_key_is_for_labels(key))
         return FAIL(error, EBADMSG, "it is another shard's");
+    if (!(index->header->flags & INDEX_KEYS_AT_LAST_DOT) == key->cuts_at_last_dot)
+        return FAIL(error, EBADMSG, "it was made with another --key");
     return 0;
 }
 

@@ -20,9 +20,13 @@ struct index_key {
     const char *shard_location;
     const struct shard_identity *identity;
     const char *label_source; /* NULL for the shard's own */
+    bool cuts_at_last_dot;    /* which makes other samples */
 };
 
 bool index_key_is_for_labels(const struct index_key *key);
+
+/* Appends what sets it apart from the shard's other indexes, for the name of its file. */
+void index_key_describe(const struct index_key *key, struct buffer *out);
 
 /* "index", "cells" or "labels". */
 const char *index_key_ending(const struct index_key *key);

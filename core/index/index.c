@@ -127,28 +127,6 @@ uint32_t index_sample_field(const struct index *index, uint32_t sample, const ch
     return NO_MEMBER;
 }
 
-bool index_member_has_image_field(const struct index *index, uint32_t member)
-{
-    const char *field = index_member_field(index, member);
-    size_t length = field ? strnlen(field, 5) : 0;
-    if (length != 3 && length != 4)
-        return false;
-    char lower[4] = {0};
-    for (size_t i = 0; i < length; i++)
-        lower[i] = (char)(field[i] | 0x20);
-    return memcmp(lower, "jpg", 4) == 0 || memcmp(lower, "jpeg", 4) == 0 ||
-           memcmp(lower, "png", 4) == 0 || memcmp(lower, "webp", 4) == 0;
-}
-
-uint32_t index_sample_image(const struct index *index, uint32_t sample)
-{
-    struct member_range members = index_sample_members(index, sample);
-    for (uint32_t member = members.first; member < members.first + members.count; member++)
-        if (index_member_has_image_field(index, member))
-            return member;
-    return NO_MEMBER;
-}
-
 bool index_sample_is_whole(const struct index *index, uint32_t sample)
 {
     if (!index->header->damage || has_rows(index))
@@ -163,11 +141,7 @@ struct label index_sample_label(const struct index *index, uint32_t sample)
     uint32_t code = has_labels ? number_at(index, SECTION_LABELS, sample) : 0;
     if (code & LABEL_IS_NUMBER)
         return (struct label){.kind = LABEL_NUMBER, .number = code & ~LABEL_IS_NUMBER};
-    const char *text = string_at(index, code);
-    if (!*text)
-        return (struct label){.kind = LABEL_NONE};
-    bool negative = text[0] == '-' && text[1] && !text[1 + strspn(text + 1, "0123456789")];
-    return (struct label){.kind = negative ? LABEL_NEGATIVE : LABEL_NAME, .text = text};
+    return label_of_text(string_at(index, code));
 }
 
 uint32_t index_member_sample(const struct index *index, uint32_t member)

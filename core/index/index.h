@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "index/label.h"
 #include "index/layout.h"
 
 #define NO_MEMBER UINT32_MAX
@@ -24,6 +25,7 @@ struct index {
     struct section sections[SECTION_KINDS];
     uint32_t sample_count;
     uint32_t member_count;
+    const char *image_field; /* from --image, or NULL; whoever opens the index may set it */
 };
 
 /* Checks `bytes`, which must be 8-aligned and outlive `index`, down to every offset in them. */
@@ -61,19 +63,17 @@ const char *index_sample_key(const struct index *index, uint32_t sample, struct 
 /* The member with this field, or NO_MEMBER. */
 uint32_t index_sample_field(const struct index *index, uint32_t sample, const char *field);
 
-/* Its first jpg, jpeg, png or webp field in any letter case, or NO_MEMBER. */
+/* Whether it is jpg, jpeg, png or webp, in any letter case. */
+bool index_is_image_ending(const char *ending);
+
+/*
+ * Its first field that is an image's ending, or else the first that ends in one; or NO_MEMBER. With
+ * `image_field`, that field, or else that with such an ending.
+ */
 uint32_t index_sample_image(const struct index *index, uint32_t sample);
 
 /* False if the shard's damage may have taken some of this sample's members. */
 bool index_sample_is_whole(const struct index *index, uint32_t sample);
-
-enum label_kind { LABEL_NONE, LABEL_NUMBER, LABEL_NEGATIVE, LABEL_NAME };
-
-struct label {
-    enum label_kind kind;
-    uint32_t number;  /* LABEL_NUMBER: below LIMIT_CLASSES */
-    const char *text; /* LABEL_NEGATIVE and LABEL_NAME */
-};
 
 struct label index_sample_label(const struct index *index, uint32_t sample);
 
@@ -88,8 +88,11 @@ const struct index_cell *index_member_cell(const struct index *index, uint32_t m
 /* "seg.png"; NULL if the member is in no sample. */
 const char *index_member_field(const struct index *index, uint32_t member);
 
-/* Whether that is jpg, jpeg, png or webp, in any letter case. */
-bool index_member_has_image_field(const struct index *index, uint32_t member);
+/* Whether it is the image of its sample. */
+bool index_member_is_image(const struct index *index, uint32_t member);
+
+/* One that suggests that keys should be cut at the last dot, as cat.0.jpg does; or NO_MEMBER. */
+uint32_t index_find_miscut_member(const struct index *index);
 
 /* Whether other samples' members lie between it and the one before it in its sample. */
 bool index_member_is_scattered(const struct index *index, uint32_t member);

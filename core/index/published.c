@@ -45,7 +45,8 @@ static char *location_of(const struct published *published, const struct index_k
     SCOPED(buffer_free) struct buffer facts = {0};
     buffer_append(&facts, &key->identity->size, sizeof key->identity->size);
     buffer_append(&facts, key->identity->content, sizeof key->identity->content);
-    buffer_printf(&facts, "%s/%s", name, key->label_source ? key->label_source : "");
+    buffer_append_text(&facts, name);
+    index_key_describe(key, &facts);
 
     /* The name is there for people, in letters that no URL or upload tool changes. */
     for (char *at = name; *at; at++)
@@ -104,9 +105,10 @@ int published_load(struct published *published, const struct index_key *key,
     TRY(published_find(published, key, loaded, request));
     if (!*loaded && !atomic_exchange(&published->warned, true))
         log_warning("%s; this shard, and any other without a published %s, is read whole to make "
-                    "one here. To publish them, run `shardfs index` with this --index-dir%s",
+                    "one here. To publish them, run `shardfs index` with this --index-dir%s%s",
                     request->error.text, index_key_is_for_labels(key) ? "label file" : "index",
-                    index_key_is_for_labels(key) ? " and --label" : "");
+                    index_key_is_for_labels(key) ? " and --label" : "",
+                    key->cuts_at_last_dot ? " and --key" : "");
     return 0;
 }
 

@@ -83,7 +83,8 @@ static int publish(const struct index_search *search, const struct found_index *
     const struct index *index = &found->loaded->index;
     if (!resources->publishes || !found->stamp)
         return 0;
-    struct index_key key = {shard->location, &shard->identity, search->label_source};
+    struct index_key key = {shard->location, &shard->identity, search->label_source,
+                            shard->cuts_at_last_dot};
     SCOPED_INDEX there = NULL;
     if (resources->keeps_published)
         TRY(published_find(resources->published, &key, &there, request));
@@ -117,6 +118,19 @@ static void log_problems(const struct shard *shard, const struct index *index)
         log_problem_of(name, LOG_LEVEL_WARNING, "%s", index_warning(index));
 }
 
+static void warn_of_keys(const struct shard *shard, const struct index *index)
+{
+    uint32_t member = index_find_miscut_member(index);
+    if (member == NO_MEMBER || atomic_exchange(&shard->pool->resources->warned_of_keys, true))
+        return;
+    struct key_room room;
+    const char *key = index_sample_key(index, index_member_sample(index, member), &room);
+    const char *field = index_member_field(index, member);
+    log_warning("%s: %s.%s is taken for the field %s of the sample %s; if the dots are part of "
+                "the names, give --key last-dot",
+                shard_name(shard), key, field, field, key);
+}
+
 static void summarize(struct shard *shard, const struct index *index, bool is_new)
 {
     if (is_new)
@@ -130,6 +144,7 @@ static void summarize(struct shard *shard, const struct index *index, bool is_ne
     shard->summary.advice = index_damage_advice(index);
     shard->known = true;
     log_problems(shard, index);
+    warn_of_keys(shard, index);
 }
 
 void shard_content_free(void *content)
@@ -154,6 +169,7 @@ static int open_reader(struct shard *shard, struct shard_content *content, bool 
 {
     if (shard->summary.missing)
         return 0;
+    content->loaded->index.image_field = shard->pool->resources->image_field;
     content->reader = (struct format_reader){.format = shard_reading_format(shard),
                                              .index = &content->loaded->index,
                                              .file = &shard->file,
@@ -203,12 +219,28 @@ static struct first_index *first_labels_of(struct shard *shard, const char *sour
     return &(*link)->first;
 }
 
+static int make_labels(const struct open_shard *open, const char *source, struct cache_item *item,
+                       struct request *request)
+{
+    SCOPED(index_writer_free) struct index_writer writer = {0};
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    struct loaded_index *loaded;
+    TRY(shard_scan_labels(open, source, &writer, request));
+    index_writer_finish(&writer, &open->shard->identity, &bytes);
+    TRY(loaded_index_from_bytes(&open->shard->pool->resources->memory, &bytes, &loaded,
+                                &request->error));
+    *item = item_of(loaded);
+    return 0;
+}
+
 static int load_labels(void *context, struct cache_item *item, struct request *request)
 {
     struct index_search search = *(const struct index_search *)context;
     struct shard *shard = search.shard;
     SCOPED_SHARD open = {0};
     TRY(shard_open(shard, &open, request));
+    if (shard_labels_need_no_reading(search.label_source))
+        return make_labels(&open, search.label_source, item, request);
     search.members = &open;
     search.first = first_labels_of(shard, search.label_source);
 
@@ -218,6 +250,7 @@ static int load_labels(void *context, struct cache_item *item, struct request *r
         shard->has_borrowed_labels = true;
     if (!shard->summary.damaged)
         TRY(publish(&search, &found, request));
+    shard_warn_of_labels(&found.loaded->index, search.label_source);
     *item = item_of(STEAL(found.loaded));
     return 0;
 }

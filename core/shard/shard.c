@@ -50,6 +50,8 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
     resources->columns = settings->columns;
     resources->publishes = settings->index_dir && settings->publish;
     resources->keeps_published = resources->publishes && settings->keeps_published;
+    resources->image_field = settings->image_field ? xstrdup(settings->image_field) : NULL;
+    resources->cuts_at_last_dot = settings->cuts_at_last_dot;
     pthread_mutex_init(&resources->lock, NULL);
     return pool;
 }
@@ -65,6 +67,8 @@ void shard_pool_destroy(struct shard_pool *pool)
     pthread_mutex_destroy(&resources->lock);
     claims_destroy(resources->comparisons);
     published_destroy(resources->published);
+    label_table_free(resources->label_table);
+    free(resources->image_field);
     free(resources->index_files.directory);
     free(resources);
     stores_destroy(pool->stores);
@@ -109,16 +113,18 @@ struct shard *shard_create(struct shard_pool *pool, const char *location, uint64
     const struct format *format = format_of_name(location, &is_sure);
     SCOPED_FREE char *host = location_host(location);
     struct shard *shard = xmalloc(sizeof *shard);
-    *shard = (struct shard){.pool = pool,
-                            .format = format,
-                            .shared = shared_by(pool, format),
-                            .location = xstrdup(location),
-                            .promised = promised,
-                            .cells = format->add_cells ? CELLS_UNKNOWN : CELLS_IMPOSSIBLE,
-                            .serial = ++pool->resources->serials,
-                            .host = XXH3_64bits(host, strlen(host)),
-                            .requests_are_costly = location_is_costly(location),
-                            .file.name = location_for_display(location)};
+    *shard =
+        (struct shard){.pool = pool,
+                       .format = format,
+                       .shared = shared_by(pool, format),
+                       .location = xstrdup(location),
+                       .promised = promised,
+                       .cells = format->add_cells ? CELLS_UNKNOWN : CELLS_IMPOSSIBLE,
+                       .serial = ++pool->resources->serials,
+                       .host = XXH3_64bits(host, strlen(host)),
+                       .requests_are_costly = location_is_costly(location),
+                       .cuts_at_last_dot = pool->resources->cuts_at_last_dot && !format->has_rows,
+                       .file.name = location_for_display(location)};
     return shard;
 }
 

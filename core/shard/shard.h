@@ -22,6 +22,8 @@ struct shard_pool_settings {
     bool keeps_published;  /* and only those that are not there yet */
     bool skip_bad_shards;
     const struct chosen_columns *columns; /* of rows' JSON; NULL for all. It outlives the pool */
+    bool cuts_at_last_dot;                /* the keys of members, and not at the first */
+    const char *image_field;              /* NULL for the usual rule: index_sample_image() */
     const struct shard_bounds *bounds;    /* NULL for those in docs/limits.md */
 };
 
@@ -38,6 +40,9 @@ struct shard_pool {
 struct shard_pool *shard_pool_create(struct runtime *runtime,
                                      const struct shard_pool_settings *settings);
 void shard_pool_destroy(struct shard_pool *pool);
+
+/* Checks a source of labels, and reads any table that it names. Call it once, before its use. */
+int shard_pool_prepare_labels(struct shard_pool *pool, const char *source, struct error *error);
 
 /* The bytes of open indexes that are mapped. The cache "open indexes" counts the others. */
 uint64_t shard_pool_mapped_bytes(const struct shard_pool *pool);
@@ -131,8 +136,9 @@ int shard_open_json(struct shard *shard, struct open_shard *open, struct request
 int shard_open_ahead(struct shard *shard, struct open_shard *open, struct request *request);
 
 /*
- * As shard_open(), for index_sample_label() alone. `source` is a field, or "json:KEY". Labels are
- * read from the shard once and then kept with its index.
+ * As shard_open(), for index_sample_label() alone. `source` is a field or "json:KEY", whose labels
+ * are read from the shard once and kept with its index; or "path:dir", "path:shard" or
+ * "file:TABLE".
  */
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,
                       struct request *request);

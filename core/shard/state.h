@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "index/digest.h"
 #include "index/published.h"
+#include "shard/label_table.h"
 #include "shard/shard.h"
 
 /* The opaque part of a pool. */
@@ -16,6 +17,10 @@ struct shard_resources {
     struct cache *open_indexes; /* of `struct shard_content` */
     struct claims *comparisons; /* of files that were touched, by shard */
     atomic_uint_fast64_t serials;
+    char *image_field;
+    bool cuts_at_last_dot;
+    atomic_bool warned_of_keys;
+    struct label_table *label_table; /* NULL without --label file:FILE */
     const struct chosen_columns *columns;
     atomic_bool has_opened_cells;
 
@@ -53,7 +58,7 @@ struct shard {
     char *location;
     uint64_t promised, serial;
     uint64_t host; /* see struct request */
-    bool requests_are_costly;
+    bool requests_are_costly, cuts_at_last_dot;
 
     /*
      * Holds no descriptor: each read borrows one. Only its name is set until it is identified. Its
@@ -132,6 +137,12 @@ int shard_require_trust(const struct shard *shard, struct error *error);
 
 /* Whether two indexes describe the same shard, as far as they can tell. */
 bool indexes_agree(const struct index *one, const struct index *other);
+
+/* Whether labels come from names or a table. They cost no reading, and so are never saved. */
+bool shard_labels_need_no_reading(const char *source);
+
+/* Warns of labels that are JSON lists or objects. */
+void shard_warn_of_labels(const struct index *labels, const char *source);
 
 /* Starts `writer`, which the caller frees whatever the result, and adds each sample's label. */
 int shard_scan_labels(const struct open_shard *open, const char *source,

@@ -224,8 +224,10 @@ static int scan(const struct inquiry *inquiry, struct buffer *bytes, struct requ
     else if (search->label_source)
         TRY(shard_scan_cells(search->members, &writer, request));
     else
-        TRY(format_scan(shard->format, shard->shared, shard->pool->stores, &shard->file, &writer,
-                        request));
+        TRY(format_scan(shard->format, shard->shared, shard->pool->stores, &shard->file,
+                        shard->cuts_at_last_dot, &writer, request));
+    if (shard->cuts_at_last_dot)
+        writer.header.flags |= INDEX_KEYS_AT_LAST_DOT;
     index_writer_stamp(&writer, inquiry->stamp);
     index_writer_finish(&writer, &shard->identity, bytes);
     return 0;
@@ -278,11 +280,12 @@ int shard_find_index(const struct index_search *search, struct found_index *foun
 {
     struct shard *shard = search->shard;
     SCOPED(end_inquiry)
-    struct inquiry inquiry = {.search = search,
-                              .shard = shard,
-                              .resources = shard->pool->resources,
-                              .key = {shard->location, &shard->identity, search->label_source},
-                              .stamp = shard->file.stamp};
+    struct inquiry inquiry = {
+        .search = search,
+        .shard = shard,
+        .resources = shard->pool->resources,
+        .key = {shard->location, &shard->identity, search->label_source, shard->cuts_at_last_dot},
+        .stamp = shard->file.stamp};
     /* Labels go by the numbers of samples, so they are right only beside the same index. */
     if (search->label_source)
         inquiry.stamp =

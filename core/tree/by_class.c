@@ -30,12 +30,14 @@ static int describe(struct view *view, const struct class_table *table,
     SCOPED_SHARD open = {0};
     TRY(shard_open(table->split->shards[file->shard], &open, request));
     uint32_t image = index_sample_image(open.index, file->sample);
-    const char *field = index_member_field(open.index, image);
+    const char *field = index_member_field(open.index, image), *dot = strrchr(field, '.');
     class_file_stem(table, file, open.index, name);
+    size_t length = strlen(name);
     *entry = (struct entry){.node = {view, FIRST_FILE + (uint64_t)(file - table->files)},
-                            .image_stem = strlen(name)};
-    name[entry->image_stem] = '.';
-    memcpy(name + entry->image_stem + 1, field, strlen(field) + 1);
+                            .image_stem = length};
+    const char *ending = dot ? dot + 1 : field;
+    name[length] = '.';
+    *(char *)mempcpy(name + length + 1, ending, strnlen(ending, NAME_MAX - length - 1)) = '\0';
     return member_describe(&open, image, false, entry, request);
 }
 
@@ -68,7 +70,8 @@ static int lookup(struct node directory, const char *name, struct entry *entry,
 {
     if (directory.place) {
         char found[NAME_MAX + 1];
-        TRY(find_file(directory, name, strcspn(name, "."), found, entry, request));
+        const char *dot = strrchr(name, '.');
+        TRY(find_file(directory, name, dot ? (size_t)(dot - name) : 0, found, entry, request));
         return strcmp(found, name) == 0 ? 0 : -ENOENT;
     }
     const struct class_table *table;

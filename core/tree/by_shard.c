@@ -59,9 +59,7 @@ static uint32_t find(const struct directory *directory, const char *name)
 
 static bool is_image(const struct index *index, uint32_t entry)
 {
-    if (entry & ENTRY_IS_DIRECTORY || !index_member_has_image_field(index, entry))
-        return false;
-    return index_sample_image(index, index_member_sample(index, entry)) == entry;
+    return !(entry & ENTRY_IS_DIRECTORY) && index_member_is_image(index, entry);
 }
 
 /* An image that shares its stem with another image, or with a directory, keeps its whole name. */

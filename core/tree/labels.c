@@ -19,6 +19,7 @@ struct piece {
 
 /* Piece 0 is the header; one more piece marks the end. */
 struct layout {
+    bool has_names; /* among which 3.0 is a name too */
     size_t count;
     struct piece pieces[];
 };
@@ -30,15 +31,16 @@ struct labels {
 };
 
 static void write_line(struct buffer *out, const struct split *split, uint32_t position,
-                       const struct index *index, uint32_t sample, struct label label)
+                       const struct index *index, uint32_t sample, struct label label,
+                       bool has_names)
 {
     struct key_room room;
     buffer_printf(out, "%" PRIu64 "\t%u\t", split_shard_start(split, position) + sample, position);
     text_append_cell(out, index_sample_key(index, sample, &room));
     buffer_append_text(out, "\t");
-    if (label.kind == LABEL_NUMBER)
+    if (label.kind == LABEL_NUMBER && !(label.text && has_names))
         buffer_printf(out, "%u", label.number);
-    else if (label.kind != LABEL_NONE)
+    else if (label.text)
         text_append_cell(out, label.text);
     buffer_append_text(out, "\n");
 }
@@ -60,14 +62,28 @@ static int write_piece(const struct labels *labels, const struct layout *layout,
     uint64_t end = min_u64(split_samples_served(shard), piece->first_sample + SAMPLES_PER_PIECE);
     for (uint32_t sample = piece->first_sample; sample < end; sample++)
         write_line(out, labels->split, piece->shard, open.index, sample,
-                   index_sample_label(labelled.index, sample));
+                   index_sample_label(labelled.index, sample), layout->has_names);
     return 0;
 }
 
 struct measuring {
     const struct labels *labels;
     struct layout *layout;
+    atomic_bool has_names;
 };
+
+static int look_for_names(void *context, size_t position, struct request *request)
+{
+    struct measuring *measuring = context;
+    const struct labels *labels = measuring->labels;
+    SCOPED_SHARD open = {0};
+    TRY(shard_open_labels(labels->split->shards[position],
+                          classes_label_source(labels->classes, labels->split), &open, request));
+    for (uint32_t sample = 0; sample < open.index->sample_count && !measuring->has_names; sample++)
+        if (index_sample_label(open.index, sample).kind == LABEL_NAME)
+            measuring->has_names = true;
+    return 0;
+}
 
 static int measure_piece(void *context, size_t number, struct request *request)
 {
@@ -93,7 +109,9 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
         for (uint32_t at = 0; at < split_samples_served(split->shards[i]); at += SAMPLES_PER_PIECE)
             layout->pieces[layout->count++] = (struct piece){i, at, 0};
 
-    struct measuring measuring = {labels, layout};
+    struct measuring measuring = {.labels = labels, .layout = layout};
+    TRY(threads_for_each(split->shard_count, core_count(), look_for_names, &measuring, request));
+    layout->has_names = measuring.has_names;
     TRY(threads_for_each(count, core_count(), measure_piece, &measuring, request));
     for (size_t i = 0; i < count; i++)
         layout->pieces[i + 1].offset += layout->pieces[i].offset;
@@ -155,6 +173,21 @@ static int generate_class_map(struct node file, struct buffer *out, struct reque
     return 0;
 }
 
+static int generate_classes(struct node file, struct buffer *out, struct request *request)
+{
+    const struct labels *labels = file.view->owner;
+    const struct class_table *table;
+    TRY(classes_table(labels->classes, labels->split, &table, request));
+    buffer_append_text(out, "directory\tname\tcount\n");
+    for (size_t i = 0; i < table->names.count; i++) {
+        text_append_cell(out, table->names.items[i]);
+        buffer_append_text(out, "\t");
+        text_append_cell(out, table->meanings.items[i]);
+        buffer_printf(out, "\t%zu\n", table->starts[i + 1] - table->starts[i]);
+    }
+    return 0;
+}
+
 static void free_labels(void *labels)
 {
     cache_destroy(((struct labels *)labels)->layout);
@@ -165,10 +198,12 @@ struct node labels_top(struct tree *tree, struct classes *classes, struct split 
 {
     static const struct view_ops samples_ops = {.stat = stat_samples, .read = read_samples};
     static const struct generated class_map = GENERATED(generate_class_map);
+    static const struct generated class_list = GENERATED(generate_classes);
     struct labels *labels = tree_own(tree, xmalloc(sizeof *labels), free_labels);
     *labels = (struct labels){classes, split, cache_create("label layout", 1, SIZE_MAX, free)};
     struct node top = folder_create(tree);
     folder_add(top, "class_map.txt", tree_top_of(tree, &class_map.ops, labels, 0));
+    folder_add(top, "classes.tsv", tree_top_of(tree, &class_list.ops, labels, 0));
     folder_add(top, "samples.tsv", tree_top_of(tree, &samples_ops, labels, 0));
     return top;
 }

@@ -34,13 +34,15 @@ struct grouping {
 };
 
 /* The dot that ends the key; NULL for a member that is in no sample. */
-static const char *key_end(const char *path)
+static const char *key_end(const char *path, const struct index_writer *writer)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     size_t top = strcspn(path, "/");
     bool is_meta =
         slash && top >= 4 && memcmp(path, "__", 2) == 0 && memcmp(path + top - 2, "__", 2) == 0;
-    return is_meta || name[0] == '.' ? NULL : strchr(name, '.');
+    if (is_meta || name[0] == '.')
+        return NULL;
+    return writer->header.flags & INDEX_KEYS_AT_LAST_DOT ? strrchr(name, '.') : strchr(name, '.');
 }
 
 static uint32_t add_suffix(struct index_writer *writer, const char *suffix, size_t position)
@@ -84,7 +86,7 @@ static void group_samples(struct grouping *grouping, const struct tar_listing *l
 {
     for (size_t i = 0; i < listing->count; i++) {
         const struct tar_member *member = &listing->members[i];
-        const char *path = tar_name(listing, member->path), *dot = key_end(path);
+        const char *path = tar_name(listing, member->path), *dot = key_end(path, grouping->writer);
         grouping->placements[i].sample = NO_SAMPLE;
         if (member->type == TAR_FILE && !member->is_salvaged && dot)
             join_sample(grouping, member, path, dot, i);
@@ -141,7 +143,8 @@ static struct index_member member_record(const struct grouping *grouping,
         const char *strings = grouping->writer->sections[SECTION_STRINGS].data;
         const char *key = strings + grouping->samples[placement->sample].key;
         const char *slash = strrchr(key, '/'), *tail = slash ? slash + 1 : key;
-        size_t stem_length = strcspn(name, ".");
+        const char *dot = key_end(name, grouping->writer);
+        size_t stem_length = dot ? (size_t)(dot - name) : length;
         if (strcmp(name + stem_length, strings + placement->suffix) == 0)
             length = stem_length;
         else

@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# Where keys, images and labels come from, and the lists and tables that name them.
+load helpers
+
+# labels DATASET [options]: "key:label" for each sample of train.
+labels() {
+    shardfs cat "$@" labels/train/samples.tsv | awk -F '\t' 'NR > 1 { print $3 ":" $4 }' | paste -sd ' '
+}
+
+# folders DATASET [options]: the lines of classes.tsv.
+folders() {
+    shardfs cat "$@" labels/train/classes.tsv | tail -n +2 | tr '\t' '|' | paste -sd ' '
+}
+
+files() {
+    find mnt/by-class/train -type f -printf '%P\n' | sort | xargs
+}
+
+@test "labels from a member's directory, or from its shard's name" {
+    make_tar a.tar pets/cat/1.jpg=A pets/dog/1.jpg=B loose.jpg=C
+    mount_at mnt a.tar --label path:dir
+    same "$(files) $(cat mnt/by-class/train/*/*)" "cat/1.jpg dog/1.jpg AB"
+    contains "$(<mnt.log)" "left out 1 sample with no label in path:dir"
+    make_tar d/n01.tar a.jpg=A
+    make_tar 'd/St. Bernard.tar' b.jpg=B
+    gzip d/St*
+    same "$(labels d --label path:shard)" "b:St. Bernard a:n01"
+    refused 2 "path:dir, path:shard" shardfs ls a.tar / --label path:folder
+}
+
+@test "a label table gives the same however it was saved, and is never cached" {
+    make_tar a.tar img/007.jpg=A img/b.jpg=B img/c.png=C
+    while read -r text; do
+        printf '%b' "$text" >t.csv
+        same "$text $(labels a.tar --label file:t.csv)" "$text img/007:1 img/b:0 img/c:"
+    done <<'END'
+img/007,1\nimg/b,0
+\xef\xbb\xbfFile name;Class\r\n007.jpg;1.0\r\n;\r\nb.JPEG;0\r\nc.png;\r\n
+Pets, 2024\n\nlabel\tkey\n1\t7\n0\tb\n
+,id,size,label\n0,"data/img/007.jpg",9,1\n1,data\\img\\b.jpg,9,0\n
+./img/007.jpg 1\n./img/b.jpg 0\n
+foto,Rasse\n007,1\nb,0\nb,0\n
+END
+    echo 'b,"cat, big"' | iconv -t UTF-16 >t.csv
+    same "$(labels a.tar --label file:t.csv)" "img/007: img/b:cat, big img/c:"
+}
+
+@test "a label table that is ambiguous is refused with its line and the cause" {
+    make_tar a.tar x/a.jpg=A y/a.jpg=B
+    while IFS='~' read -r text cause; do
+        printf '%b' "$text" >t.csv
+        refused 1 "t.csv: $cause" shardfs ls a.tar / --label file:t.csv
+    done <<'END'
+a,1\n\na.jpg,2\n~line 3|"2" here, and "1" on line 1
+a,1,2\n~line 1|3 cells
+id,size,kind\n~line 1|headed "label"
+a\nb\n~line 1|only one column
+key,label\n~no row
+END
+    echo a,1 >t.csv
+    contains "$(labels a.tar --label file:t.csv 2>&1)" "t.csv: line 1 labels several samples"
+}
+
+@test "whole numbers written as floats are numbers, unless other labels are names" {
+    make_tar a.tar a.jpg=A a.cls=2.0 b.jpg=B b.cls=1.000e+00 c.jpg=C c.cls=2 d.jpg=D d.cls=-1.0 \
+        e.jpg=E e.cls=nan f.jpg=F f.cls=0.
+    same "$(folders a.tar)" "0000|0|1 0001|1|1 0002|2|2"
+    same "$(labels a.tar)" "a:2 b:1 c:2 d:-1.0 e:nan f:0"
+    make_tar d/train.tar a.jpg=A a.cls=1.0 b.jpg=B b.cls=1.5 c.jpg=C c.cls=2.0
+    make_tar d/val.tar a.jpg=A a.cls=2.0
+    same "$(labels d)" "a:1.0 b:1.5 c:2.0"
+    run -0 shardfs ls d by-class/val
+    contains "$(xargs -0 <<<"$output")" '"1.5" is not' $'1.0\n1.5\n2.0'
+}
+
+@test "a label that is a list or an object gets a warning, also from the cache" {
+    make_tar a.tar a.jpg=A 'a.json={"tags": [4, 5]}' 'a.cls=[4, 5]'
+    for _ in first cached; do
+        contains "$(labels a.tar --label json:tags 2>&1)" "json:tags is a list or an object"
+    done
+    same "$(labels a.tar --label json:tags.1)" a:5
+    contains "$(folders a.tar 2>&1)" "the label [4, 5] in cls is a list or an object"
+}
+
+@test "a sample's image is a plain one, else one that ends so, or the one that --image names" {
+    make_tar a.tar a.mask.png=M a.jpg=A a.cls=0 b.image.JPG=B b.mask.png=N b.cls=0 c.tiff=T c.cls=0
+    mount_at mnt a.tar
+    same "$(files) $(cat mnt/by-class/train/*/*)" "0000/a.jpg 0000/b.JPG AB"
+    unmount mnt
+    for field in mask mask.png; do
+        mount_at mnt a.tar --image $field
+        same "$(files) $(cat mnt/by-class/train/*/*)" "0000/a.png 0000/b.png MN"
+        unmount mnt
+    done
+    same "$(shardfs cat a.tar by-class/train/0000/c.tiff --image tiff)" T
+}
+
+@test "--key last-dot is suggested, and its indexes are never taken for the others" {
+    make_tar a.tar cat.0.jpg=A cat.0.cls=0 cat.1.jpg=B cat.1.cls=0 dog.0.jpg=C dog.0.cls=1
+    contains "$(labels a.tar 2>&1)" "cat.0.jpg is taken for the field 0.jpg" "--key last-dot"
+    make_tar b.tar {a,b}.{cam0,cam1}.jpg=X {a,b}.txt=X
+    same "$(labels b.tar 2>&1)" "a: b:"
+
+    shardfs index a.tar --index-dir published
+    shardfs index a.tar --index-dir published --key last-dot
+    for _ in published cached; do
+        same "$(labels a.tar --index-dir published --key last-dot 2>&1)" "cat.0:0 cat.1:0 dog.0:1"
+        same "$(labels a.tar --index-dir published)" "cat: dog:"
+        rm -rf cache
+    done
+    mount_at mnt a.tar --key last-dot
+    same "$(cat mnt/by-class/train/{0000/cat.1,0001/dog.0}.jpg mnt/by-shard/train/0000/cat.0.jpg)" BCA
+    same "$(names mnt/by-index/train/0000000 | cut -d ' ' -f 5-)" "0000000002.cls 0000000002.jpg"
+    unmount mnt
+
+    indexes=(published/*.index)
+    mv "${indexes[0]}" swapped
+    mv "${indexes[1]}" "${indexes[0]}"
+    mv swapped "${indexes[1]}"
+    rm -r cache
+    contains "$(labels a.tar --index-dir published --key last-dot 2>&1)" "another --key" "cat.0:0 cat.1:0"
+    refused 2 "first-dot or last-dot" shardfs ls a.tar / --key last
+}
+
+@test "--classes takes lists and tables, and --name-classes shows their names" {
+    make_tar a.tar a.jpg=A a.cls=0 b.jpg=B b.cls=1 c.jpg=C c.cls=1
+    while read -r text; do
+        printf '%b' "$text" >c.txt
+        same "$text $(folders a.tar --classes c.txt --name-classes)" \
+            "$text 0000-tabby_cat|tabby cat, tabby|1 0001-dog|dog|2"
+    done <<'END'
+tabby cat, tabby\n\ndog\n
+\xef\xbb\xbf"tabby cat, tabby",,\r\n,,\r\ndog,,\r\n
+Class name\ntabby cat, tabby\ndog
+Our pets\n\ntabby cat, tabby\ndog
+1;dog\n0;tabby cat, tabby\n
+Pets\nname\tid\ndog\t1\ntabby cat, tabby\t0\n
+directory\tname\tcount\n0000\ttabby cat, tabby\t7\n0001\tdog\t7\n
+END
+    mount_at mnt a.tar --classes c.txt --name-classes
+    same "$(files)" "0000-tabby_cat/a.jpg 0001-dog/b.jpg 0001-dog/c.jpg"
+    same "$(head -1 mnt/labels/train/classes.tsv)" $'directory\tname\tcount'
+    contains "$(folders a.tar --name-classes 2>&1)" "nothing gives their names" "0000|0|1"
+    printf 'id,name\n0,cat\n0,dog\n' >c.txt
+    refused 1 'c.txt: line 3: "0" is the number of an earlier class' shardfs ls a.tar / --classes c.txt
+}
+
+@test "a list of classes whose names look like a header or like cells still holds them all" {
+    make_tar a.tar a.jpg=A a.cls=label b.jpg=B 'b.cls="x"'
+    printf 'label\n"x"\n' >c.txt
+    same "$(folders a.tar --classes c.txt)" '"x"|"x"|1 label|label|1'
+    make_tar a.tar a.jpg=A a.cls=1
+    same "$(folders a.tar --classes c.txt)" '0000|label|0 0001|"x"|1'
+    printf '"open\nfile, cabinet\n' >c.txt
+    same "$(folders a.tar --classes c.txt)" '0000|"open|0 0001|file, cabinet|1'
+}
