@@ -159,3 +159,13 @@ big_sources() {
     eventually grep -q "use --cache-size 1G" small.log
     same "$(grep -c -e --cache-size small.log)" 1
 }
+
+@test "a cache that holds the windows but not the next ones is told of, and the manual's size is not" {
+    big_sources 3
+    for size in 600000000 900000000; do
+        mount_at "m$size" "${sources[@]}" --shuffle 100000 --cache-size $size
+        cat "m$size"/mixed/jsonl/mixed-000000?.jsonl >/dev/null
+    done
+    eventually grep -q "take 286.1 MiB in the 1 lane .* --cache-size 1G" m600000000.log
+    run -1 grep -e --cache-size m900000000.log
+}

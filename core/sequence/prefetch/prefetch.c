@@ -138,16 +138,17 @@ static struct shares share_cache(const struct prefetcher *prefetcher, uint64_t c
     return shares;
 }
 
-/* Twice the windows, since the next ones arrive while these are read. */
-static void warn_of_small_cache(struct prefetcher *prefetcher, struct shares shares)
+/* The size that it names is the manual's rule, which leaves some room to spare. */
+static void warn_if_cache_is_small(struct prefetcher *prefetcher, struct shares shares,
+                                   uint64_t capacity)
 {
-    if (prefetcher->has_warned)
+    if (prefetcher->has_warned || 2 * shares.window_bytes <= capacity)
         return;
     prefetcher->has_warned = true;
-    uint64_t needed = block_cache_size_for(shares.total_bytes + shares.window_bytes);
-    log_warning("the windows of --shuffle take %s in the %s lane%s being read, which the cache "
-                "cannot hold, so data is fetched and decompressed many times over; use "
-                "--cache-size %sG",
+    uint64_t needed = 3 * shares.window_bytes;
+    log_warning("the windows of --shuffle take %s in the %s lane%s being read, and the cache "
+                "cannot hold both them and the next ones, so data is fetched and decompressed "
+                "again; use --cache-size %sG",
                 text_of_size(shares.window_bytes).text, text_of_count(shares.lanes).text,
                 text_plural(shares.lanes), text_of_count(divide_up(needed, 1 << 30)).text);
 }
@@ -174,8 +175,8 @@ static enum foresight plan(struct prefetcher *prefetcher, struct follower *follo
 
     bool is_measured = !sizes->unmet_sources || sizes->positions >= MEASURED_POSITIONS;
     bool overflows = shares.total_bytes > capacity;
-    if (overflows && is_measured)
-        warn_of_small_cache(prefetcher, shares);
+    if (is_measured)
+        warn_if_cache_is_small(prefetcher, shares, capacity);
     bool fits_memory = shares.total_bytes <= block_cache_foreseen_memory(blocks) &&
                        (is_measured || !follower->sequence->ahead.has_windows);
     enum foresight foresight = fits_memory ? FORESIGHT_NEAR : FORESIGHT_FAR;

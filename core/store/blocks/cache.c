@@ -86,11 +86,6 @@ uint64_t block_cache_capacity(const struct block_cache *cache)
     return max_u64(on_disk - on_disk / 4, (uint64_t)cache->slot_count * BLOCK_BYTES);
 }
 
-uint64_t block_cache_size_for(uint64_t capacity)
-{
-    return capacity + divide_up(capacity, 3);
-}
-
 uint64_t block_cache_foreseen_memory(const struct block_cache *cache)
 {
     return (uint64_t)(cache->slot_count - cache->slot_count / ORDINARY_SHARE) * BLOCK_BYTES;

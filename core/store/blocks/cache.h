@@ -19,9 +19,6 @@ struct cache_key block_key_random(void);
 /* The largest object that could stay whole. */
 uint64_t block_cache_capacity(const struct block_cache *cache);
 
-/* The --cache-size that gives that capacity. */
-uint64_t block_cache_size_for(uint64_t capacity);
-
 /* How much memory is sure to be there for foreseen blocks, which others cannot push out. */
 uint64_t block_cache_foreseen_memory(const struct block_cache *cache);
 
