@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "store/location.h"
 #include "tree/dataset_tree.h"
+#include "tree/fields.h"
 
 static const uint64_t DEFAULT_CACHE_SIZE = UINT64_C(10) << 30;
 
@@ -44,6 +45,10 @@ static const struct option_spec DATASET_SPECS[] = {
      .value = "NAME[=NEW],...",
      .help = "the columns in a row's JSON; others are not read",
      .is_list = true},
+    {.name = "fields",
+     .value = "FIELD,...",
+     .help = "the fields that by-index and mixed/ show, such as jpg,cls",
+     .is_list = true},
     {0},
 };
 
@@ -70,6 +75,13 @@ static int open_dataset(struct workspace *workspace, const char *dataset,
     TRY(dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
                      &workspace->dataset, request));
     return classes_create(workspace->dataset, &settings, &workspace->classes, &request->error);
+}
+
+/* So that a mistyped name is told at once, and not by EIO in a job. */
+static int try_columns(void *splits, size_t number, struct request *request)
+{
+    const struct split *split = ((struct split_list *)splits)->items[number];
+    return split->shard_count ? shard_try_columns(split->shards[0], request) : 0;
 }
 
 int workspace_open(struct workspace *workspace, const char *dataset, const struct options *options,
@@ -109,6 +121,12 @@ int workspace_build_tree(struct workspace *workspace, const struct options *opti
                          struct request *request)
 {
     workspace->tree = tree_create(workspace->runtime, workspace->shards->skip_bad_shards);
+    const char *fields = options_get(options, "fields");
+    if (fields)
+        TRY(fields_parse(tree_fields(workspace->tree), fields, &request->error));
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
+    if (workspace->columns.count)
+        TRY(threads_for_each(splits.count, core_count(), try_columns, &splits, request));
     if (workspace->dataset)
         TRY(dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request));
     if (workspace->mix)

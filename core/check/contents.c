@@ -126,7 +126,7 @@ static void examine_json(struct reading *reading, uint32_t sample, const char *f
     if (result)
         REPORT(reading, result == -EFBIG ? FINDING_UNCHECKED_MEMBER : FINDING_BAD_JSON, "%s",
                error.text);
-    else if (strcasecmp(field, "json") == 0)
+    else if (strcasecmp(field, "json") == 0 && !shard_has_rows(reading->open.shard))
         compare_labels(reading, sample, &document);
 }
 

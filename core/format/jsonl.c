@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "format/in_place.h"
+#include "format/jsonl_columns.h"
 #include "index/digest.h"
 
 enum { BLOCK_BYTES = 256 << 10, LONGEST_GAP = 0xffff, LONGEST_CHECKED_ROW = 16 << 20 };
@@ -138,8 +139,8 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
 }
 
 /* A row is still there if it has a line end on either side, and none within. */
-static int verify_ends(struct format_reader *reader, uint32_t row, struct range near,
-                       struct request *request)
+int jsonl_verify_ends(struct format_reader *reader, uint32_t row, struct range near,
+                      struct request *request)
 {
     struct extent line = index_member_extent(reader->index, row, 0);
     uint64_t start = line.shard_offset, end = start + line.length;
@@ -171,10 +172,13 @@ const struct format FORMAT_JSONL = {
     .index_section = SECTION_ROWS,
     .has_rows = true,
     .is_in_place = true,
+    .with_columns = &FORMAT_JSONL_COLUMNS,
+    .create = jsonl_columns_create,
+    .destroy = jsonl_columns_destroy,
     .scans_through = true,
     .scan = scan,
     .resolve = in_place_resolve,
     .read = read_row,
     .check_margin = 1,
-    .verify = verify_ends,
+    .verify = jsonl_verify_ends,
 };

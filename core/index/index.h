@@ -43,6 +43,9 @@ const char *index_damage(const struct index *index);
 /* What was left out of it, or NULL. */
 const char *index_warning(const struct index *index);
 
+/* Whether it has details of the version that we know, for whichever columns. */
+bool index_has_row_sizes(const struct index *index);
+
 /* Whether it has cells that are not labels. */
 bool index_has_media(const struct index *index);
 

@@ -63,6 +63,10 @@ struct sequence {
 /* Opens the sample's shard; -EIO if the shard lacks that sample. */
 int sample_open(struct sample_ref sample, struct open_shard *open, struct request *request);
 
+/* Likewise, but as shard_open_json() unless it `wants_cells`. */
+int sample_open_for(struct sample_ref sample, bool wants_cells, struct open_shard *open,
+                    struct request *request);
+
 static inline void sequence_count_served(struct sequence *sequence, const struct sample_ref *sample)
 {
     if (sequence->ops->count_served)

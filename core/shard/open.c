@@ -348,9 +348,9 @@ int shard_open_json(struct shard *shard, struct open_shard *open, struct request
     *open = (struct open_shard){0};
     if (!shard_columns(shard) && shard->cells == CELLS_UNKNOWN)
         TRY(ask_about_cells(shard, request));
-    if (shard_columns(shard) || shard->cells == CELLS_ONLY_LABELS)
-        return shard_open_own(shard, open, request);
-    return shard_open(shard, open, request);
+    bool may_lack_cells = shard->cells == CELLS_ONLY_LABELS ||
+                          (shard_columns(shard) && shard->cells != CELLS_POSSIBLE);
+    return (may_lack_cells ? shard_open_own : shard_open)(shard, open, request);
 }
 
 int shard_open_ahead(struct shard *shard, struct open_shard *open, struct request *request)

@@ -8,12 +8,18 @@ static struct format_reader *reader_of(const struct open_shard *open)
     return &((struct shard_content *)open->item->value)->reader;
 }
 
+/* Whether its members are made from runs of the shard's bytes, if only from parts of those. */
+static bool is_stored_in_place(const struct open_shard *open)
+{
+    return open->shard->format->is_in_place;
+}
+
 enum shard_cost shard_cost(const struct open_shard *open)
 {
     const struct format_reader *reader = reader_of(open);
     if (!reader->format || !open->index->sample_count)
         return SHARD_CHEAP;
-    if (reader->store != reader->file || !reader->format->is_in_place)
+    if (reader->store != reader->file || !is_stored_in_place(open))
         return SHARD_DECODED;
     return reader->requests_are_costly ? SHARD_FETCHED : SHARD_CHEAP;
 }
@@ -22,7 +28,7 @@ uint64_t shard_sample_bytes(const struct open_shard *open)
 {
     struct format_reader *reader = reader_of(open);
     uint64_t count = open->index->sample_count, stored = divide_up(reader->store->size, count);
-    if (reader->format->is_in_place)
+    if (is_stored_in_place(open))
         return stored;
     struct request glance;
     request_init(&glance, false);
@@ -75,7 +81,7 @@ int shard_prefetch(const struct open_shard *open, struct range samples, struct r
         return 0;
     if (reader->format->prefetch)
         return reader->format->prefetch(reader, samples, request);
-    if (!reader->format->is_in_place)
+    if (!is_stored_in_place(open))
         return 0;
     struct member_range first = index_sample_members(open->index, (uint32_t)samples.start);
     struct member_range last = index_sample_members(open->index, (uint32_t)samples.end - 1);

@@ -150,6 +150,11 @@ const char *shard_name(const struct shard *shard)
     return shard->file.name;
 }
 
+struct stores *shard_stores(const struct shard *shard)
+{
+    return shard->pool->stores;
+}
+
 uint64_t shard_promised(const struct shard *shard)
 {
     return shard->promised;

@@ -71,6 +71,7 @@ const char *shard_location(const struct shard *shard);
 
 /* The location, fit for messages. */
 const char *shard_name(const struct shard *shard);
+struct stores *shard_stores(const struct shard *shard);
 uint64_t shard_promised(const struct shard *shard);
 
 /* A number that no other shard of the pool has, for keys in caches. */
@@ -158,6 +159,18 @@ void shard_close(struct open_shard *open);
 
 /* `SCOPED_SHARD open = {0};` is closed at the end of its scope. */
 #define SCOPED_SHARD SCOPED(shard_close) struct open_shard
+
+/* Tables */
+
+/* As `describe_table` in format/format.h, for a shard of any format. */
+int shard_describe_table(struct shard *shard, char **hugging_face, char **label_column,
+                         struct request *request);
+
+/*
+ * Fails if the shard has none of --columns. It leaves every other fault to readers, and this one
+ * too where the answer would take a reading of a whole large shard.
+ */
+int shard_try_columns(struct shard *shard, struct request *request);
 
 /* Members */
 

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "sequence/prefetch/prefetch.h"
+#include "tree/fields.h"
 #include "tree/member.h"
 
 enum { SAMPLES_PER_VIEW = 1000000, MEMBER_BITS = 22 };
@@ -30,13 +31,19 @@ static uint64_t position_of(struct node file)
     return file.view->argument * SAMPLES_PER_VIEW + (file.place >> MEMBER_BITS);
 }
 
+/* A row's first member is its JSON. */
+static bool may_be_cell(struct node file)
+{
+    return file.place & MEMBER_MASK;
+}
+
 static int open_file(struct node file, struct open_shard *open, uint32_t *member,
                      struct request *request)
 {
     struct sequence *sequence = file.view->owner;
     struct sample_ref sample;
     TRY(sequence->ops->locate(sequence, position_of(file), &sample, request));
-    TRY(sample_open(sample, open, request));
+    TRY(sample_open_for(sample, may_be_cell(file), open, request));
     uint32_t first = index_sample_members(open->index, (uint32_t)sample.sample).first;
     *member = first + (uint32_t)(file.place & MEMBER_MASK);
     return 0;
@@ -62,7 +69,8 @@ struct sample {
     struct sample_ref found;
     struct open_shard open;
     struct member_range members;
-    uint32_t image;
+    const struct strings *fields;
+    uint32_t image; /* NO_MEMBER if it has none that is shown */
     bool is_whole;
     struct node first_file;
     char name[NAME_MAX + 1]; /* its number; name_member() adds a field */
@@ -73,9 +81,24 @@ static void close_sample(struct sample *sample)
     shard_close(&sample->open);
 }
 
+static bool is_shown(const struct sample *sample, uint32_t member)
+{
+    return !sample->fields->count ||
+           fields_show(sample->fields, index_member_field(sample->open.index, member));
+}
+
+/* Or NO_MEMBER. */
+static uint32_t first_shown(const struct sample *sample)
+{
+    for (uint32_t nth = 0; nth < sample->members.count; nth++)
+        if (is_shown(sample, sample->members.first + nth))
+            return sample->members.first + nth;
+    return NO_MEMBER;
+}
+
 /* -ENOENT past the end. Close the sample whatever the result. */
-static int open_sample(struct view *view, uint64_t position, struct sample *sample,
-                       struct request *request)
+static int open_sample(struct view *view, uint64_t position, bool wants_cells,
+                       struct sample *sample, struct request *request)
 {
     struct sequence *sequence = view->owner;
     sample->found.shard = NULL;
@@ -84,10 +107,14 @@ static int open_sample(struct view *view, uint64_t position, struct sample *samp
     TRY(sequence->ops->locate(sequence, position, &sample->found, request));
     TRY(tree_view(view->tree, &FILE_OPS, sequence, position / SAMPLES_PER_VIEW,
                   &sample->first_file.view, request));
-    TRY(sample_open(sample->found, &sample->open, request));
+    sample->fields = tree_fields(view->tree);
+    wants_cells = wants_cells && !fields_are_only_json(sample->fields);
+    TRY(sample_open_for(sample->found, wants_cells, &sample->open, request));
     uint32_t number = (uint32_t)sample->found.sample;
     sample->members = index_sample_members(sample->open.index, number);
     sample->image = index_sample_image(sample->open.index, number);
+    if (sample->image != NO_MEMBER && !is_shown(sample, sample->image))
+        sample->image = NO_MEMBER;
     sample->is_whole = index_sample_is_whole(sample->open.index, number);
     for (int digit = SAMPLE_DIGITS - 1; digit >= 0; digit--, position /= 10)
         sample->name[digit] = (char)('0' + position % 10);
@@ -99,7 +126,7 @@ static int next_image(struct node file, struct node *next, struct request *reque
 {
     for (uint64_t step = 1; step <= NEXT_IMAGE_REACH; step++) {
         SCOPED(close_sample) struct sample sample;
-        TRY(open_sample(file.view, position_of(file) + step, &sample, request));
+        TRY(open_sample(file.view, position_of(file) + step, true, &sample, request));
         *next = sample.first_file;
         next->place += sample.image - sample.members.first;
         if (sample.image != NO_MEMBER)
@@ -145,8 +172,14 @@ static int list_sample(struct walk *walk, struct sample *sample, uint64_t cursor
 {
     if (!sample->is_whole)
         walk->saw |= SAW_DAMAGE;
+    if (first_shown(sample) == NO_MEMBER) {
+        fields_fail_none(&sample->open, (uint32_t)sample->found.sample, &request->error);
+        log_warning("%s", request->error.text);
+    }
     for (; (cursor & MEMBER_MASK) < sample->members.count && !walk->is_full; cursor++) {
         uint32_t nth = cursor & MEMBER_MASK;
+        if (!is_shown(sample, sample->members.first + nth))
+            continue;
         struct entry entry;
         TRY(describe(sample, nth, true, &entry, request));
         walk->is_full = !walk->listing->add(walk->listing, name_member(sample, nth), &entry,
@@ -176,7 +209,8 @@ static int list_samples(struct node directory, uint64_t from, struct listing *li
     for (; cursor >> MEMBER_BITS < SAMPLES_PER_DIRECTORY && !walk.is_full;
          cursor = (cursor | MEMBER_MASK) + 1) {
         SCOPED(close_sample) struct sample sample;
-        int result = open_sample(directory.view, first + (cursor >> MEMBER_BITS), &sample, request);
+        int result =
+            open_sample(directory.view, first + (cursor >> MEMBER_BITS), true, &sample, request);
         if (result == -ENOENT)
             break;
         if (result == 0)
@@ -252,10 +286,11 @@ static int lookup_file(struct node directory, const char *name, bool wants_image
         position / SAMPLES_PER_DIRECTORY + 1 != directory.place)
         return -ENOENT;
     SCOPED(close_sample) struct sample sample;
-    TRY(open_sample(directory.view, position, &sample, request));
+    TRY(open_sample(directory.view, position, strcmp(rest, ".json") != 0, &sample, request));
     for (uint32_t nth = 0; nth < sample.members.count; nth++) {
         bool is_image = sample.members.first + nth == sample.image;
-        if (wants_image ? is_image : strcmp(name_member(&sample, nth), name) == 0)
+        if (is_shown(&sample, sample.members.first + nth) &&
+            (wants_image ? is_image : strcmp(name_member(&sample, nth), name) == 0))
             return describe(&sample, nth, false, entry, request);
     }
     if (sample.is_whole)
@@ -297,12 +332,12 @@ static void read_ahead(struct node file, const struct open_shard *open, struct r
 static int read_file(struct node file, struct reading *reading, struct request *request)
 {
     SCOPED(close_sample) struct sample sample;
-    TRY(open_sample(file.view, position_of(file), &sample, request));
+    TRY(open_sample(file.view, position_of(file), may_be_cell(file), &sample, request));
     uint32_t member = sample.members.first + (uint32_t)(file.place & MEMBER_MASK);
     read_ahead(file, &sample.open, request);
     TRY(member_read(&sample.open, member, reading, request));
     if (reading->offset == 0 &&
-        member == (sample.image == NO_MEMBER ? sample.members.first : sample.image))
+        member == (sample.image == NO_MEMBER ? first_shown(&sample) : sample.image))
         sequence_count_served(file.view->owner, &sample.found);
     return 0;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tree/dataset_tree.h"
 #include "tree/member.h"
+#include "tree/shard_lines.h"
 
 static const struct view_ops SHARD_OPS;
 
@@ -199,7 +200,11 @@ static int lookup_in_split(struct node directory, const char *name, struct entry
     const struct split *split = directory.view->owner;
     uint64_t position;
     const char *rest = text_read_padded(name, split_shard_width(split), &position);
-    if (!rest || *rest || position >= split->shard_count)
+    if (!rest || position >= split->shard_count)
+        return -ENOENT;
+    if (strcmp(rest, ".jsonl") == 0 && shard_has_rows(split->shards[position]))
+        return shard_lines_find(directory.view->tree, split->shards[position], entry, request);
+    if (*rest)
         return -ENOENT;
     *entry = directory_entry(directory.view, 1 + position);
     return 0;

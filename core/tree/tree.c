@@ -38,6 +38,7 @@ struct tree {
     struct runtime *runtime;
     struct cache *generated;
     struct timespec mount_time;
+    struct strings fields;
     bool skips_damage;
 };
 
@@ -68,6 +69,7 @@ void tree_destroy(struct tree *tree)
         free(tree->blocks[i]);
     pthread_mutex_destroy(&tree->lock);
     free(tree->owned);
+    strings_free(&tree->fields);
     free(tree);
 }
 
@@ -142,6 +144,11 @@ struct runtime *tree_runtime(const struct tree *tree)
 struct cache *tree_generated_files(const struct tree *tree)
 {
     return tree->generated;
+}
+
+struct strings *tree_fields(struct tree *tree)
+{
+    return &tree->fields;
 }
 
 bool tree_skips_damage(const struct tree *tree)

@@ -11,6 +11,7 @@
 
 #include <time.h>
 
+#include "base/buffer.h"
 #include "base/runtime.h"
 
 enum { PLACE_BITS = 42, GENERATED_FILES = 4096, GENERATED_BYTES = 16 << 20 };
@@ -103,6 +104,9 @@ struct node tree_top_of(struct tree *tree, const struct view_ops *ops, void *own
 
 struct runtime *tree_runtime(const struct tree *tree);
 struct cache *tree_generated_files(const struct tree *tree);
+
+/* Empty unless it is filled while setting up: see fields.h. */
+struct strings *tree_fields(struct tree *tree);
 
 /* Whether to hide damage: no DAMAGED entries. */
 bool tree_skips_damage(const struct tree *tree);

@@ -32,10 +32,18 @@ padded() {
     shardfs cat a.tar --shapes shapes.json "$conv/0000000000.npy" | cmp - "mnt/$conv/0000000002.npy"
 }
 
-@test "the packed files of a mix hold only each row's JSON" {
+@test "the packed files of a mix hold a row's media only if --fields names them" {
     mount_at mnt "$MEDIA/plain.parquet" --source train
     awk 1 mnt/by-index/train/*/*.json | cmp - mnt/mixed/jsonl/mixed-0000000.jsonl
     same "$(tar tf mnt/mixed/tars/mixed-0000000.tar | cut -d . -f 2 | xargs)" "json json json json"
+
+    mount_at chosen "$MEDIA/plain.parquet" --source train --fields jpg,cls
+    cmp mnt/mixed/jsonl/mixed-0000000.jsonl chosen/mixed/jsonl/mixed-0000000.jsonl
+    mkdir packed
+    tar xf chosen/mixed/tars/mixed-0000000.tar -C packed
+    diff -r packed chosen/mixed/by-index/0000000
+    same "$(cat packed/*.cls)" 0121
+    for n in {0..3}; do cmp packed/000000000$n.jpg "$MEDIA/$n.jpg"; done
 }
 
 @test "a file is named by its column, and by its content or else its path" {

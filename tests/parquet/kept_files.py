@@ -1,5 +1,6 @@
 """kept_files.py DIR: the small files with which `make test` reads Parquet without Python."""
 
+import json
 import random
 import sys
 from pathlib import Path
@@ -82,6 +83,21 @@ def write_media(top):
     pq.write_table(odd_media(), top / "odd.parquet", **small)
 
 
+def write_reviews(top):
+    """Text with no media. Row N has the mood N mod 3, except in the test split."""
+    top.mkdir()
+    names = {"mood": ["sad", "calm", "glad"], "topic": ["books", "films"]}
+    features = {column: {"_type": "ClassLabel", "names": names[column]} for column in names}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    for split, moods in (("train", [n % 3 for n in range(6)]), ("test", [-1, -1])):
+        rows = [
+            {"content": f"review {n}", "label": 9, "mood": mood, "topic": n % 2}
+            for n, mood in enumerate(moods)
+        ]
+        table = pa.Table.from_pylist(rows).replace_schema_metadata(metadata)
+        pq.write_table(table, top / f"{split}.parquet", write_statistics=False)
+
+
 def write_all(top):
     good, bad = top / "good", top / "bad"
     good.mkdir(parents=True)
@@ -89,6 +105,7 @@ def write_all(top):
     write_kinds(good)
     write_codecs(good)
     write_media(top / "media")
+    write_reviews(top / "reviews")
     write_long(top / "long.parquet")
     for name, content in by_hand.old_files():
         (good / f"{name}.parquet").write_bytes(content)

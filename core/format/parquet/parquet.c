@@ -61,13 +61,6 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
     return 0;
 }
 
-static bool has_details(const struct index *index)
-{
-    const struct section *sizes = &index->sections[SECTION_ROW_SIZES];
-    return sizes->count == (size_t)index->sample_count + 1 &&
-           *(const uint32_t *)sizes->items == INDEX_DETAILS_VERSION;
-}
-
 static int open_shard(void *shared, struct format_reader *reader, struct error *error)
 {
     (void)error;
@@ -79,7 +72,7 @@ static int open_shard(void *shared, struct format_reader *reader, struct error *
                                     .group_count = sections[SECTION_ROW_GROUPS].count - 1};
     shard->serial = reader->serial ? 2 * reader->serial : 2 * ++shard->shared->serials + 1;
     shard->row_sizes = format_row_sizes(reader);
-    if (has_details(reader->index)) {
+    if (index_has_row_sizes(reader->index)) {
         shard->pages = sections[SECTION_PAGES].items;
         shard->page_count = sections[SECTION_PAGES].count;
     }
@@ -192,7 +185,7 @@ const struct format FORMAT_PARQUET = {
     .create = create,
     .destroy = destroy,
     .scan = scan,
-    .has_details = has_details,
+    .has_details = index_has_row_sizes,
     .add_details = add_details,
     .may_have_cells = parquet_may_have_cells,
     .add_cells = parquet_add_cells,

@@ -84,7 +84,7 @@ static int start(struct records *records)
         TRY(parquet_map_get(shard, &records->map_item, records->request));
     struct parquet_map *map = records->map_item->value;
     if (map->shows_nothing)
-        return FAIL(&records->request->error, EIO, "%s: %s", shard->reader->store->name,
+        return FAIL(&records->request->error, ENOKEY, "%s: %s", shard->reader->store->name,
                     map->shows_nothing);
     records->schema = &map->footer.schema;
     records->source = (struct row_source){enter, next_item, take, shard->shared->max_row_bytes,

@@ -88,7 +88,7 @@ int chosen_columns_fail_none(const struct chosen_columns *choice, const struct s
     SCOPED(buffer_free) struct buffer names = {0};
     for (size_t i = 0; i < present->count && i <= MOST_NAMED; i++)
         buffer_printf(&names, "%s%.60s", i ? ", " : "", i < MOST_NAMED ? present->items[i] : "...");
-    return FAIL(error, EIO, "it has none of --columns %.200s; it has %s", choice->text,
+    return FAIL(error, ENOKEY, "it has none of --columns %.200s; it has %s", choice->text,
                 names.size ? names.data : "no columns");
 }
 

@@ -25,7 +25,7 @@ int chosen_columns_parse(struct chosen_columns *choice, const char *text, struct
 void chosen_columns_for_key(struct chosen_columns *choice, const char *key);
 void chosen_columns_free(struct chosen_columns *choice);
 
-/* Fails with -EIO, and a message that lacks the shard's name. `present` is what it has instead. */
+/* Fails with -ENOKEY, and a message without the shard's name. `present` is what it has. */
 int chosen_columns_fail_none(const struct chosen_columns *choice, const struct strings *present,
                              struct error *error);
 

@@ -61,8 +61,8 @@ static int index_unopened(void *batch, size_t item, struct request *request)
     return shard_summarize(((struct batch *)batch)->unopened[item], request);
 }
 
-int batch_visit(const struct batches *batches, uint64_t number, batch_visit_fn *visit,
-                void *context, struct request *request)
+int batch_visit(const struct batches *batches, uint64_t number, bool wants_cells,
+                batch_visit_fn *visit, void *context, struct request *request)
 {
     SCOPED(free_batch) struct batch batch = {0};
     TRY(locate_all(batches, number, &batch, request));
@@ -73,7 +73,7 @@ int batch_visit(const struct batches *batches, uint64_t number, batch_visit_fn *
     for (size_t i = 0; i < batch.count; i++) {
         struct sample_ref found = batch.samples[i];
         SCOPED_SHARD open = {0};
-        TRY(sample_open(found, &open, request));
+        TRY(sample_open_for(found, wants_cells, &open, request));
         if (!index_sample_is_whole(open.index, (uint32_t)found.sample))
             return FAIL(&request->error, EIO, "%s: a sample may lack some of its members: %s",
                         shard_name(found.shard), index_damage(open.index));

@@ -24,5 +24,5 @@ int batch_exists(const struct batches *batches, uint64_t number, struct request 
 /* Visits the samples of a batch in order. Fails if any of them is lost, or may be. */
 typedef int batch_visit_fn(void *context, const struct batch_sample *sample,
                            struct request *request);
-int batch_visit(const struct batches *batches, uint64_t number, batch_visit_fn *visit,
-                void *context, struct request *request);
+int batch_visit(const struct batches *batches, uint64_t number, bool wants_cells,
+                batch_visit_fn *visit, void *context, struct request *request);

@@ -56,13 +56,15 @@ static int add_origin_line(void *context, const struct batch_sample *sample,
 static int generate_origin(struct node file, struct buffer *out, struct request *request)
 {
     buffer_append_text(out, "position\tsource\tshard\texample\tkey\n");
-    return batch_visit(batches_of(file), file.place - FIRST_BATCH, add_origin_line, out, request);
+    return batch_visit(batches_of(file), file.place - FIRST_BATCH, false, add_origin_line, out,
+                       request);
 }
 
 static struct pack pack_of(struct node file)
 {
     return (struct pack){.batches = batches_of(file),
                          .ahead = tree_runtime(file.view->tree)->ahead,
+                         .fields = tree_fields(file.view->tree),
                          .batch = file.place - FIRST_BATCH,
                          .is_tar = kind_of(file) == BATCH_TAR};
 }

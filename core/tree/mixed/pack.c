@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "sequence/prefetch/prefetch.h"
+#include "tree/fields.h"
 #include "tree/mixed/tar_header.h"
 
 enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 64 << 20 };
@@ -13,12 +14,12 @@ struct piece {
     uint64_t start, size;
     uint64_t position; /* of its sample */
     struct sample_ref sample;
-    uint32_t member;
+    uint32_t nth; /* among its sample's members, which holds with and without a shard's cells */
     bool starts_sample;
 };
 
 struct layout {
-    bool is_tar;
+    struct pack pack;
     bool is_costly; /* to read */
     struct piece *pieces;
     size_t count, capacity;
@@ -37,12 +38,17 @@ struct cache *pack_add_layout_cache(struct runtime *runtime)
                              free_layout);
 }
 
+static bool wants_cells(struct pack pack)
+{
+    return pack.is_tar && pack.fields->count && !fields_are_only_json(pack.fields);
+}
+
 static int add_sample(void *context, const struct batch_sample *sample, struct request *request)
 {
     struct layout *layout = context;
     const struct index *index = sample->open.index;
     struct member_range members = index_sample_members(index, (uint32_t)sample->found.sample);
-    if (shard_has_rows(sample->open.shard)) /* its JSON holds its cells too */
+    if (shard_has_rows(sample->open.shard) && !wants_cells(layout->pack))
         members.count = 1;
     if (layout->count + members.count > LIMIT_MEMBERS)
         return FAIL(&request->error, EIO,
@@ -50,19 +56,26 @@ static int add_sample(void *context, const struct batch_sample *sample, struct r
                     "by-index instead",
                     shard_name(sample->open.shard), sample->position, LIMIT_MEMBERS);
     layout->is_costly = layout->is_costly || shard_cost(&sample->open) != SHARD_CHEAP;
+    size_t before = layout->count;
     for (uint32_t member = members.first; member < members.first + members.count; member++) {
+        if (layout->pack.is_tar &&
+            !fields_show(layout->pack.fields, index_member_field(index, member)))
+            continue;
         struct shard_member resolved;
         TRY(shard_resolve(&sample->open, member, &resolved, request));
-        struct piece piece = {layout->end,   resolved.size, sample->position,
-                              sample->found, member,        member == members.first};
+        struct piece piece = {layout->end,   resolved.size,          sample->position,
+                              sample->found, member - members.first, layout->count == before};
         layout->pieces = grow_array(layout->pieces, layout->count, &layout->capacity, sizeof piece);
         layout->pieces[layout->count++] = piece;
-        if (layout->is_tar)
+        if (layout->pack.is_tar)
             layout->end += mixed_header_size(index_member_field(index, member)) + piece.size +
                            mixed_header_padding(piece.size);
         else
             layout->end += piece.size + 1;
     }
+    /* A loader counts samples to know its position, so none may vanish. */
+    if (layout->count == before)
+        return fields_fail_none(&sample->open, (uint32_t)sample->found.sample, &request->error);
     return 0;
 }
 
@@ -70,8 +83,9 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
 {
     const struct pack *pack = context;
     struct layout *layout = xcalloc(1, sizeof *layout);
-    layout->is_tar = pack->is_tar;
-    int result = batch_visit(pack->batches, pack->batch, add_sample, layout, request);
+    layout->pack = *pack;
+    int result =
+        batch_visit(pack->batches, pack->batch, wants_cells(*pack), add_sample, layout, request);
     if (result) {
         free_layout(layout);
         return result;
@@ -109,7 +123,7 @@ static void prepare_next(struct pack pack)
 
 static uint64_t size_of(const struct layout *layout)
 {
-    return layout->end + (layout->is_tar ? TAR_END_BYTES : 0);
+    return layout->end + (layout->pack.is_tar ? TAR_END_BYTES : 0);
 }
 
 int pack_size(struct pack pack, uint64_t *size, struct request *request)
@@ -125,15 +139,17 @@ static struct member_part frame_piece(struct pack pack, const struct piece *piec
                                       const struct index *index, const struct reading *window)
 {
     uint64_t at = piece->start;
+    uint32_t member =
+        index_sample_members(index, (uint32_t)piece->sample.sample).first + piece->nth;
     if (pack.is_tar) {
-        at = mixed_header_put(window, at, piece->position, index_member_field(index, piece->member),
+        at = mixed_header_put(window, at, piece->position, index_member_field(index, member),
                               piece->size);
         window_fill(window, at + piece->size, 0, mixed_header_padding(piece->size));
     } else {
         window_fill(window, at + piece->size, '\n', 1);
     }
     struct overlap data = window_overlap(window, at, piece->size);
-    return (struct member_part){piece->member, data.bytes, data.size, data.inset};
+    return (struct member_part){member, data.bytes, data.size, data.inset};
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -172,7 +188,7 @@ static int put_pieces(struct pack pack, const struct layout *layout, const struc
         if (request_cancelled(request))
             return -EINTR;
         SCOPED_SHARD open = {0};
-        TRY(shard_open(pieces[next].sample.shard, &open, request));
+        TRY(sample_open_for(pieces[next].sample, wants_cells(pack), &open, request));
         size_t used = 0;
         for (; next < count && pieces[next].sample.shard == open.shard; next++) {
             parts[used] = frame_piece(pack, &pieces[next], open.index, window);

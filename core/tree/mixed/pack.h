@@ -10,7 +10,8 @@
 struct pack {
     const struct batches *batches;
     struct ahead *ahead;
-    uint64_t batch; /* it exists */
+    const struct strings *fields; /* of a tar; with no choice, a row has only its JSON there */
+    uint64_t batch;               /* it exists */
     bool is_tar;
 };
 

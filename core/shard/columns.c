@@ -1,8 +1,9 @@
-/* Reads one key of rows, whatever --columns shows of them, and decodes no other column. */
+/* Questions about the columns of a shard's rows. */
 #include <string.h>
 
 #include "shard/state.h"
 
+/* Reads one key of rows, whatever --columns shows of them, and decodes no other column. */
 struct key_reader {
     struct key_reader *next;
     char *key;
@@ -70,4 +71,37 @@ int shard_resolve_key(const struct open_shard *open, uint32_t number, const char
     TRY(fault_as_eio(reader->format->resolve(reader, number, &span, request)));
     *member = (struct shard_member){reader, number, span.start, span.end - span.start};
     return 0;
+}
+
+int shard_describe_table(struct shard *shard, char **hugging_face, char **label_column,
+                         struct request *request)
+{
+    *hugging_face = *label_column = NULL;
+    if (!shard->format->describe_table)
+        return 0;
+    SCOPED_SHARD own = {0};
+    TRY(shard_open_own(shard, &own, request));
+    struct shard_content *content = own.item->value;
+    if (!own.index->sample_count)
+        return 0;
+    return fault_as_eio(
+        shard->format->describe_table(&content->reader, hugging_face, label_column, request));
+}
+
+int shard_try_columns(struct shard *shard, struct request *request)
+{
+    enum { QUICK_SCAN_BYTES = 16 << 20 };
+    if (!shard_columns(shard))
+        return 0;
+    int result = shard_identify(shard, request);
+    if (result == 0 && shard->format->scans_through && shard->file.size > QUICK_SCAN_BYTES)
+        return 0;
+    SCOPED_SHARD own = {0};
+    if (result == 0)
+        result = shard_open_own(shard, &own, request);
+    if (result == 0 && own.index->sample_count) {
+        struct format_reader *reader = &((struct shard_content *)own.item->value)->reader;
+        result = reader->format->resolve(reader, 0, &(struct range){0}, request);
+    }
+    return result == -ENOKEY || result == -EINTR ? fault_as_eio(result) : 0;
 }
