@@ -98,7 +98,7 @@ struct format {
                   struct request *request);
 };
 
-#define FOR_EACH_FORMAT(DO) DO(FORMAT_TAR) DO(FORMAT_JSONL) DO(FORMAT_PARQUET)
+#define FOR_EACH_FORMAT(DO) DO(FORMAT_TAR) DO(FORMAT_JSONL) DO(FORMAT_PARQUET) DO(FORMAT_ARROW)
 
 #define DECLARE_FORMAT(name) extern const struct format name;
 FOR_EACH_FORMAT(DECLARE_FORMAT)

@@ -30,6 +30,11 @@ def temporal_text(scalar):
     kind = scalar.type
     if types.is_duration(kind):
         return str(scalar.value)
+    if types.is_interval(kind):
+        months, days, nanoseconds = scalar.value
+        seconds, rest = divmod(abs(nanoseconds), 10**9)
+        sign = "-" if nanoseconds < 0 else ""
+        return quoted(f"P{months}M{days}DT{sign}{seconds}{clock_text(rest)[8:]}S")
     if types.is_date(kind):
         return quoted(day_text(scalar.value // (86_400_000 if types.is_date64(kind) else 1)))
     nanoseconds = scalar.value * NANOSECONDS[kind.unit]
@@ -63,7 +68,8 @@ def text_of(scalar):
         return "null"
     if kind == pa.uuid():
         return quoted(str(scalar.as_py()))
-    if types.is_dictionary(kind) or isinstance(kind, pa.BaseExtensionType):
+    is_encoded = types.is_dictionary(kind) or types.is_run_end_encoded(kind)
+    if is_encoded or isinstance(kind, pa.BaseExtensionType):
         return text_of(scalar.value)
     if types.is_struct(kind):
         return object_text((quoted(one.name), text_of(scalar[n])) for n, one in enumerate(kind))
@@ -81,8 +87,16 @@ def text_of(scalar):
     return quoted(base64.b64encode(value).decode() if isinstance(value, bytes) else value)
 
 
+def read_table(path):
+    if path.suffix == ".parquet":
+        return pq.ParquetFile(path).read()
+    content = path.read_bytes()
+    is_file = content.startswith(b"ARROW1")
+    return (pa.ipc.open_file if is_file else pa.ipc.open_stream)(content).read_all()
+
+
 def rows_of(path):
-    table = pq.ParquetFile(path).read()
+    table = read_table(path)
     keys = list(map(quoted, table.column_names))
     return [
         object_text(zip(keys, map(text_of, row), strict=True))

@@ -68,15 +68,19 @@ def test_duckdb(data, compare):
     compare()
 
 
-def test_polars(data, compare):
+def polars_frame():
     number = polars.col("id")
-    frame = polars.from_arrow(long_table().slice(0, 2500)).with_columns(
+    return polars.from_arrow(long_table().slice(0, 2500)).with_columns(
         category=polars.col("topic").cast(polars.Categorical),
         day=number.cast(polars.Date),
         moment=(number * 999999937).cast(polars.Datetime("ns", "UTC")),
         money=number.cast(polars.Decimal(20, 3)),
         nothing=None,
     )
+
+
+def test_polars(data, compare):
+    frame = polars_frame()
     for codec in ("uncompressed", "snappy", "zstd", "lz4", "gzip", "brotli"):
         file = data / f"{codec}.parquet"
         frame.write_parquet(file, compression=codec, row_group_size=2000, data_page_size=5000)

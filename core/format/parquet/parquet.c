@@ -128,9 +128,7 @@ static int add_details(struct format_reader *reader, struct index_writer *writer
 {
     struct parquet_shard *shard = reader->state;
     buffer_truncate(&writer->sections[SECTION_PAGES], 0);
-    buffer_truncate(&writer->sections[SECTION_ROW_SIZES], 0);
-    buffer_append(&writer->sections[SECTION_ROW_SIZES], &(uint32_t){INDEX_DETAILS_VERSION},
-                  sizeof(uint32_t));
+    runs_start_sizes(writer);
     for (uint32_t group = 0; group < shard->group_count; group++)
         TRY(add_group_details(shard, group, writer, request));
     return 0;

@@ -248,3 +248,11 @@ int runs_prefetch(struct row_maker *maker, uint64_t *row)
     *row = making.end_row;
     return result;
 }
+
+struct buffer *runs_start_sizes(struct index_writer *writer)
+{
+    struct buffer *sizes = &writer->sections[SECTION_ROW_SIZES];
+    buffer_truncate(sizes, 0);
+    buffer_append(sizes, &(uint32_t){INDEX_DETAILS_VERSION}, sizeof(uint32_t));
+    return sizes;
+}

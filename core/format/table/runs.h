@@ -44,3 +44,6 @@ int runs_read_row(struct row_maker *maker, uint32_t row, struct wanted wanted);
 
 /* Keeps the run of `*row`, and moves that past it. */
 int runs_prefetch(struct row_maker *maker, uint64_t *row);
+
+/* Starts the section of row sizes anew, and returns it for each to be added in 32 bits. */
+struct buffer *runs_start_sizes(struct index_writer *writer);
