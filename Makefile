@@ -31,7 +31,7 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) -pthread \
           $(CPPFLAGS) $(CFLAGS)
 LINK    = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS    = $(PACKAGE_LIBS) -lbz2 -lcsv -lm $(LDLIBS)
+LIBS    = $(PACKAGE_LIBS) -lbz2 -lcsv -l:libstdc++.so.6 -lm $(LDLIBS)
 
 JOBS := $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -1,6 +1,5 @@
 #include "base/json_values.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -57,22 +56,19 @@ static void lay_out(struct buffer *out, const char *scientific)
     }
 }
 
-static bool reads_back(const char *text, double value, bool is_single)
-{
-    return is_single ? strtof(text, NULL) == value : strtod(text, NULL) == value;
-}
-
-/* Just above a power of two the gaps double, so digits rounded up may fit where the nearest do not.
+/*
+ * C's library cannot find a number's shortest digits, except by trying. That of C++, which snappy
+ * needs anyway, can: these are std::to_chars() under the names that its ABI fixes.
  */
-static bool fits_rounded_up(char *text, double value, bool is_single)
-{
-    int exponent;
-    char *last = strchr(text, 'e') - 1;
-    if (frexp(value, &exponent) != 0.5 || *last == '9')
-        return false;
-    ++*last;
-    return reads_back(text, value, is_single);
-}
+struct to_chars_result {
+    char *end;
+    int error;
+};
+enum { CHARS_SCIENTIFIC = 1 };
+struct to_chars_result float_to_chars(char *start, char *end, float value,
+                                      int format) __asm__("_ZSt8to_charsPcS_fSt12chars_format");
+struct to_chars_result double_to_chars(char *start, char *end, double value,
+                                       int format) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
 
 void json_add_shortest(struct json_writer *json, double value, bool is_single)
 {
@@ -83,17 +79,11 @@ void json_add_shortest(struct json_writer *json, double value, bool is_single)
     }
     buffer_append(out, "-", signbit(value) != 0);
     value = fabs(value);
-    /* A normal number that needs fewer than these digits comes out with zeros at the end. */
-    bool is_tiny = value < (is_single ? FLT_MIN : DBL_MIN);
-    int digits = is_tiny ? 1 : is_single ? FLT_DIG : DBL_DIG;
-    int enough = is_single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    char text[48];
-    for (;; digits++) {
-        snprintf(text, sizeof text, "%.*e", digits - 1, value);
-        if (digits == enough || reads_back(text, value, is_single) ||
-            fits_rounded_up(text, value, is_single))
-            break;
-    }
+    char text[32], *end = text + sizeof text - 1;
+    struct to_chars_result written = is_single
+                                         ? float_to_chars(text, end, (float)value, CHARS_SCIENTIFIC)
+                                         : double_to_chars(text, end, value, CHARS_SCIENTIFIC);
+    *written.end = '\0';
     lay_out(out, text);
 }
 
