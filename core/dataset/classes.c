@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "dataset/class_list.h"
+#include "dataset/table_names.h"
 
 struct classes {
     struct dataset *dataset;
@@ -125,6 +126,18 @@ static int fill_by_number(struct classes *classes, size_t count, const struct st
                     "those in --classes FILE");
     return class_table_fill(table, classes_label_source(classes, table->split), check_number, table,
                             request);
+}
+
+/* A table's names add no directories: ImageFolder refuses an empty one, and needs none at the end.
+ */
+static int fill_by_own_numbers(struct classes *classes, size_t count, struct class_table *table,
+                               struct request *request)
+{
+    SCOPED(strings_free) struct strings names = {0};
+    if (count)
+        TRY(split_table_names(table->split, classes_label_source(classes, table->split), &names,
+                              request));
+    return fill_by_number(classes, count, &names, table, request);
 }
 
 /* Labels that are names */
@@ -284,8 +297,8 @@ static int fill(struct classes *classes, const struct label_set *own, struct cla
         TRY(get_every_label(classes, &all, request));
     size_t declared = classes->declared_count;
     if (!all->has_names)
-        return fill_by_number(classes, declared ? declared : own->number_limit,
-                              &classes->declared.names, table, request);
+        return fill_by_own_numbers(classes, declared ? declared : own->number_limit, table,
+                                   request);
     if (declared && declared != all->labels.count)
         return FAIL(&request->error, EIO,
                     "--classes is %zu, but the labels are %zu names; give a file of names",

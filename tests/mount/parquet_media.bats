@@ -58,6 +58,19 @@ END
     same "$(shardfs ls "$MEDIA/plain.parquet" --label json:label by-class/train/0009 | wc -l)" 4
 }
 
+@test "classes have the names of their ClassLabel, from the schema or else dataset_info.json" {
+    same "$(shardfs ls "$MEDIA/images" --name-classes by-class/train | xargs)" "0000-a 0001-b 0002-c"
+    mkdir -p set/data
+    cp "$MEDIA/odd.parquet" set/data
+    echo '{"features": {"label": {"_type": "ClassLabel", "names": ["z", "a", "unused"]}}}' \
+        >set/dataset_info.json
+    for label in cls json:label; do
+        same "$(shardfs ls set --label $label --name-classes by-class/train | xargs)" "0000-z 0001-a"
+    done
+    same "$(shardfs ls set by-class/train | xargs)" "0000 0001"
+    same "$(shardfs cat set labels/train/classes.tsv | tail -n +2 | xargs)" "0000 z 1 0001 a 1"
+}
+
 @test "a table with no media has no classes, whatever its labels" {
     same "$(shardfs ls "$MEDIA/../good/kinds.parquet" --label json:bool by-class/train)" ""
 }
