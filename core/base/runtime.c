@@ -41,7 +41,8 @@ struct cache *runtime_add_cache(struct runtime *runtime, const char *name, size_
     assert(runtime->cache_count < RUNTIME_MAX_CACHES);
     struct cache *cache =
         cache_create(name, min_u64(max_items, runtime->max_cache_items), max_bytes, free_value);
-    runtime->caches[runtime->cache_count++] = cache;
+    runtime->caches[runtime->cache_count] = cache;
+    runtime->cache_count++; /* last, as `shardfs status` may be reading them */
     return cache;
 }
 

@@ -20,7 +20,7 @@ struct runtime {
     struct ahead *computing; /* for work ahead that keeps a core busy */
 
     struct cache *caches[RUNTIME_MAX_CACHES];
-    size_t cache_count;
+    atomic_size_t cache_count;
     size_t max_cache_items; /* for each cache that is added; a test lowers it to reach eviction */
 };
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/name_map.h"
 #include "base/text.h"
+#include "dataset/candidates.h"
 #include "dataset/card.h"
 #include "dataset/pattern.h"
 #include "dataset/series.h"
@@ -178,6 +179,7 @@ static int add_split(struct loading *loading, const struct card_split *split, bo
                     split->globs.count ? split->globs.items[0] : "an empty list");
     if (result)
         return result == -ENOENT ? 0 : result;
+    candidates_drop_stray_zips(&paths);
     bool has_tars = false;
     for (size_t i = 0; i < paths.count; i++)
         has_tars |= !shard_name_has_rows(paths.items[i]);

@@ -1,4 +1,4 @@
-/* From a DATASET argument to splits and shards. Opening one opens no shard. */
+/* From a DATASET argument to splits and shards. Opening one indexes no shard. */
 #pragma once
 
 #include "dataset/split.h"

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/name_map.h"
 #include "base/text.h"
+#include "dataset/candidates.h"
 #include "dataset/configs.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
@@ -47,6 +48,20 @@ static int enter(struct walk *walk)
     return result;
 }
 
+/* They may be any number, so they leave room for the shards that are named as such. */
+static void add_candidate(const struct walk *walk, const char *name)
+{
+    if (candidate_may_be_shard(name) && walk->paths->count < LIMIT_SHARDS)
+        strings_add(walk->paths, location_join(walk->directory, name));
+}
+
+static bool is_link_to_file(const struct walk *walk, const char *path)
+{
+    struct store_entry entry;
+    return store_probe(walk->stores, path, &entry, walk->request) == 0 &&
+           entry.kind == STORE_OBJECT;
+}
+
 static int visit(void *context, const char *name, enum store_kind kind)
 {
     const struct walk *walk = context;
@@ -54,9 +69,13 @@ static int visit(void *context, const char *name, enum store_kind kind)
         return 0;
     if (kind != STORE_DIRECTORY && (shard_name_is_known(name) || manifest_is_stats(name))) {
         strings_add(walk->paths, location_join(walk->directory, name));
-    } else if (kind != STORE_OBJECT) {
+    } else if (kind == STORE_OBJECT) {
+        add_candidate(walk, name);
+    } else {
         SCOPED_FREE char *below = location_join(walk->directory, name);
         TRY(enter(&(struct walk){walk->stores, walk->paths, walk->request, below, .parent = walk}));
+        if (kind != STORE_DIRECTORY && is_link_to_file(walk, below))
+            add_candidate(walk, name);
     }
     if (walk->paths->count > 3 * LIMIT_SHARDS)
         return FAIL(&walk->request->error, EFBIG, "%s: more than the limit of %s shards",
@@ -122,7 +141,7 @@ static char *split_of_series(const struct dataset_draft *draft, const char *path
 {
     const char *relative = path + strlen(draft->dataset->directory);
     relative += *relative == '/';
-    if (draft->config || !text_starts_with(relative, "data/") || !shard_name_is_known(path) ||
+    if (draft->config || !text_starts_with(relative, "data/") || manifest_is_stats(path) ||
         basename(relative) != relative + strlen("data/"))
         return NULL;
     return series_split(basename(relative));
@@ -167,7 +186,7 @@ static int add_found(struct dataset_draft *draft, struct strings *paths, struct 
         if (kind == HAS_STATS ? !has_tars || !is_shard_stats(path, kinds)
                               : has_tars && kind && kinds & HAS_STATS)
             continue;
-        if (kind != HAS_STATS && has_tars && !is_tar(path)) {
+        if (kind != HAS_STATS && has_tars && shard_name_has_rows(path)) {
             left_out = left_out ? left_out : path;
             continue;
         }
@@ -317,6 +336,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
 
     SCOPED(strings_free) struct strings paths = {0};
     TRY(discover_files(draft->pool->stores, directory, &paths, request));
+    TRY(candidates_choose(draft->pool->stores, &paths, NULL, request));
     TRY(add_found(draft, &paths, request));
     if (draft->shard_count)
         return 0;

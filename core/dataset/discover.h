@@ -11,6 +11,6 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
 int discover_named_manifests(struct stores *stores, const char *directory, struct strings *paths,
                              struct request *request);
 
-/* Appends the shards and img2dataset's stats below it, in natural order. Opens none of them. */
+/* Appends the shards, img2dataset's stats and other candidates below it, in natural order. */
 int discover_files(struct stores *stores, const char *directory, struct strings *paths,
                    struct request *request);

@@ -4,30 +4,29 @@
 #include "base/log.h"
 #include "base/name_map.h"
 #include "base/text.h"
+#include "dataset/candidates.h"
 #include "dataset/discover.h"
 #include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
+#include "shard/look.h"
 #include "store/location.h"
 
 /* Shards, or img2dataset's stats of them, as the split train. */
-static int add_files(struct dataset_draft *draft, const struct strings *paths, bool were_matched,
+static int add_files(struct dataset_draft *draft, struct strings *paths, bool were_matched,
                      struct request *request)
 {
     bool has_shards = false;
     for (size_t i = 0; i < paths->count; i++)
         has_shards |= shard_name_is_known(paths->items[i]);
-    const char *left_out = NULL;
-    for (size_t i = 0; i < paths->count; i++) {
-        const char *path = paths->items[i];
-        if (!were_matched || !has_shards || shard_name_is_known(path))
-            TRY(manifest_add_file(draft, "train", path, request));
-        else if (!left_out)
-            left_out = path;
-    }
+    draft->dataset->directory = location_directory(paths->items[0]);
+    SCOPED_FREE char *left_out = NULL;
+    if (were_matched && has_shards)
+        TRY(candidates_choose(draft->pool->stores, paths, &left_out, request));
+    for (size_t i = 0; i < paths->count; i++)
+        TRY(manifest_add_file(draft, "train", paths->items[i], request));
     if (left_out)
         log_warning("%s: not named like a shard, so left out, with any others like it", left_out);
-    draft->dataset->directory = location_directory(paths->items[0]);
     draft->dataset->splits[0].is_sorted_by_us = were_matched;
     return 0;
 }
@@ -68,6 +67,70 @@ static int open_directory(struct dataset_draft *draft, const char *location,
     return draft->has_layout && !draft->config ? layout_undo_needless_changes(draft, request) : 0;
 }
 
+/* `look` is zeroed if nobody has looked into it. */
+static int open_shard(struct dataset_draft *draft, char *location, const struct shard_look *look,
+                      struct request *request)
+{
+    TRY(add_files(draft, &(struct strings){&location, 1, 1}, false, request));
+    struct shard *shard = draft->dataset->splits[0].shards[0];
+    shard_assume(shard, look);
+    shard_suggest_inner(shard, look->first_member);
+    return 0;
+}
+
+/* A manifest is small and never compressed, and one object on one line is taken for one. */
+static bool is_no_manifest(const struct shard_look *look)
+{
+    return look->family ? !look->is_one_row || look->is_compressed
+                        : look->objection && (!look->is_json || look->is_compressed);
+}
+
+static int open_by_content(struct dataset_draft *draft, char *location,
+                           const struct shard_look *look, struct request *request)
+{
+    draft_clear(draft);
+    if (look->family)
+        return open_shard(draft, location, look, request);
+    SCOPED_FREE char *shown = location_for_display(location);
+    return FAIL(&request->error, EINVAL, "%s: %s", shown, look->objection);
+}
+
+/* A shard or a manifest. A look costs little on a disk; a server is asked for the likelier first.
+ */
+static int open_file(struct dataset_draft *draft, char *location, enum store_kind kind,
+                     struct request *request)
+{
+    struct stores *stores = draft->pool->stores;
+    struct shard_look look = {0};
+    if (manifest_is_stats(location))
+        return open_shard(draft, location, &look, request);
+    bool is_named = shard_name_is_known(location), is_costly = location_is_costly(location);
+    bool looks_first =
+        is_costly ? !is_named && shard_name_is_likely(location) && !shard_name_has_rows(location)
+                  : kind == STORE_OBJECT;
+    if (looks_first && shard_look_at(stores, location, &look, request) == -EINTR)
+        return -EINTR;
+    if (is_named && look.is_one_row)
+        look.family = 0; /* a server's notice that was saved in its place */
+    if (is_named)
+        return open_shard(draft, location, &look, request);
+    if (is_no_manifest(&look))
+        return open_by_content(draft, location, &look, request);
+
+    int result = manifest_load(draft, location, request);
+    struct error as_manifest = request->error;
+    bool is_other = result == -EINVAL || result == -ENOMSG || result == -EFBIG || result == -EILSEQ;
+    if (is_other && is_costly && !looks_first)
+        shard_look_at(stores, location, &look, request);
+    if (is_other && is_no_manifest(&look))
+        return open_by_content(draft, location, &look, request);
+    request->error = as_manifest;
+    if (is_other && look.is_other_data)
+        error_format(&request->error, "%.600s; and it is no shard, as %s", as_manifest.text,
+                     look.objection);
+    return result;
+}
+
 static int open_location(struct dataset_draft *draft, char *location, struct request *request)
 {
     struct store_entry entry;
@@ -79,11 +142,9 @@ static int open_location(struct dataset_draft *draft, char *location, struct req
     }
     if (entry.kind == STORE_DIRECTORY || draft->config)
         return open_directory(draft, location, request);
-    if (shard_name_is_known(location) || manifest_is_stats(location))
-        return add_files(draft, &(struct strings){&location, 1, 1}, false, request);
-    result = manifest_load(draft, location, request);
+    result = open_file(draft, location, entry.kind, request);
     if (!is_fault(result) || entry.kind != STORE_UNKNOWN || !location_can_list(location) ||
-        text_ends_with_nocase(location, ".json"))
+        text_ends_with_nocase(location, ".json") || shard_name_is_known(location))
         return result;
 
     /* In a bucket, a directory that was named without its slash looks like an object. */
@@ -229,6 +290,7 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
         TRY(open_location(&draft, source, request));
     if (draft.split)
         TRY(keep_one_split(draft.dataset, draft.split, source, &request->error));
+    candidates_settle(pool->stores, draft.dataset, request);
     finish(&draft, source, request);
     *dataset = STEAL(draft.dataset);
     return 0;

@@ -14,7 +14,7 @@ static const struct format *const FORMATS[] = {FOR_EACH_FORMAT(ADDRESS_OF)};
 
 static bool cut_compression_ending(char *name)
 {
-    static const char *const endings[] = {".gz", ".zst", ".zstd", ".xz", ".bz2"};
+    static const char *const endings[] = {".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (text_ends_with_nocase(name, endings[i])) {
             name[strlen(name) - strlen(endings[i])] = '\0';
@@ -24,10 +24,21 @@ static bool cut_compression_ending(char *name)
     return false;
 }
 
+/* As in a.parquet.snappy. The file itself is not compressed. */
+static void cut_codec_of_pages(char *name)
+{
+    static const char *const endings[] = {".parquet.snappy", ".parquet.lz4", ".parquet.br",
+                                          ".parquet.brotli"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with_nocase(name, endings[i]))
+            *strrchr(name, '.') = '\0';
+}
+
 const struct format *format_of_name(const char *name, bool *is_sure)
 {
     SCOPED_FREE char *bare = location_name(name);
     bool is_compressed = cut_compression_ending(bare);
+    cut_codec_of_pages(bare);
     *is_sure = true;
     for (size_t i = 0; i < FORMAT_COUNT; i++)
         for (const char *const *ending = FORMATS[i]->endings; *ending; ending++)
@@ -38,6 +49,18 @@ const struct format *format_of_name(const char *name, bool *is_sure)
     bool is_json = text_ends_with_nocase(bare, ".json");
     *is_sure = is_json && is_compressed;
     return is_json ? &FORMAT_JSONL : &FORMAT_TAR;
+}
+
+bool format_names_archive(const char *name)
+{
+    bool is_sure;
+    return !format_of_name(name, &is_sure)->has_rows && is_sure;
+}
+
+bool format_names_compression(const char *name)
+{
+    SCOPED_FREE char *bare = location_name(name);
+    return cut_compression_ending(bare);
 }
 
 size_t format_number(const struct format *format)
@@ -66,6 +89,14 @@ static bool has_details_for(const struct format *format, const struct index *ind
     const struct section *stated = &index->sections[SECTION_COLUMNS];
     return format->has_details(index) && stated->count == (columns ? strlen(columns->text) : 0) &&
            (!columns || memcmp(stated->items, columns->text, stated->count) == 0);
+}
+
+const struct format *format_of_index(const struct index *index)
+{
+    for (size_t i = 0; i < FORMAT_COUNT; i++)
+        if (owns_index(FORMATS[i], index))
+            return FORMATS[i];
+    return NULL;
 }
 
 bool format_lacks_details(const struct format *format, const struct index *index,

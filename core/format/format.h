@@ -26,10 +26,13 @@ struct format_reader {
 };
 
 struct format {
+    const char *name; /* for messages: "it is ..." */
+
     /* Is this mine? An index is if it has this kind and this section. */
     const char *endings[6]; /* of file names, up to a NULL */
     enum index_kind index_kind;
     enum index_section_kind index_section;
+    bool is_often_no_shard; /* a file of this format beside other shards */
 
     /* shard/shard.h explains the first three. */
     bool has_rows, may_have_images, has_costly_sizes;
@@ -109,13 +112,33 @@ enum { FOR_EACH_FORMAT(NUMBER_FORMAT) FORMAT_COUNT };
 /* Every name has a format, because a manifest may list any file. `is_sure` if its ending tells. */
 const struct format *format_of_name(const char *name, bool *is_sure);
 
+/* Whether it is named like a tar or a zip; and whether it ends as compressed files do. */
+bool format_names_archive(const char *name);
+bool format_names_compression(const char *name);
+
+/* NULL for an index of labels. */
+const struct format *format_of_index(const struct index *index);
+
 /* Its position in the table. */
 size_t format_number(const struct format *format);
 const struct format *format_at(size_t number);
 
-/* Starts `writer`, which the caller frees whatever the result, and fills it from `file`. */
-int format_scan(const struct format *format, void *shared, struct stores *stores,
-                struct store *file, bool cuts_at_last_dot, struct index_writer *writer,
+/* Gives what the shards of a format share. */
+typedef void *format_shared_fn(void *context, const struct format *format);
+
+struct format_scanning {
+    const struct format *format; /* by its name */
+    struct stores *stores;
+    format_shared_fn *shared_by;
+    void *context;
+    bool cuts_at_last_dot;
+};
+
+/*
+ * Starts `writer`, which the caller frees whatever the result, and fills it from `file`. The index
+ * is another format's if the content is, provided that both have rows or neither has.
+ */
+int format_scan(struct format_scanning scanning, struct store *file, struct index_writer *writer,
                 struct request *request);
 
 /* The caller has set the reader's fields up to `serial`, and closes it whatever the result. */

@@ -10,14 +10,18 @@
 
 enum { BLOCK_BYTES = 256 << 10, LONGEST_GAP = 0xffff, LONGEST_CHECKED_ROW = 16 << 20 };
 
-enum { BYTE_ORDER_MARK_BYTES = 3 };
+static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+enum { BYTE_ORDER_MARK_BYTES = sizeof BYTE_ORDER_MARK - 1 };
 
 struct rows {
     struct index_writer *writer;
+    struct store *store;
+    struct request *request;
     uint64_t last_end; /* of the latest row */
     uint64_t line_start;
     uint64_t line_number;
     bool line_has_text;
+    bool line_may_be_several;
     bool stopped;
 };
 
@@ -60,23 +64,107 @@ static bool has_text(const char *at, const char *end)
     return at < end;
 }
 
+/* `at[-1]` can be read. Most lines are cleared by this, without a look at their strings. */
+static bool may_hold_seam(const char *at, const char *end)
+{
+    if (at == end)
+        return false;
+    if (at[-1] == '\r' || (at[-1] == '}' && *at == '{') || memchr(at, '\r', (size_t)(end - 1 - at)))
+        return true;
+    if (*at == BYTE_ORDER_MARK[0])
+        return true;
+    for (; (at = memchr(at, '}', (size_t)(end - at))) && ++at < end;)
+        if (*at == '{' || *at == BYTE_ORDER_MARK[0])
+            return true;
+    return false;
+}
+
+/* Where a line stands in the JSON that it holds. */
+struct seams {
+    uint64_t depth;
+    uint64_t text_end; /* after the last byte of the current row; 0 if it has none yet */
+    uint64_t next_start;
+    bool in_string, is_escaped;
+    bool is_parted; /* a carriage return or a byte-order mark has come since then */
+    bool is_closed; /* that byte ended an object */
+};
+
+static void pass_byte(struct rows *rows, struct seams *seams, char c, uint64_t position)
+{
+    bool is_outside = !seams->depth && !seams->in_string;
+    bool is_space = c == ' ' || c == '\t';
+    if (is_outside && (is_space || c == '\r' || strchr(BYTE_ORDER_MARK, c))) {
+        if (!is_space) {
+            seams->is_parted = true;
+            seams->next_start = position + 1;
+        } else if (!seams->is_parted && seams->text_end) {
+            seams->is_closed = false;
+            seams->text_end = position + 1;
+        }
+        return;
+    }
+    if (is_outside && (seams->is_parted || (seams->is_closed && c == '{'))) {
+        if (seams->text_end && !rows->stopped)
+            add_row(rows, seams->text_end);
+        rows->line_start = seams->is_parted ? seams->next_start : position;
+    }
+    if (seams->in_string)
+        seams->in_string = c != '"' || seams->is_escaped;
+    else if (c == '"')
+        seams->in_string = true;
+    else if (c == '{' || c == '[')
+        seams->depth++;
+    else if (seams->depth && (c == '}' || c == ']'))
+        seams->depth--;
+    seams->is_escaped = c == '\\' && !seams->is_escaped;
+    seams->is_parted = false;
+    seams->is_closed = c == '}';
+    seams->text_end = position + 1;
+}
+
+/*
+ * Old editors end rows with a carriage return alone. `cat` leaves each file's byte-order mark, and
+ * joins two rows if a file lacks its last line end. This adds all of the line's rows but the last,
+ * and moves the line's start and `end` to that.
+ */
+static int split_line(struct rows *rows, uint64_t *end)
+{
+    if (!rows->line_may_be_several)
+        return 0;
+    struct seams seams = {0};
+    SCOPED_FREE char *bytes = xmalloc(min_u64(BLOCK_BYTES, *end - rows->line_start));
+    for (uint64_t offset = rows->line_start; offset < *end; offset += BLOCK_BYTES) {
+        size_t size = min_u64(BLOCK_BYTES, *end - offset);
+        TRY(store_read(rows->store, bytes, size, offset, rows->request));
+        for (size_t i = 0; i < size; i++)
+            pass_byte(rows, &seams, bytes[i], offset + i);
+    }
+    rows->line_has_text = seams.text_end && !rows->stopped;
+    if (seams.is_parted)
+        *end = seams.text_end;
+    return 0;
+}
+
 /* `block[-1]` is the byte before the block. */
-static void scan_block(struct rows *rows, const char *block, size_t size, uint64_t offset)
+static int scan_block(struct rows *rows, const char *block, size_t size, uint64_t offset)
 {
     /* JSON never holds a NUL; a download that was given its full size beforehand does. */
     const char *nul = memchr(block, '\0', size), *end = nul ? nul : block + size;
     const char *at = block + (rows->line_start > offset ? rows->line_start - offset : 0);
     while (at < end && !rows->stopped) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        rows->line_has_text = rows->line_has_text || has_text(at, newline ? newline : end);
+        const char *newline = memchr(at, '\n', (size_t)(end - at)), *stop = newline ? newline : end;
+        rows->line_has_text = rows->line_has_text || has_text(at, stop);
+        rows->line_may_be_several = rows->line_may_be_several || may_hold_seam(at, stop);
         if (!newline)
             break;
         uint64_t position = offset + (uint64_t)(newline - block);
+        uint64_t row_end = position - (newline[-1] == '\r');
+        TRY(split_line(rows, &row_end));
         if (rows->line_has_text)
-            add_row(rows, position - (newline[-1] == '\r'));
+            add_row(rows, row_end);
         rows->line_start = position + 1;
         rows->line_number++;
-        rows->line_has_text = false;
+        rows->line_has_text = rows->line_may_be_several = false;
         at = newline + 1;
     }
     if (nul) {
@@ -85,12 +173,17 @@ static void scan_block(struct rows *rows, const char *block, size_t size, uint64
                                rows->line_number);
         rows->stopped = true;
     }
+    return 0;
 }
 
 /* A last line with no line end is a row if it is JSON, and otherwise what is left of one. */
-static int finish_last_line(struct rows *rows, struct store *store, uint64_t end,
-                            struct request *request)
+static int finish_last_line(struct rows *rows, uint64_t end)
 {
+    struct store *store = rows->store;
+    struct request *request = rows->request;
+    TRY(split_line(rows, &end));
+    if (!rows->line_has_text)
+        return 0;
     uint64_t size = end - rows->line_start;
     bool whole = size > LONGEST_CHECKED_ROW;
     if (!whole) {
@@ -116,7 +209,7 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
                 struct request *request)
 {
     (void)shared;
-    struct rows rows = {.writer = writer, .line_number = 1};
+    struct rows rows = {writer, store, request, .line_number = 1};
     SCOPED_FREE char *room = xmalloc(1 + BLOCK_BYTES);
     char *block = room + 1;
     block[-1] = '\0';
@@ -125,17 +218,23 @@ static int scan(void *shared, struct store *store, struct index_writer *writer,
         size_t size = min_u64(BLOCK_BYTES, store->size - offset);
         TRY(store_read(store, block, size, offset, request));
         digest_add(&digest, block, size);
-        if (offset == 0 && size >= 3 && memcmp(block, "\xef\xbb\xbf", 3) == 0)
+        if (offset == 0 && size >= 3 && memcmp(block, BYTE_ORDER_MARK, 3) == 0)
             rows.line_start = BYTE_ORDER_MARK_BYTES;
-        scan_block(&rows, block, size, offset);
+        TRY(scan_block(&rows, block, size, offset));
         block[-1] = block[size - 1];
     }
     if (!rows.stopped && rows.line_has_text)
-        TRY(finish_last_line(&rows, store, store->size - (block[-1] == '\r'), request));
+        TRY(finish_last_line(&rows, store->size - (block[-1] == '\r')));
     append_start(writer, rows.last_end);
     if (digest.bytes == store->size)
         buffer_append(&writer->sections[SECTION_DIGEST], &digest.hash, sizeof digest.hash);
     return 0;
+}
+
+static bool has_gap_after(const struct index *index, uint32_t row)
+{
+    const struct index_row *rows = index->sections[SECTION_ROWS].items;
+    return row + 1 == index->sample_count || index_row_gap(&rows[row]);
 }
 
 /* A row is still there if it has a line end on either side, and none within. */
@@ -151,7 +250,14 @@ int jsonl_verify_ends(struct format_reader *reader, uint32_t row, struct range n
         near = (struct range){end, end + 1};
     if (end < reader->store->size)
         TRY(store_read_near(reader->store, &after, 1, end, near, request));
-    if (before != '\n' || (after != '\n' && after != '\r'))
+    const struct index *index = reader->index;
+    bool starts = row && !has_gap_after(index, row - 1)
+                      ? before == '}'
+                      : before == '\n' || before == '\r' || before == BYTE_ORDER_MARK[2];
+    bool ends = has_gap_after(index, row)
+                    ? after == '\n' || after == '\r' || after == BYTE_ORDER_MARK[0]
+                    : after == '{';
+    if (!starts || !ends)
         return format_fail_check(reader, start, &request->error);
     return 0;
 }
@@ -167,7 +273,8 @@ static int read_row(struct format_reader *reader, uint32_t row, void *bytes, siz
 }
 
 const struct format FORMAT_JSONL = {
-    .endings = {".jsonl", ".ndjson"},
+    .name = "JSON Lines",
+    .endings = {".jsonl", ".ndjson", ".jsonlines", ".ldjson"},
     .index_kind = INDEX_KIND_ROWS,
     .index_section = SECTION_ROWS,
     .has_rows = true,

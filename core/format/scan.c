@@ -1,4 +1,5 @@
 /* Gives a format the bytes of a shard to index, decompressed if the shard is compressed. */
+#include "format/content.h"
 #include "format/format.h"
 #include "store/codec/compressed_store.h"
 
@@ -20,6 +21,7 @@ static void explain_damage(struct index_writer *writer, const struct compressed_
 {
     struct index_header *header = &writer->header;
     uint32_t own = header->damage;
+    enum damage_kind kind = (header->flags & INDEX_DAMAGE_MASK) >> INDEX_DAMAGE_SHIFT;
     if (!own && !*survey->damage)
         return;
     if (!own)
@@ -29,8 +31,8 @@ static void explain_damage(struct index_writer *writer, const struct compressed_
         index_writer_damage_of(writer, survey->is_cut ? DAMAGE_CUT : DAMAGE_CORRUPT, "%s",
                                survey->damage);
     else
-        index_writer_damage_of(writer, (header->flags & INDEX_DAMAGE_MASK) >> INDEX_DAMAGE_SHIFT,
-                               "once unpacked, %s", writer->sections[SECTION_STRINGS].data + own);
+        index_writer_damage_of(writer, kind, "once unpacked, %s",
+                               writer->sections[SECTION_STRINGS].data + own);
 }
 
 static void free_survey(struct compressed_survey *survey)
@@ -38,13 +40,46 @@ static void free_survey(struct compressed_survey *survey)
     buffer_free(&survey->table);
 }
 
-int format_scan(const struct format *format, void *shared, struct stores *stores,
-                struct store *file, bool cuts_at_last_dot, struct index_writer *writer,
+static int scan_as(const struct format *format, struct format_scanning scanning,
+                   struct store *store, struct index_writer *writer, struct request *request)
+{
+    static const struct store_ops ops = {.read = read_in_scan};
+    struct scanned_store scanned = {*store, store};
+    scanned.store.ops = &ops;
+    if (writer->header.damage) /* it is refused, and gets the index of an empty shard */
+        scanned.store.size = 0;
+    return format->scan(scanning.shared_by(scanning.context, format),
+                        format->scans_through || writer->header.damage ? &scanned.store : store,
+                        writer, request);
+}
+
+/* The tree was laid out by whether the name promised rows, so the content cannot change that. */
+static int scan_content(struct format_scanning scanning, struct store *store,
+                        struct index_writer *writer, struct request *request)
+{
+    struct content content;
+    TRY(content_find(store, &content, request));
+    const struct format *format = scanning.format, *found = content.format;
+    if (found && found->has_rows == format->has_rows)
+        format = found;
+    index_writer_init(writer, format->index_kind);
+    if (scanning.cuts_at_last_dot)
+        writer->header.flags |= INDEX_KEYS_AT_LAST_DOT;
+    const char *objection = content_objection(&content, format);
+    if (objection)
+        index_writer_damage_of(writer, DAMAGE_FOREIGN, "%s", objection);
+    else if (found && found != format)
+        index_writer_damage_of(writer, DAMAGE_FOREIGN,
+                               "it is %s, where %s was expected: give it a name that ends in %s",
+                               found->name, format->name, found->endings[0]);
+    return scan_as(format, scanning, store, writer, request);
+}
+
+int format_scan(struct format_scanning scanning, struct store *file, struct index_writer *writer,
                 struct request *request)
 {
-    index_writer_init(writer, format->index_kind);
-    if (cuts_at_last_dot)
-        writer->header.flags |= INDEX_KEYS_AT_LAST_DOT;
+    struct stores *stores = scanning.stores;
+    *writer = (struct index_writer){0};
     SCOPED(free_survey) struct compressed_survey survey = {0};
     int result = compressed_scan(stores, file, &survey, request);
     if (result == -EFBIG) /* not damage, which would be kept when the limit is raised */
@@ -52,15 +87,11 @@ int format_scan(const struct format *format, void *shared, struct stores *stores
     TRY(result);
 
     const struct buffer *table = &survey.table;
-    if (!table->size) {
-        static const struct store_ops ops = {.read = read_in_scan};
-        struct scanned_store scanned = {*file, file};
-        scanned.store.ops = &ops;
-        return format->scan(shared, format->scans_through ? &scanned.store : file, writer, request);
-    }
+    if (!table->size)
+        return scan_content(scanning, file, writer, request);
     struct store *content;
     TRY(compressed_store_open(stores, file, table->data, table->size, &content, &request->error));
-    result = format->scan(shared, content, writer, request);
+    result = scan_content(scanning, content, writer, request);
     store_close(content);
     TRY(result);
     buffer_free(&writer->sections[SECTION_DIGEST]); /* it is not of the stored bytes */

@@ -28,6 +28,6 @@ const char *index_damage_advice(const struct index *index)
     if (index_damage(index) && index_damage_kind(index) == DAMAGE_PAST_LIMIT)
         return "split the shard, or write it again within that limit";
     if (index_damage(index) && index_damage_kind(index) == DAMAGE_FOREIGN)
-        return "then mount again";
+        return "mend that and mount again";
     return "restore the shard and mount again";
 }

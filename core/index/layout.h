@@ -24,11 +24,11 @@ enum index_flags {
     INDEX_NO_CELLS = 1 << 2,          /* its schema shows that it needs no index of cells */
     INDEX_LACKS_BAD_CELLS = 1 << 3,   /* some could not be read; the warning names the first */
     INDEX_NO_MEDIA = 1 << 4,          /* its only cells, if any, are labels */
-    INDEX_LABELS_APART = 1 << 7,      /* its cls members were not read, so it holds no labels */
     INDEX_COMPOUND_LABELS = 1 << 6, /* some sample's label is a JSON list or object, and left out */
     INDEX_KEYS_AT_LAST_DOT = 1 << 7, /* its samples were made by --key last-dot */
     INDEX_DAMAGE_SHIFT = 8,          /* the four bits from here are an enum damage_kind */
     INDEX_DAMAGE_MASK = 0xf << INDEX_DAMAGE_SHIFT,
+    INDEX_LABELS_APART = 1 << 12, /* its cls members were not read, so it holds no labels */
 };
 
 enum damage_kind {

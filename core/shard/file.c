@@ -93,8 +93,7 @@ static int has_first_layout(struct shard *shard, struct store *store, bool *is_s
                             struct request *request)
 {
     SCOPED(index_writer_free) struct index_writer writer = {0};
-    TRY(format_scan(shard->format, shard->shared, shard->pool->stores, store,
-                    shard->cuts_at_last_dot, &writer, request));
+    TRY(shard_scan(shard, store, &writer, request));
     SCOPED(buffer_free) struct buffer bytes = {0};
     index_writer_finish(&writer, &shard->identity, &bytes);
     struct index index;

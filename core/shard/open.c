@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "index/damage.h"
+#include "shard/look.h"
 #include "shard/state.h"
 
 static void free_found(struct found_index *found)
@@ -184,6 +185,20 @@ static int open_reader(struct shard *shard, struct shard_content *content, bool 
     return 0;
 }
 
+/* Nobody looks for images where the name promised none, so the cells of such a shard stay hidden.
+ */
+static void follow_content(struct shard *shard, const struct index *index)
+{
+    const struct format *format = format_of_index(index);
+    if (shard->summary.missing || format == shard->format)
+        return;
+    if (format->add_cells && !shard->format->add_cells && !(index->header->flags & INDEX_NO_CELLS))
+        log_problem_of(shard_name(shard), LOG_LEVEL_WARNING,
+                       "it is %s; to get its media as files, give it a name that ends in %s",
+                       format->name, format->endings[0]);
+    shard_set_format(shard, format);
+}
+
 static int load_index(void *context, struct cache_item *item, struct request *request)
 {
     struct shard *shard = context;
@@ -193,6 +208,7 @@ static int load_index(void *context, struct cache_item *item, struct request *re
         shard->first.is_set = false;
     TRY(find_index(&search, &found, request));
     const struct index *index = &found.loaded->index;
+    follow_content(shard, index);
     /* A damaged shard's index is kept back: it could outlive the shard's repair. */
     if (!shard->known && !index_damage(index))
         TRY(publish(&search, &found, request));
@@ -323,7 +339,7 @@ static int ask_about_cells(struct shard *shard, struct request *request)
     bool may_have = false;
     if (!request->may_block)
         return -EWOULDBLOCK;
-    if (!shard->summary.missing)
+    if (!shard->summary.missing && shard->format->may_have_cells)
         TRY(fault_as_eio(shard->format->may_have_cells(&content->reader, &may_have, request)));
     enum cell_knowledge known = may_have ? CELLS_POSSIBLE : CELLS_IMPOSSIBLE;
     if (may_have && own.index->header->flags & INDEX_NO_MEDIA)

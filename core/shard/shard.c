@@ -98,13 +98,28 @@ uint32_t shard_name_family(const char *name)
     return is_sure ? 1U << format_number(format) : 0;
 }
 
-static void *shared_by(struct shard_pool *pool, const struct format *format)
+static void *shared_by(void *context, const struct format *format)
 {
+    struct shard_pool *pool = context;
     LOCK_SCOPE(&pool->resources->lock);
     void **shared = &pool->resources->shared[format_number(format)];
     if (!*shared && format->create)
         *shared = format->create(pool->runtime, pool->stores);
     return *shared;
+}
+
+void shard_set_format(struct shard *shard, const struct format *format)
+{
+    shard->shared = shared_by(shard->pool, format);
+    shard->format = format;
+}
+
+int shard_scan(struct shard *shard, struct store *file, struct index_writer *writer,
+               struct request *request)
+{
+    struct format_scanning scanning = {shard->format, shard->pool->stores, shared_by, shard->pool,
+                                       shard->cuts_at_last_dot};
+    return format_scan(scanning, file, writer, request);
 }
 
 struct shard *shard_create(struct shard_pool *pool, const char *location, uint64_t promised)

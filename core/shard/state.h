@@ -53,12 +53,14 @@ enum cell_knowledge {
 
 struct shard {
     struct shard_pool *pool;
-    const struct format *format;
-    void *shared; /* with the other shards of its format */
+    /* By its name, until its first index shows another. */
+    const struct format *_Atomic format;
+    void *_Atomic shared; /* with the other shards of its format */
     char *location;
     uint64_t promised, serial;
     uint64_t host; /* see struct request */
     bool requests_are_costly, cuts_at_last_dot;
+    bool is_outer; /* it is there for the shards that lie in it */
 
     /*
      * Holds no descriptor: each read borrows one. Only its name is set until it is identified. Its
@@ -107,6 +109,12 @@ static inline const struct format *shard_reading_format(const struct shard *shar
     const struct format *format = shard->format;
     return shard_columns(shard) && format->with_columns ? format->with_columns : format;
 }
+
+void shard_set_format(struct shard *shard, const struct format *format);
+
+/* As format_scan(). */
+int shard_scan(struct shard *shard, struct store *file, struct index_writer *writer,
+               struct request *request);
 
 /* Opens its own index, which is enough to count its samples, and lacks any cells. */
 int shard_open_own(struct shard *shard, struct open_shard *open, struct request *request);

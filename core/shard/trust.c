@@ -103,6 +103,17 @@ static int use(const struct inquiry *inquiry, struct loaded_index **loaded,
     return 0;
 }
 
+/* An index may be from a mount that took the file for another format, and refused it as that. */
+static void drop_if_misjudged(const struct inquiry *inquiry, struct loaded_index **saved)
+{
+    if (!*saved || inquiry->search->label_source)
+        return;
+    const struct index *index = &(*saved)->index;
+    const struct format *own = format_of_index(index), *expected = inquiry->shard->format;
+    if (!own || own->has_rows != expected->has_rows || (own != expected && index_damage(index)))
+        loaded_index_free(saved);
+}
+
 static int load_published(struct inquiry *inquiry, struct request *request)
 {
     struct shard_resources *resources = inquiry->resources;
@@ -111,8 +122,10 @@ static int load_published(struct inquiry *inquiry, struct request *request)
         return 0;
     bool is_expected =
         !resources->publishes && !inquiry->cached && !inquiry->shard->pool->rereads_headers;
-    return (is_expected ? published_load : published_find)(resources->published, &inquiry->key,
-                                                           &inquiry->published, request);
+    TRY((is_expected ? published_load : published_find)(resources->published, &inquiry->key,
+                                                        &inquiry->published, request));
+    drop_if_misjudged(inquiry, &inquiry->published);
+    return 0;
 }
 
 static void report_stale(const struct inquiry *inquiry)
@@ -182,6 +195,7 @@ static int find_saved(struct inquiry *inquiry, struct found_index *found, struct
 {
     struct shard *shard = inquiry->shard;
     inquiry->cached = index_cache_load(&inquiry->resources->index_files, &inquiry->key);
+    drop_if_misjudged(inquiry, &inquiry->cached);
     if (inquiry->cached && is_proven(inquiry, &inquiry->cached->index, false))
         return use_cached(inquiry, found, request);
     TRY(load_published(inquiry, request));
@@ -224,8 +238,7 @@ static int scan(const struct inquiry *inquiry, struct buffer *bytes, struct requ
     else if (search->label_source)
         TRY(shard_scan_cells(search->members, &writer, request));
     else
-        TRY(format_scan(shard->format, shard->shared, shard->pool->stores, &shard->file,
-                        shard->cuts_at_last_dot, &writer, request));
+        TRY(shard_scan(shard, &shard->file, &writer, request));
     if (shard->cuts_at_last_dot)
         writer.header.flags |= INDEX_KEYS_AT_LAST_DOT;
     index_writer_stamp(&writer, inquiry->stamp);

@@ -175,7 +175,8 @@ static struct range footer_of(const struct index *index, uint32_t check)
 }
 
 const struct format FORMAT_PARQUET = {
-    .endings = {".parquet"},
+    .name = "Parquet",
+    .endings = {".parquet", ".pq", ".parq", ".pqt"},
     .index_kind = INDEX_KIND_ROWS,
     .index_section = SECTION_ROW_GROUPS,
     .has_rows = true,

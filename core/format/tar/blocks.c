@@ -36,6 +36,16 @@ bool tar_is_extension(const char header[TAR_BLOCK])
     return tar_is_pax(header) || header[TYPE_AT] == 'L' || header[TYPE_AT] == 'K';
 }
 
+bool tar_is_file(const char header[TAR_BLOCK])
+{
+    return header[TYPE_AT] == '0' || header[TYPE_AT] == '\0';
+}
+
+bool tar_is_volume_label(const char header[TAR_BLOCK])
+{
+    return header[TYPE_AT] == 'V' && tar_is_header(header);
+}
+
 uint64_t tar_stated_size(const char header[TAR_BLOCK])
 {
     return octal_at(header, SIZE_AT, SIZE_BYTES);

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-enum { TAR_BLOCK = 512, TAR_END_MARKER = 2 * TAR_BLOCK };
+enum { TAR_BLOCK = 512, TAR_END_MARKER = 2 * TAR_BLOCK, TAR_NAME_BYTES = 100 };
 
 static inline uint64_t tar_padded(uint64_t size)
 {
@@ -19,6 +19,11 @@ bool tar_is_header(const char block[TAR_BLOCK]);
 /* Whether it only says something about the next header, and whether it does so in pax records. */
 bool tar_is_extension(const char header[TAR_BLOCK]);
 bool tar_is_pax(const char header[TAR_BLOCK]);
+
+bool tar_is_file(const char header[TAR_BLOCK]);
+
+/* Whether it only names the archive, as `tar --label` writes it. */
+bool tar_is_volume_label(const char header[TAR_BLOCK]);
 
 /* Its size field, if that is octal. */
 uint64_t tar_stated_size(const char header[TAR_BLOCK]);

@@ -274,6 +274,10 @@ static enum step lack_memory(struct reader *reader)
 /* Reads members from `reader->next` for as long as they come. */
 static enum step read_archive(struct reader *reader)
 {
+    char block[TAR_BLOCK];
+    /* libarchive takes nothing that starts with one for a tar. */
+    while (peek(reader, block, TAR_BLOCK, reader->next) && tar_is_volume_label(block))
+        reader->next += TAR_BLOCK;
     uint64_t base = reader->position = reader->next;
     struct archive *archive = archive_read_new();
     if (!archive)
@@ -287,7 +291,6 @@ static enum step read_archive(struct reader *reader)
         step = lack_memory(reader);
     archive_read_free(archive);
 
-    char block[TAR_BLOCK];
     size_t size = min_u64(TAR_BLOCK, reader->store->size - reader->next);
     bool zeros = !size || (peek(reader, block, size, reader->next) && tar_is_zeros(block, size));
     return step == STEP_CORRUPT && zeros ? STEP_ZEROS : step;

@@ -225,6 +225,7 @@ static struct range header_of(const struct index *index, uint32_t member)
 }
 
 const struct format FORMAT_TAR = {
+    .name = "a tar",
     .endings = {".tar", ".tgz", ".tzst", ".txz", ".tbz2"},
     .index_kind = INDEX_KIND_TAR,
     .index_section = SECTION_DIRECTORIES,

@@ -18,6 +18,15 @@ struct compressed_survey {
 int compressed_scan(struct stores *stores, struct store *compressed,
                     struct compressed_survey *survey, struct request *request);
 
+/* Appends up to `size` bytes of its content, and fewer if it ends or is damaged before that. */
+int compressed_read_start(struct store *file, size_t size, struct buffer *out, bool *is_compressed,
+                          struct request *request);
+
+/* How many times its stored size anything may decompress to, beyond its first FREE_UNPACKED_BYTES.
+ */
+enum { FREE_UNPACKED_BYTES = 128 << 20 };
+uint32_t compressed_max_ratio(void);
+
 /* `compressed` and `table`, which is 8-aligned, must outlive the new store. */
 int compressed_store_open(struct stores *stores, struct store *compressed, const void *table,
                           size_t size, struct store **store, struct error *error);

@@ -13,7 +13,6 @@ enum {
     WINDOW_SPACING = 1 << 20, /* a point inside a gzip member costs up to 32 KiB */
     FRAME_SPACING = 64 << 10, /* one between frames, 32 bytes */
     WINDOW_BYTES_PER_DOUBLING = 128 << 20,
-    FREE_BYTES = 128 << 20, /* may be decompressed at any ratio */
     DEFAULT_RATIO = 500,
     LONGEST_PADDING = 1 << 20, /* more zeros than this are an unfinished download */
     DOUBTFUL_BYTES = 1 << 20, /* far more input than a decoder that has lost its way gets through */
@@ -69,8 +68,8 @@ static bool is_bomb(const struct scan *scan, struct compressed_survey *survey)
              compressed = decoder_compressed_position(scan->decoder);
     if (decompressed >= LIMIT_DECOMPRESSED_BYTES)
         snprintf(survey->damage, sizeof survey->damage, "it decompresses past the limit of 1 TiB");
-    else if (decompressed > FREE_BYTES &&
-             (decompressed - FREE_BYTES) / scan->max_ratio > compressed)
+    else if (decompressed > FREE_UNPACKED_BYTES &&
+             (decompressed - FREE_UNPACKED_BYTES) / scan->max_ratio > compressed)
         snprintf(
             survey->damage, sizeof survey->damage,
             "its first %s decompress to %s, past the limit of %u to 1; if that is meant, raise "
@@ -195,21 +194,55 @@ static void write_table(struct scan *scan, struct buffer *table)
     buffer_append(table, scan->windows.data, scan->windows.size);
 }
 
+uint32_t compressed_max_ratio(void)
+{
+    return setting_number("SHARDFS_MAX_UNPACK_RATIO", DEFAULT_RATIO, 1, UINT32_MAX);
+}
+
+static int find_codec(struct store *file, enum seek_codec *codec, bool *is_compressed,
+                      struct request *request)
+{
+    uint8_t magic[DECODER_MAGIC_BYTES] = {0};
+    TRY(store_read(file, magic, min_u64(sizeof magic, file->size), 0, request));
+    *is_compressed = decoder_recognize(magic, codec);
+    return 0;
+}
+
+int compressed_read_start(struct store *file, size_t size, struct buffer *out, bool *is_compressed,
+                          struct request *request)
+{
+    enum seek_codec codec;
+    TRY(find_codec(file, &codec, is_compressed, request));
+    if (!*is_compressed)
+        return 0;
+    struct decoder *decoder;
+    TRY(decoder_start(file, codec, NULL, &(struct seek_point){0}, &decoder, request));
+    decoder->near = (struct range){0, SEEK_PIECE_BYTES};
+    size_t before = out->size;
+    struct output start = {.bytes = buffer_extend(out, size), .capacity = size};
+    while (start.size < size && decoder_run(decoder, &start) < DECODE_END)
+        continue;
+    buffer_truncate(out, before + start.size);
+    int result = decoder->failure;
+    decoder_free(decoder);
+    return result;
+}
+
 int compressed_scan(struct stores *stores, struct store *compressed,
                     struct compressed_survey *survey, struct request *request)
 {
     *survey = (struct compressed_survey){0};
-    uint8_t magic[DECODER_MAGIC_BYTES] = {0};
     enum seek_codec codec;
-    TRY(store_read(compressed, magic, min_u64(sizeof magic, compressed->size), 0, request));
-    if (!decoder_recognize(magic, &codec))
+    bool is_compressed;
+    TRY(find_codec(compressed, &codec, &is_compressed, request));
+    if (!is_compressed)
         return 0;
 
     /* Random, so that blocks under it can only have come from the bytes that this table checks. */
     struct cache_key key = block_key_random();
     struct scan scan = {
         .header = {.version = SEEK_TABLE_VERSION, .codec = codec, .key = {key.high, key.low}},
-        .max_ratio = setting_number("SHARDFS_MAX_UNPACK_RATIO", DEFAULT_RATIO, 1, UINT32_MAX),
+        .max_ratio = compressed_max_ratio(),
     };
     TRY(decoder_start(compressed, codec, NULL, &(struct seek_point){0}, &scan.decoder, request));
     int result = run(stores, &scan, survey);

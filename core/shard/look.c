@@ -1,0 +1,82 @@
+#include "shard/look.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/content.h"
+#include "shard/state.h"
+#include "store/location.h"
+
+bool shard_name_is_doubtful(const char *name)
+{
+    bool is_sure;
+    return format_of_name(name, &is_sure)->is_often_no_shard;
+}
+
+bool shard_name_is_likely(const char *name)
+{
+    return format_names_compression(name) || shard_name_has_rows(name);
+}
+
+bool shard_name_is_leftover(const char *name)
+{
+    SCOPED_FREE char *start = location_name(name);
+    for (char *mark; (mark = strrchr(start, '.'));) {
+        *mark = '\0';
+        if (shard_name_is_known(start))
+            return true;
+    }
+    return false;
+}
+
+int shard_look_at(struct stores *stores, const char *location, struct shard_look *look,
+                  struct request *request)
+{
+    struct store *file;
+    struct content content;
+    TRY(store_open(stores, location, &file, request));
+    int result = content_find_unpacked(file, &content, request);
+    store_close(file);
+    TRY(result);
+
+    const struct format *format = content.shape == JSON_OBJECT ? &FORMAT_JSONL : content.format;
+    *look = (struct shard_look){
+        .is_compressed = content.is_compressed,
+        .is_one_row = content.shape == JSON_OBJECT,
+        .objection = content_objection(&content, format),
+        .is_json = !format && !content.foreign,
+        .is_other_data = content.foreign || content.shape == JSON_ARRAY_OF_OBJECTS ||
+                         content.shape == JSON_IN_UTF_16,
+    };
+    memcpy(look->first_member, content.first_member, sizeof look->first_member);
+    if (format) {
+        look->family = 1U << format_number(format);
+        look->format_name = format->name;
+        look->has_rows = format->has_rows;
+        look->is_doubtful = format->is_often_no_shard;
+    }
+    return 0;
+}
+
+void shard_assume(struct shard *shard, const struct shard_look *look)
+{
+    if (!look->family)
+        return;
+    shard_set_format(shard, format_at((size_t)__builtin_ctz(look->family)));
+    shard->cuts_at_last_dot = shard->pool->resources->cuts_at_last_dot && !look->has_rows;
+    shard->cells = shard->format->add_cells ? CELLS_UNKNOWN : CELLS_IMPOSSIBLE;
+}
+
+void shard_suggest_inner(const struct shard *shard, const char *member)
+{
+    if (!format_names_archive(member) || shard->is_outer)
+        return;
+    member += text_starts_with(member, "./") ? 2 : 0;
+    const char *ending = strrchr(member, '.');
+    if (format_names_compression(member))
+        ending = memrchr(member, '.', (size_t)(ending - member)) ?: ending;
+    log_warning("%s: it holds archives, which show as plain files; to read each as a shard, give "
+                "'%s/%s*%s' with its quotes",
+                shard_name(shard), shard_name(shard), strchr(member, '/') ? "**/" : "", ending);
+}

@@ -1,0 +1,36 @@
+/* What a file is, by its name or by a look into it, before it is opened as a shard. */
+#pragma once
+
+#include "shard/shard.h"
+
+/* Its ending is a shard's, but such files are as often something else: a zip. */
+bool shard_name_is_doubtful(const char *name);
+
+/* Its ending is no shard's, but one that shards often have: .json, or that of compression alone. */
+bool shard_name_is_likely(const char *name);
+
+/* Something follows a shard's ending, as in a.tar.part. */
+bool shard_name_is_leftover(const char *name);
+
+struct shard_look {
+    uint32_t family; /* as from shard_name_family(); 0 if it is no shard */
+    const char *format_name;
+    bool has_rows, is_doubtful, is_compressed;
+    bool is_one_row; /* so it may as well be a JSON document */
+
+    const char *objection; /* "it is ...", if it is known to be something else; or NULL */
+    bool is_json;          /* that is JSON, so it may be a manifest */
+    bool is_other_data;    /* that is a way to store samples */
+
+    char first_member[101]; /* of a tar */
+};
+
+/* Reads the file's start, and perhaps its end. The request must allow blocking. */
+int shard_look_at(struct stores *stores, const char *location, struct shard_look *look,
+                  struct request *request);
+
+/* Gives a shard that nobody uses yet the format that was seen, if any was. */
+void shard_assume(struct shard *shard, const struct shard_look *look);
+
+/* If `member` is named like an archive, says how to make shards of such members. */
+void shard_suggest_inner(const struct shard *shard, const char *member);
