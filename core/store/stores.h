@@ -17,4 +17,5 @@ struct stores {
 
     struct decoder_pool *decoders;
     atomic_uint_fast64_t bytes_decompressed;
+    atomic_bool has_warned_of_waste;
 };

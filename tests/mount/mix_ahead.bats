@@ -169,3 +169,19 @@ big_sources() {
     eventually grep -q "take 286.1 MiB in the 1 lane .* --cache-size 1G" m600000000.log
     run -1 grep -e --cache-size m900000000.log
 }
+
+@test "a zstd frame that is decompressed over and over is told of, once" {
+    big_sources 4
+    mount_at m "${sources[@]}" --shuffle all
+    cat m/mixed/by-index/0000000/00000000??.json >/dev/null
+    run -1 grep -e --cache-size m.log
+    mount_at small "${sources[@]}" --shuffle all --cache-size 0 --cache-dir other
+    warned() {
+        cat "small/mixed/by-index/0000000/$(printf %010d $((position++))).json" >/dev/null
+        grep -q "jsonl.zst: it is being decompressed over and over.* 95.4 MiB" small.log
+    }
+    position=0
+    eventually warned
+    warned
+    same "$(grep -c -e --cache-size small.log)" 1
+}

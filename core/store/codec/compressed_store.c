@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "store/codec/decoder_pool.h"
 #include "store/stores.h"
 
@@ -11,6 +13,7 @@ enum {
     PREFETCH_STEP = 1 << 20,
     LAG_BYTES = 2 << 20, /* before a foreseen read: a read that was overtaken may want them */
     INPUT_AHEAD_BYTES = 16 << 20,
+    WASTE_TO_WARN = 4, /* times the store's size, and times what was wanted of it */
 };
 
 struct compressed_store {
@@ -19,6 +22,7 @@ struct compressed_store {
     struct store *compressed;
     struct seek_table table;
     struct cache_key key;
+    atomic_uint_fast64_t bytes_passed, bytes_wanted; /* by decoders in long spans */
 };
 
 /* One read. Its caller will go on to `goal`, so the input for that is fetched meanwhile. */
@@ -114,6 +118,20 @@ static int decode_until(struct compressed_store *self, struct decoder *decoder, 
     return decoder->position == end ? 0 : fail_to_fit(self, decoder->position, decoder->request);
 }
 
+/* Reading a long span out of order is slower by hundreds of times once the cache cannot hold it. */
+static void warn_if_wasteful(struct compressed_store *self, uint64_t position, struct range wanted)
+{
+    uint64_t passed = self->bytes_passed += wanted.start - position;
+    uint64_t used = self->bytes_wanted += wanted.end - wanted.start;
+    if (passed / WASTE_TO_WARN < max_u64(self->store.size, used) ||
+        atomic_exchange(&self->stores->has_warned_of_waste, true))
+        return;
+    log_warning("%s: it is being decompressed over and over, as it is read out of order and has "
+                "few places to start from; give a --cache-size that holds all shards in use (this "
+                "one takes %s), or mix with --shuffle N and no more --lanes than shards",
+                self->store.name, text_of_size(self->store.size).text);
+}
+
 /* Takes over `decoder`, and starts one at `point` if that is NULL. */
 static int decode(struct compressed_store *self, struct decoder *decoder,
                   const struct seek_point *point, uint64_t end, struct demand *demand,
@@ -134,6 +152,8 @@ static int decode(struct compressed_store *self, struct decoder *decoder,
         writer.foreseen_from = demand->wanted.offset - min_u64(demand->wanted.offset, LAG_BYTES);
         writer.to_disk = writer.to_disk || request->foresight == FORESIGHT_FAR;
     }
+    if (span_is_long(self, point))
+        warn_if_wasteful(self, decoder->position, (struct range){demand->wanted.offset, end});
     decoder->request = request;
     decoder->near = compressed_range(self, point, end);
     int result = decode_until(self, decoder, end, max_u64(end, demand->goal), &writer);
