@@ -51,6 +51,11 @@ void stores_destroy(struct stores *stores)
     free(stores);
 }
 
+uint64_t stores_failed_prefetches(const struct stores *stores)
+{
+    return stores->failed_prefetches;
+}
+
 struct store_counters stores_counters(const struct stores *stores)
 {
     struct block_usage disk = block_cache_disk_usage(stores->blocks);

@@ -59,6 +59,9 @@ struct store_counters {
 
 struct store_counters stores_counters(const struct stores *stores);
 
+/* Counts the downloads that failed with no reader waiting for them. Never waits. */
+uint64_t stores_failed_prefetches(const struct stores *stores);
+
 /* Where downloads and decompressed shards are kept: blocks/cache.h. */
 struct block_cache *stores_blocks(const struct stores *stores);
 

@@ -14,6 +14,7 @@ struct stores {
     struct cache *listings, *commits; /* likewise, for directories and for the Hub's revisions */
     struct ahead *ahead;              /* for downloads alone, since its threads only wait */
     struct readahead readahead;
+    atomic_uint_fast64_t failed_prefetches;
 
     struct decoder_pool *decoders;
     atomic_uint_fast64_t bytes_decompressed;

@@ -85,6 +85,22 @@ has_downloaded() {
     done
 }
 
+@test "what an outage kept from being fetched ahead is asked for again" {
+    node m plain
+    ls -l m/mixed/jsonl >/dev/null
+    rules only=/03.jsonl status=403
+    cat m/mixed/jsonl/mixed-0000000.jsonl >/dev/null
+    eventually grep -q '/03.jsonl 403' server/log
+    rules
+    has_fetched_it() {
+        position=$((position + 1))
+        cat "m/mixed/by-index/0000001/$(printf %010d $position).json" >/dev/null
+        (($(awk '$2 ~ /03.jsonl/ && $3 == 206 { n += $5 } END { print n + 0 }' server/log) > 1000000))
+    }
+    position=999
+    eventually has_fetched_it
+}
+
 @test "conv/ fetches ahead too" {
     mkdir -p corpus pictures
     "$TOOLS/make_picture" jpeg pictures/{000..099}.jpg
@@ -177,7 +193,8 @@ big_sources() {
     run -1 grep -e --cache-size m.log
     mount_at small "${sources[@]}" --shuffle all --cache-size 0 --cache-dir other
     warned() {
-        cat "small/mixed/by-index/0000000/$(printf %010d $((position++))).json" >/dev/null
+        position=$((position + 1))
+        cat "small/mixed/by-index/0000000/$(printf %010d $position).json" >/dev/null
         grep -q "jsonl.zst: it is being decompressed over and over.* 95.4 MiB" small.log
     }
     position=0

@@ -15,6 +15,7 @@ enum {
     LAG_POSITIONS = 8192,   /* how far one worker may be behind another */
     MEASURED_POSITIONS = 4096,
     ACTIVE_SECONDS = 10,
+    RETRY_SECONDS = 2,
 };
 
 struct prefetcher *prefetcher_create(struct shard_pool *pool, size_t source_count, uint32_t lanes)
@@ -161,6 +162,18 @@ static uint64_t depth_of(const struct follower *follower, const struct sizes *si
     return min_u64(depth, bytes / (sizes->bytes / sizes->positions + 1));
 }
 
+/* Or else the reader would fetch what an outage has lost by itself, one sample at a time. */
+static void go_back_after_failure(const struct prefetcher *prefetcher, struct follower *follower)
+{
+    uint64_t failures =
+        prefetcher->failed_jobs + stores_failed_prefetches(prefetcher->pool->stores);
+    if (failures == follower->failures || follower->used - follower->went_back < RETRY_SECONDS)
+        return;
+    follower->failures = failures;
+    follower->went_back = follower->used;
+    follower->front = min_u64(follower->front, follower->position);
+}
+
 /* Moves the follower's front, and leaves in `slices` what that passed. Either may be empty. */
 static enum foresight plan(struct prefetcher *prefetcher, struct follower *follower,
                            struct slice slices[2])
@@ -181,6 +194,7 @@ static enum foresight plan(struct prefetcher *prefetcher, struct follower *follo
                        (is_measured || !follower->sequence->ahead.has_windows);
     enum foresight foresight = fits_memory ? FORESIGHT_NEAR : FORESIGHT_FAR;
 
+    go_back_after_failure(prefetcher, follower);
     uint64_t start = follower->front, end = follower->position + depth;
     if (end < start + divide_up(depth, SLICES_AHEAD))
         return foresight;

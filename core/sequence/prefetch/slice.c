@@ -89,18 +89,16 @@ static struct measure measure_runs(const struct shard_job *job, const struct ran
     return measure;
 }
 
-static void bring_from_shard(const void *argument, struct request *request)
+static int bring_samples(const struct shard_job *job, struct request *request)
 {
-    const struct shard_job *job = argument;
     const struct sample_ref *first = &job->wishes[0].ref;
     struct prefetcher *prefetcher = job->slice.sequence->ahead.prefetcher;
     SCOPED_SHARD open = {0};
-    if (shard_open_ahead(first->shard, &open, request))
-        return;
+    TRY(shard_open_ahead(first->shard, &open, request));
     enum shard_cost cost = shard_cost(&open);
     if (cost == SHARD_CHEAP) {
         prefetcher_learn(prefetcher, (struct measure){first->source, .positions = job->count});
-        return;
+        return 0;
     }
     uint64_t bytes = max_u64(shard_sample_bytes(&open), 1);
     SCOPED_FREE struct range *runs = xcalloc(job->count, sizeof *runs);
@@ -108,8 +106,15 @@ static void bring_from_shard(const void *argument, struct request *request)
     prefetcher_learn(prefetcher, measure_runs(job, runs, count, cost, bytes));
     request->foresight = job->slice.foresight;
     for (size_t i = 0; i < count; i++)
-        if (shard_prefetch(&open, runs[i], request))
-            return;
+        TRY(shard_prefetch(&open, runs[i], request));
+    return 0;
+}
+
+static void bring_from_shard(const void *argument, struct request *request)
+{
+    const struct shard_job *job = argument;
+    if (bring_samples(job, request))
+        job->slice.sequence->ahead.prefetcher->failed_jobs++;
 }
 
 static int by_shard_and_sample(const void *left, const void *right)

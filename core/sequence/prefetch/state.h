@@ -13,7 +13,8 @@ struct follower {
     uint64_t sparing_until;   /* see struct slice */
     uint64_t credit;          /* positions that it has read */
     uint64_t last_end;        /* of its latest read */
-    double used;
+    uint64_t failures;        /* the count when its front last went back */
+    double used, went_back;
 };
 
 /* What the jobs have learnt of the samples' sizes. */
@@ -29,6 +30,7 @@ struct prefetcher {
     struct shard_pool *pool;
     uint32_t lanes;
     atomic_bool is_needed; /* a costly shard has been read */
+    atomic_uint_fast64_t failed_jobs;
 
     pthread_mutex_t lock; /* guards the rest */
     struct follower followers[PREFETCH_READERS];

@@ -373,7 +373,7 @@ int download_wanted(struct remote_object *object, struct wanted *wanted, struct 
     return 0;
 }
 
-void download_ahead(struct remote_object *object, struct range range, struct request *request)
+int download_ahead(struct remote_object *object, struct range range, struct request *request)
 {
     struct request hurried;
     request_init(&hurried, false);
@@ -388,13 +388,12 @@ void download_ahead(struct remote_object *object, struct range range, struct req
             range.start += BLOCK_BYTES;
             continue;
         }
-        if (result)
-            return;
+        TRY(result);
         struct range gap = block_cache_first_gap(object->stores->blocks, object->key, claim->range);
         gap.end = min_u64(gap.end, claim->range.end);
         range.start = gap.end ? gap.end : claim->range.end;
         claim_update(claim, gap);
-        if (claim_end(claim, gap.end ? transfer(&download, gap, request) : 0, request))
-            return;
+        TRY(claim_end(claim, gap.end ? transfer(&download, gap, request) : 0, request));
     }
+    return 0;
 }

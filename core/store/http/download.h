@@ -37,4 +37,4 @@ int download_wanted(struct remote_object *object, struct wanted *wanted, struct 
                     struct request *request);
 
 /* Brings what nobody has or is bringing of `range`, and waits for no other download. */
-void download_ahead(struct remote_object *object, struct range range, struct request *request);
+int download_ahead(struct remote_object *object, struct range range, struct request *request);

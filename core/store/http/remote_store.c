@@ -20,7 +20,8 @@ struct job {
 static void run_job(const void *argument, struct request *request)
 {
     const struct job *job = argument;
-    download_ahead(job->object, job->range, request);
+    if (download_ahead(job->object, job->range, request))
+        job->object->stores->failed_prefetches++;
     if (job->is_foreseen)
         block_cache_foresee(job->object->stores->blocks, job->object->key, job->range);
 }
