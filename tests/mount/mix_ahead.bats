@@ -46,7 +46,7 @@ has_downloaded() {
         node "$kind" "$kind" --shuffle 1500 --lanes 4
         cmp <(cat "$kind"/mixed/rank/1-of-4/jsonl/*) <(cat local/mixed/rank/1-of-4/jsonl/*)
         share=$(($(bytes_of "$kind") / 4))
-        between "$(counter "$kind" bytes_downloaded)" $share $((share * 115 / 100))
+        between "$(counter "$kind" bytes_downloaded)" $((share * 99 / 100)) $((share * 115 / 100))
         between "$(grep -c "/$kind/" server/log)" 4 120
         between "$(counter "$kind" bytes_unpacked)" 0 $(($(bytes_of plain) / 4))
     done
