@@ -16,7 +16,9 @@ struct rank {
 struct rank rank_of(struct sequence *whole, uint64_t number, uint64_t world);
 
 /* The end of a message about text that rank_parse() refuses. */
-#define RANK_FORM "expected R-of-W, such as 3-of-8, with R from 0 to W - 1 and W at most 1,000,000"
+#define RANK_FORM                                                                           \
+    "expected R-of-W, such as 3-of-8, with R from 0 to W - 1, W at most 1,000,000, and no " \
+    "leading zeros"
 
 /* Reads "3-of-8". */
 bool rank_parse(const char *text, uint64_t *number, uint64_t *world);

@@ -174,6 +174,10 @@ static int run(const struct options *options, struct request *request)
         return FAIL(&request->error, EUSAGE,
                     "a manifest lists every shard, so --write-manifest cannot go with --part; run "
                     "it once all parts are done, with the same --index-dir");
+    if (manifest && strcmp(manifest, "-") == 0)
+        return FAIL(&request->error, EUSAGE,
+                    "--write-manifest -: a manifest names its shards from its own place, so it "
+                    "cannot go to stdout; give a FILE or URL");
     if (manifest && !location_is_supported(manifest))
         return FAIL(&request->error, EUSAGE, "--write-manifest: " LOCATION_UNSUPPORTED);
 

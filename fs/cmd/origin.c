@@ -64,6 +64,9 @@ static int read_positions(const struct options *options, struct ranges *ranges, 
             return FAIL(error, EUSAGE,
                         "--at: \"%s\" is not a number, or a rising range such as 20000-20063",
                         typed);
+        if (item != list && typed[0] == '0' && strspn(typed, "0123456789") == 3)
+            return FAIL(error, EUSAGE,
+                        "--at %s: commas separate positions, so write numbers without them", at);
         if (last >= LIMIT_SAMPLES / batch)
             return FAIL(error, EUSAGE, "--at %s: a stream holds at most 10^10 positions", typed);
         ranges->items =

@@ -25,6 +25,8 @@ lengths_in() {
     for part in 3-of-3 1/3 0-of-0 -1-of-3 -of-3; do
         refused 2 "--part $part|from 0 to W - 1" shardfs index data --part "$part"
     done
+    refused 2 "leading zeros" shardfs index data --part 01-of-03
+    refused 2 "--write-manifest -|stdout" shardfs index data --write-manifest -
     refused 2 "--write-manifest|--part" shardfs index data --part 0-of-2 --write-manifest m.json
 }
 

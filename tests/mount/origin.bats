@@ -44,6 +44,7 @@ setup() {
     for at in x 5-4 1,,2 -3 3- 1-2-3 1e3; do
         refused 2 "--at|rising range" shardfs origin --at "$at" "${mix[@]}"
     done
+    refused 2 "--at 1,000|without them" shardfs origin --at 1,000 "${mix[@]}"
     refused 2 "10^10" shardfs origin --at 18446744073709551615 "${mix[@]}"
     refused 2 "10^10" shardfs origin --at 5000000000 --batch 2 "${mix[@]}"
     refused 2 "--batch 0" shardfs origin --at 1 --batch 0 "${mix[@]}"
