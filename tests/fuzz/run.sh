@@ -6,7 +6,7 @@ data=$PWD/tests/data
 cd "$1"
 shift
 export SHARDFS_CACHE_DIR=$PWD/cache FUZZ_DATASET=$PWD/demo
-mkdir -p corpus/{index,manifest,parquet,path,pattern,resume,shard,weights}
+mkdir -p corpus/{arrow,card,index,manifest,parquet,path,pattern,resume,shard,weights}
 
 # seed TARGET: each line of the input becomes a file.
 seed() {
@@ -31,7 +31,19 @@ END
 cp "$data"/{resume,checkpoint-v1,checkpoint-v2}.json corpus/resume
 jq -c '.cases[].state_dict_after[]' <(sed -E 's/(: )([0-9]{16,})/\1"\2"/g' "$data/hf-interleave.json") | seed resume
 cp --backup=numbered "$data"/parquet/{good/*,bad/*,media/*.parquet,media/images/*} corpus/parquet
-cp "$data"/{published/indexes,parquet/cells-v1}/* corpus/index
+cp "$data"/arrow/{*.arrow,good/*,bad/*,media/*} corpus/arrow
+cat >corpus/card/README.md <<'END'
+---
+dataset_info: {config_name: b}
+configs:
+- &a {config_name: a, data_dir: x, data_files: [{split: dev, path: ["*.arrow", b]}]}
+- <<: *a
+  config_name: b
+  default: false
+  data_files: data/*
+---
+END
+cp "$data"/{published/indexes,parquet/cells-v1,arrow/index-v1}/* corpus/index
 cp "$data"/published/shards/{photos.tar,rows.jsonl} corpus/shard
 mkdir -p odd/d && truncate -s 99K odd/sparse.bin && echo 1 >>odd/sparse.bin && ln -sf ../sparse.bin odd/d/link.cls
 for format in gnu pax; do tar cSf corpus/shard/$format.tar -b 1 --format $format odd; done
