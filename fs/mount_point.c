@@ -2,8 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "mount_table.h"
 #include "store/location.h"
 
 /* Follows the links in as much of an absolute path as can be reached. */
@@ -34,22 +33,12 @@ int mount_point_resolve(const char *given, char **point, struct error *error)
     return 0;
 }
 
-/* The type of the topmost mount there, or "". */
-static struct short_text type_mounted_at(const char *point)
+static bool is_ours(const struct mounted *mounted)
 {
-    struct short_text type = {""};
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    struct mntent entry;
-    char line[4 * PATH_MAX];
-    while (table && getmntent_r(table, &entry, line, sizeof line))
-        if (strcmp(entry.mnt_dir, point) == 0)
-            snprintf(type.text, sizeof type.text, "%s", entry.mnt_type);
-    if (table)
-        endmntent(table);
-    return type;
+    return mounted->is_image || strcmp(mounted->type, "fuse.shardfs") == 0;
 }
 
-static int check_device(struct error *error)
+int mount_point_check_fuse(struct error *error)
 {
     if (access("/dev/fuse", F_OK) != 0)
         return FAIL(
@@ -71,16 +60,16 @@ static int check_device(struct error *error)
 int mount_point_check_free(const char *point, struct error *error)
 {
     struct statfs status;
-    struct short_text type = type_mounted_at(point);
-    const char *fix = strcmp(type.text, "fuse.shardfs") == 0 ? "shardfs umount" : "fusermount3 -u";
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
+    const char *fix = is_ours(&mounted) ? "shardfs umount" : "fusermount3 -u";
     /* Not stat(), which the kernel answers from its cache even for a dead mount. */
     if (statfs(point, &status) != 0 && errno == ENOTCONN)
         return FAIL(error, ENOTCONN, "%s: an earlier mount there is dead; run `%s %s`", point, fix,
                     point);
-    if (text_starts_with(type.text, "fuse"))
+    if (mounted.is_image || text_starts_with(mounted.type, "fuse"))
         return FAIL(error, EBUSY,
                     "%s: busy, with %s already mounted there; run `%s %s`, or choose another",
-                    point, type.text, fix, point);
+                    point, mounted.type, fix, point);
     DIR *directory = opendir(point);
     if (!directory && errno == ENOENT)
         return FAIL(error, ENOENT, "%s: the mount point does not exist; run `mkdir -p %s`", point,
@@ -93,7 +82,7 @@ int mount_point_check_free(const char *point, struct error *error)
     closedir(directory);
     if (entries > 2)
         log_warning("%s: not empty; its files are hidden until it is unmounted", point);
-    return check_device(error);
+    return 0;
 }
 
 static int check_not_below(const char *point, const char *location, const char *what,
@@ -136,7 +125,8 @@ int mount_point_check_apart(const char *point, const struct workspace *workspace
 
 int mount_point_check_ours(const char *point, struct error *error)
 {
-    if (strcmp(type_mounted_at(point).text, "fuse.shardfs") == 0)
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
+    if (is_ours(&mounted))
         return 0;
     return FAIL(error, EINVAL,
                 "%s: not a shardfs mount point; `findmnt -t fuse.shardfs` lists them", point);

@@ -6,7 +6,9 @@
 /* Absolute and with no links; works for a dead mount too. The caller frees `*point`. */
 int mount_point_resolve(const char *given, char **point, struct error *error);
 
-/* Fails unless FUSE is usable and nothing is in the way. */
+int mount_point_check_fuse(struct error *error);
+
+/* Fails if something is in the way. */
 int mount_point_check_free(const char *point, struct error *error);
 
 /* Fails if the mount would cover something that the daemon has to read or write. */

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -15,6 +17,13 @@ void file_close(const int *file)
 {
     if (*file >= 0)
         close(*file);
+}
+
+static atomic_uint_fast64_t digest_of_all_read;
+
+uint64_t file_digest_of_all_read(void)
+{
+    return digest_of_all_read;
 }
 
 int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct error *error)
@@ -29,8 +38,11 @@ int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct e
     for (uint64_t total = 0; !too_large; too_large = total > limit) {
         char block[65536];
         ssize_t got = read(file, block, sizeof block);
-        if (got == 0)
+        if (got == 0) {
+            digest_of_all_read += XXH3_64bits_withSeed(out->data + out->size - total, total,
+                                                       XXH3_64bits(path, strlen(path)));
             return 0;
+        }
         if (got < 0 && errno != EINTR)
             return FAIL_ERRNO(error, "%s: cannot read", path);
         if (got > 0) {
@@ -80,9 +92,8 @@ int file_make_directories(const char *path, struct error *error)
     return 0;
 }
 
-/* Creates a file beside `path`. The caller frees its name, whatever the result. */
-static int create_temporary(const char *path, mode_t mode, char **name, int *file,
-                            struct error *error)
+int file_create_temporary(const char *path, mode_t mode, char **name, int *file,
+                          struct error *error)
 {
     SCOPED_FREE char *directory = path_directory(path);
     TRY(file_make_directories(directory, error));
@@ -103,7 +114,7 @@ static int replace(const char *path, mode_t mode, const void *bytes, size_t size
 {
     SCOPED_FREE char *temporary = NULL;
     int file;
-    TRY(create_temporary(path, mode, &temporary, &file, error));
+    TRY(file_create_temporary(path, mode, &temporary, &file, error));
     bool written = file_write_exactly(file, bytes, size);
     if (close(file) == 0 && written && rename(temporary, path) == 0)
         return 0;
@@ -126,7 +137,7 @@ int file_check_replaceable(const char *path, struct error *error)
 {
     SCOPED_FREE char *temporary = NULL;
     int file;
-    TRY(create_temporary(path, 0600, &temporary, &file, error));
+    TRY(file_create_temporary(path, 0600, &temporary, &file, error));
     close(file);
     unlink(temporary);
     return 0;

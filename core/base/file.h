@@ -1,6 +1,8 @@
 /* Local files that we read whole or write. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -10,11 +12,21 @@ void file_close(const int *file);
 /* Appends the file to `out`; a pipe will do. Refuses one of over `limit` bytes. */
 int file_read_all(const char *path, uint64_t limit, struct buffer *out, struct error *error);
 
+/*
+ * A hash of the path and content of every file that has been read so. What is made from a user's
+ * lists can be tied to it, whichever option named them, and even if they came through a pipe.
+ */
+uint64_t file_digest_of_all_read(void);
+
 /* These go on after a partial transfer, and set errno. The end of the file is ENODATA. */
 bool file_read_exactly(int file, void *bytes, size_t size, uint64_t offset);
 bool file_write_exactly(int file, const void *bytes, size_t size);
 
 int file_make_directories(const char *path, struct error *error);
+
+/* Creates a file beside `path`. The caller frees its name, whatever the result. */
+int file_create_temporary(const char *path, mode_t mode, char **name, int *file,
+                          struct error *error);
 
 /* It appears whole or not at all, without a wait for the disk. Its directory is made if need be. */
 int file_replace(const char *path, const void *bytes, size_t size, struct error *error);

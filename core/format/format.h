@@ -36,7 +36,8 @@ struct format {
 
     /* shard/shard.h explains the first three. */
     bool has_rows, may_have_images, has_costly_sizes;
-    bool is_in_place; /* its members are runs of the shard's bytes: format/in_place.h */
+    bool is_in_place;  /* its members are runs of the shard's bytes: format/in_place.h */
+    bool is_in_blocks; /* and each is padded to a multiple of 512 bytes: shard/place.h */
 
     /* May be NULL. It stands in for this one in readers that show only some columns. */
     const struct format *with_columns;

@@ -120,7 +120,7 @@ int cache_dir_prune(const char *directory, const struct cache_dir_rule *rule,
         const char *path = survey.paths.data + file->path;
         bool goes = has_expired(rule, path, now - file->used);
         full = full || (!goes && file->bytes > rule->max_bytes - result->kept.bytes);
-        goes = goes || full;
+        goes = (goes || full) && !(rule->is_in_use && rule->is_in_use(path));
         if (goes && unlink(path) != 0 && errno != ENOENT) {
             note_failure(&survey, path, "remove");
             goes = false;

@@ -24,6 +24,7 @@ struct cache_dir_rule {
     double max_age;                /* seconds since the last use; 0 for no bound */
     bool temporaries;              /* what a killed writer left over an hour ago */
     bool (*is_ours)(const char *); /* by file name; other files are neither counted nor touched */
+    bool (*is_in_use)(const char *path); /* such a file stays; may be NULL */
 };
 
 struct cache_dir_result {

@@ -7,7 +7,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "command.h"
+#include "erofs/cache.h"
 #include "index/cache.h"
+#include "mount_table.h"
 #include "store/blocks/files.h"
 #include "store/blocks/users.h"
 #include "store/cache_dir.h"
@@ -21,9 +23,12 @@ static const struct part {
     const char *directory, *about;
     bool (*owns_name)(const char *);
     bool is_bounded; /* by --cache-size */
+    bool (*is_in_use)(const char *);
 } parts[] = {
-    {INDEX_CACHE_DIR, "indexes and labels", index_cache_owns_name, false},
-    {CACHE_DIR_BLOCKS, "downloads and decompressed shards", block_files_owns_name, true},
+    {INDEX_CACHE_DIR, "indexes and labels", index_cache_owns_name, false, NULL},
+    {CACHE_DIR_BLOCKS, "downloads and decompressed shards", block_files_owns_name, true, NULL},
+    {IMAGE_CACHE_DIR, "images of kernel mounts", image_cache_owns_name, false,
+     mount_table_has_image},
 };
 
 struct plan {
@@ -50,7 +55,8 @@ static int read_plan(const struct options *options, struct plan *plan, struct er
 static struct cache_dir_rule rule_for(const struct part *part, const struct plan *plan,
                                       uint64_t cache_size)
 {
-    struct cache_dir_rule rule = {.max_bytes = UINT64_MAX, .is_ours = part->owns_name};
+    struct cache_dir_rule rule = {
+        .max_bytes = UINT64_MAX, .is_ours = part->owns_name, .is_in_use = part->is_in_use};
     if (plan->action == ACTION_CLEAR)
         rule.max_bytes = 0;
     if (plan->action == ACTION_PRUNE) {

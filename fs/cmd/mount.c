@@ -7,12 +7,15 @@
 #include "conv_setup.h"
 #include "daemon.h"
 #include "fuse/server.h"
+#include "kernel_mount.h"
 #include "mount_point.h"
 #include "store/location.h"
 
 static const struct option_spec SPECS[] = {
     {.name = "foreground", .letter = 'f', .help = "stay in front; Ctrl-C unmounts"},
     {.name = "log", .value = "FILE", .help = "append messages to FILE, in place of syslog"},
+    {.name = "kernel",
+     .help = "have the kernel read local tars, with no daemon; faster, but needs root"},
     {0},
 };
 
@@ -40,6 +43,7 @@ static int serve(const struct options *options, const char *point, struct daemon
     TRY(workspace_build_tree(&workspace, options, request));
     TRY(mount_point_check_apart(point, &workspace, &request->error));
     TRY(mount_point_check_free(point, &request->error));
+    TRY(mount_point_check_fuse(&request->error));
     if (!options_get(options, "weights"))
         log_note(CONV_NOT_PRETRAINED);
 
@@ -64,6 +68,8 @@ static int run(const struct options *options, struct request *request)
                             &request->error));
     if (log)
         TRY(log_open_file(log, &request->error));
+    if (options_get(options, "kernel"))
+        return kernel_mount(dataset_argument(&options->arguments), point, options, request);
     if (options_get(options, "foreground"))
         return serve(options, point, NULL, request);
     SCOPED(daemon_free) struct daemon daemon = {0};

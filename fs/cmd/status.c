@@ -7,7 +7,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "command.h"
+#include "kernel_status.h"
 #include "mount_point.h"
+#include "mount_table.h"
 #include "prometheus.h"
 
 static const struct option_spec SPECS[] = {
@@ -38,6 +40,9 @@ static bool read_report(int root, struct buffer *text)
 
 static int fetch(const char *point, struct buffer *text, struct error *error)
 {
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
+    if (mounted.is_image)
+        return kernel_status_fetch(point, text, error);
     int root = open(point, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
     if (root < 0 || !read_report(root, text))
         result = errno == ENOTCONN
@@ -115,17 +120,39 @@ static void escape_texts(cJSON *json)
         cJSON_SetValuestring(json, shown.data);
 }
 
-static void print_report(cJSON *root)
+static void print_splits(const cJSON *root)
 {
-    escape_texts(root);
-    const cJSON *served = json_get(root, "served"), *item;
-    const char *dataset = text_at(root, "dataset");
-    printf("%s on %s since %s (process %s)\n\nShards\n", *dataset ? dataset : "A mix",
-           text_at(root, "mount_point"), text_at(root, "mounted_at"), text_at(root, "pid"));
+    const cJSON *item;
     cJSON_ArrayForEach (item, json_get(root, "splits"))
         printf("  %s: %s of %s indexed, with %s samples; %s damaged\n", text_at(item, "name"),
                count_at(item, "indexed").text, count_at(item, "shards").text,
                count_at(item, "samples_indexed").text, count_at(item, "damaged").text);
+}
+
+static void print_kernel_report(const cJSON *root, const cJSON *kernel)
+{
+    printf("%s on %s, read by the kernel with no daemon\n\nShards\n", text_at(root, "dataset"),
+           text_at(root, "mount_point"));
+    print_splits(root);
+    printf("\nImage: %s\n  written at %s, with %s inodes\n  shards are read %s\n",
+           text_at(kernel, "image"), text_at(root, "written_at"), count_at(root, "inodes").text,
+           cJSON_IsTrue(json_get(kernel, "direct_io")) ? "with direct I/O"
+                                                       : "through the page cache");
+    print_problems(root);
+}
+
+static void print_report(cJSON *root)
+{
+    escape_texts(root);
+    if (json_get(root, "kernel")) {
+        print_kernel_report(root, json_get(root, "kernel"));
+        return;
+    }
+    const cJSON *served = json_get(root, "served"), *item;
+    const char *dataset = text_at(root, "dataset");
+    printf("%s on %s since %s (process %s)\n\nShards\n", *dataset ? dataset : "A mix",
+           text_at(root, "mount_point"), text_at(root, "mounted_at"), text_at(root, "pid"));
+    print_splits(root);
     print_sources(root);
     printf("\nServed\n  %s in %s reads; %s lookups, %s listings, %s errors\n",
            text_of_size(number_at(served, "bytes")).text, count_at(served, "reads").text,

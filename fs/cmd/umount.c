@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "mount_point.h"
+#include "mount_table.h"
 
 static const struct option_spec SPECS[] = {
     {.name = "lazy", .letter = 'z', .help = "detach now, and end when the last reader has gone"},
@@ -29,8 +30,11 @@ static int unmount_as_user(char *point, bool lazy, struct error *error)
 
 static int unmount(char *point, bool lazy, struct error *error)
 {
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
     if (umount2(point, UMOUNT_NOFOLLOW | (lazy ? MNT_DETACH : 0)) == 0)
         return 0;
+    if (errno == EPERM && mounted.is_image)
+        return FAIL(error, EPERM, "%s: only root can end a kernel mount; run it with sudo", point);
     if (errno == EPERM)
         return unmount_as_user(point, lazy, error);
     if (errno == EBUSY)

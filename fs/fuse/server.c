@@ -11,8 +11,7 @@
 #include "fuse/status.h"
 #include "fuse/visits.h"
 
-/* For mount(8) itself, or for caching that is always on, or at odds with a read-only tree. */
-static bool is_ignored(const char *option)
+bool server_ignores_key(const char *option)
 {
     static const char *const keys[] = {"defaults",
                                        "auto",
@@ -73,7 +72,7 @@ static struct fuse_args make_arguments(const struct server *server, const struct
         xformat("fsname=%.200s", server->dataset ? server->dataset : "shardfs");
     fuse_opt_add_opt_escaped(&keys, name);
     for (size_t i = 0; i < given->count; i++)
-        if (!is_ignored(given->items[i]))
+        if (!server_ignores_key(given->items[i]))
             fuse_opt_add_opt_escaped(&keys, given->items[i]);
     /* The kernel opens files by itself, so only `ro` keeps it from opening them for writing. */
     fuse_opt_add_opt(&keys, "subtype=shardfs,ro,default_permissions");

@@ -35,3 +35,6 @@ struct server {
 
 /* Mounts, and serves until the mount ends or a signal comes. `fuse_options` are -o keys. */
 int server_run(struct server *server, const struct strings *fuse_options, struct error *error);
+
+/* A key of -o for mount(8) itself, for caching that is always on, or at odds with read-only. */
+bool server_ignores_key(const char *option);

@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "store/location.h"
 
-enum { STATUS_VERSION = 1, REPORTS_KEPT = 16, REPORT_BYTES_KEPT = 32 << 20 };
+enum { REPORTS_KEPT = 16, REPORT_BYTES_KEPT = 32 << 20 };
 
-static void add_time(struct json_writer *json, const char *key, time_t time)
+void status_add_time(struct json_writer *json, const char *key, time_t time)
 {
     char text[32];
     struct tm parts;
@@ -35,7 +35,7 @@ static struct shard_counts count_shards(const struct split *split)
     return counts;
 }
 
-static void add_shards(struct json_writer *json, const struct workspace *workspace)
+void status_add_shards(struct json_writer *json, const struct workspace *workspace)
 {
     SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
     /* Each split is counted once, so that the totals agree with the list while indexing goes on. */
@@ -135,12 +135,12 @@ static void add_caches(struct json_writer *json, const struct runtime *runtime)
     json_close_list(json);
 }
 
-static void add_problem(const struct problem *problem, void *json)
+void status_add_problem(const struct problem *problem, void *json)
 {
     json_open_object(json, NULL);
     json_add_text(json, "level", problem->level == LOG_LEVEL_ERROR ? "error" : "warning");
     json_add_text(json, "message", problem->text);
-    add_time(json, "first_seen", problem->first_seen);
+    status_add_time(json, "first_seen", problem->first_seen);
     json_add_integer(json, "times_seen", problem->times_seen);
     json_close_object(json);
 }
@@ -158,14 +158,14 @@ static int write_report(void *context, struct cache_item *item, struct request *
     json_add_integer(json, "pid", (uint64_t)getpid());
     json_add_text(json, "dataset", server->dataset);
     json_add_text(json, "mount_point", server->mount_point);
-    add_time(json, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
-    add_shards(json, server->workspace);
+    status_add_time(json, "mounted_at", tree_mount_time(server->workspace->tree).tv_sec);
+    status_add_shards(json, server->workspace);
     add_sources(json, server->workspace->mix);
     add_counters(json, &server->counters);
     add_stores(json, server->workspace->shards->stores);
     add_caches(json, server->workspace->runtime);
     json_open_list(json, "problems");
-    uint64_t dropped = log_each_problem(add_problem, json);
+    uint64_t dropped = log_each_problem(status_add_problem, json);
     json_close_list(json);
     json_add_integer(json, "problems_not_kept", dropped);
     json_close_object(json);

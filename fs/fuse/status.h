@@ -3,7 +3,11 @@
 
 #include <sys/ioctl.h>
 
+#include "base/json_write.h"
+#include "base/log.h"
 #include "fuse/server.h"
+
+enum { STATUS_VERSION = 1 };
 
 struct status_page {
     uint64_t report; /* 0 asks for a new one; the answer says which, for its further pages */
@@ -18,3 +22,8 @@ struct cache *status_cache_create(void);
 
 /* -ESTALE if the report has been dropped. Never waits for a shard. */
 int status_fill_page(struct server *server, struct status_page *page);
+
+/* The parts that a kernel mount's report has too. */
+void status_add_time(struct json_writer *json, const char *key, time_t time);
+void status_add_shards(struct json_writer *json, const struct workspace *workspace);
+void status_add_problem(const struct problem *problem, void *json);

@@ -18,7 +18,7 @@ _shardfs() {
         elif [[ $command == cache ]] && ((COMP_CWORD == 2)); then
             choices="info prune clear"
         elif [[ $command == umount || $command == status ]]; then
-            choices=$(awk '$3 == "fuse.shardfs" { print $2 }' /proc/self/mounts)
+            choices=$(awk '$3 == "fuse.shardfs" || $1 ~ /shardfs-.*\.erofs$/ { print $2 }' /proc/self/mounts)
         fi
         ;;
     esac

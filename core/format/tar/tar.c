@@ -231,6 +231,7 @@ const struct format FORMAT_TAR = {
     .index_section = SECTION_DIRECTORIES,
     .may_have_images = true,
     .is_in_place = true,
+    .is_in_blocks = true,
     .scans_through = true,
     .scan = scan,
     .resolve = in_place_resolve,

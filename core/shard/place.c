@@ -1,0 +1,68 @@
+#include "shard/place.h"
+
+#include <string.h>
+
+#include "shard/state.h"
+#include "store/location.h"
+
+static struct format_reader *reader_of(const struct open_shard *open)
+{
+    return &((struct shard_content *)open->item->value)->reader;
+}
+
+static int refuse(const struct shard *shard, const char *reason, struct error *error)
+{
+    return FAIL(error, ENOTSUP, "%s: it %s, and the kernel reads only local uncompressed tars",
+                shard_name(shard), reason);
+}
+
+int shard_check_may_have_place(const struct shard *shard, struct error *error)
+{
+    if (!location_kernel_path(shard->location))
+        return refuse(shard, "is on a server", error);
+    return shard_has_rows(shard) ? refuse(shard, "holds rows", error) : 0;
+}
+
+int shard_find_place(const struct open_shard *open, struct shard_place *place, struct error *error)
+{
+    const struct shard *shard = open->shard;
+    if (!reader_of(open)->format->is_in_blocks)
+        return refuse(shard, "is not a tar", error);
+    if (open->index->sections[SECTION_SEEK_TABLE].count)
+        return refuse(shard, "is compressed", error);
+    *place = (struct shard_place){
+        location_kernel_path(shard->location), {0, shard->file.size}, shard->file.stamp};
+    return 0;
+}
+
+int shard_place_member(const struct open_shard *open, uint32_t member, uint64_t *start,
+                       struct request *request)
+{
+    *start = NO_PLACE;
+    uint64_t size = index_member_size(open->index, member);
+    if (size == 0)
+        return 0;
+    struct extent extent = index_member_extent(open->index, member, 0);
+    if (extent.is_hole || extent.length != size || extent.shard_offset % PLACE_BLOCK_BYTES)
+        return 0;
+    struct format_reader *reader = reader_of(open);
+    TRY(shard_require_trust(open->shard, &request->error));
+    TRY(format_verify(reader, member, (struct range){0}, request));
+    *start = extent.shard_offset;
+    return 0;
+}
+
+int shard_check_padding(const struct open_shard *open, uint64_t end, bool *is_zeros,
+                        struct request *request)
+{
+    static const char zeros[PLACE_BLOCK_BYTES];
+    char padding[PLACE_BLOCK_BYTES];
+    struct store *file = &open->shard->file;
+    size_t size = -end % PLACE_BLOCK_BYTES;
+    *is_zeros = range_fits(end, size, file->size);
+    if (!*is_zeros || size == 0)
+        return 0;
+    TRY(store_read(file, padding, size, end, request));
+    *is_zeros = memcmp(padding, zeros, size) == 0;
+    return 0;
+}

@@ -1,0 +1,169 @@
+#include "kernel_mount.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "erofs/cache.h"
+#include "kernel_keys.h"
+#include "kernel_status.h"
+#include "mount_point.h"
+#include "mount_table.h"
+#include "store/cache_dir.h"
+#include "store/location.h"
+
+enum { PROGRAM_BYTES = 1 << 30 };
+
+struct job {
+    const struct options *options;
+    const char *point;
+    char *dataset; /* fit to be shown */
+    struct kernel_keys keys;
+    struct workspace workspace;
+    struct devices devices;
+    struct image_plan plan;
+    uint64_t files_digest; /* of the manifest and of every list or table that an option names */
+};
+
+static void end_job(struct job *job)
+{
+    devices_free(&job->devices);
+    workspace_close(&job->workspace);
+    free(job->dataset);
+}
+
+/* Adds to the message of a failure that the ordinary mount would not have had. */
+static int or_ordinary(int result, struct error *error)
+{
+    if (result == 0)
+        return 0;
+    struct error cause = *error;
+    error_format(error, "%s; or leave out --kernel, for the ordinary mount", cause.text);
+    return result;
+}
+
+static int check_options(const char *dataset, const struct options *options, struct error *error)
+{
+    if (!dataset || options_has_any(options, &mix_options))
+        return FAIL(error, EUSAGE, "--kernel has no mixed/, so give a DATASET and no mix");
+    if (options_has_any(options, &conv_options))
+        return FAIL(error, EUSAGE, "--kernel has no conv/, so give none of its options");
+    if (options_get(options, "foreground"))
+        return FAIL(error, EUSAGE, "--kernel leaves no daemon to stay in front, so give no -f");
+    return 0;
+}
+
+/* Any option that is not known to leave the tree alone counts, in whatever order they come. */
+static uint64_t digest_of_options(const struct options *options)
+{
+    static const char *const idle[] = {"cache-dir", "cache-size", "index-dir", "log"};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < options->names.count; i++) {
+        const char *name = options->names.items[i];
+        size_t known = 0, repeats = 0;
+        while (known < COUNT_OF(idle) && strcmp(name, idle[known]) != 0)
+            known++;
+        for (size_t k = 0; k < i; k++)
+            repeats += strcmp(name, options->names.items[k]) == 0;
+        SCOPED_FREE char *text = xformat("%s=%s", name, options->values.items[i]);
+        if (known == COUNT_OF(idle))
+            digest += XXH3_64bits_withSeed(text, strlen(text), repeats);
+    }
+    return digest;
+}
+
+/* The program is part of the key, since another one may make another tree of the same shards. */
+static int make_key(struct job *job, struct error *error)
+{
+    SCOPED(buffer_free) struct buffer facts = {0};
+    TRY(file_read_all("/proc/self/exe", PROGRAM_BYTES, &facts, error));
+    const struct image_access *access = &job->keys.access;
+    uint64_t numbers[] = {digest_of_options(job->options),
+                          job->files_digest,
+                          access->owner,
+                          access->group,
+                          access->mode_mask,
+                          access->is_private};
+    buffer_append(&facts, numbers, sizeof numbers);
+    buffer_append(&facts, job->dataset, strlen(job->dataset) + 1);
+    devices_describe(&job->devices, job->workspace.dataset, &facts);
+    XXH128_hash_t hash = XXH3_128bits(facts.data, facts.size);
+    job->plan.key = (struct cache_key){hash.high64, hash.low64};
+    return 0;
+}
+
+static void write_report(const struct image_plan *plan, uint64_t inodes, struct buffer *out)
+{
+    const struct job *job = CONTAINER_OF(plan, struct job, plan);
+    kernel_status_write(&job->workspace, job->dataset, inodes, out);
+}
+
+static int plan_image(struct job *job, struct request *request)
+{
+    if (!job->workspace.runtime->cache_dir)
+        return FAIL(&request->error, ENOENT,
+                    "there is no home directory, and so no cache for the image; give --cache-dir");
+    TRY(devices_find(&job->devices, job->workspace.dataset, request));
+    kernel_keys_limit_access(&job->keys, &job->devices);
+    job->plan = (struct image_plan){.tree = job->workspace.tree,
+                                    .left_out = "conv",
+                                    .devices = &job->devices,
+                                    .access = job->keys.access,
+                                    .report = write_report};
+    return make_key(job, &request->error);
+}
+
+static int mount_image(struct job *job, const char *image, struct request *request)
+{
+    bool is_reused = image_cache_has(image, job->plan.key);
+    if (!is_reused) {
+        SCOPED_FREE char *directory = path_directory(image);
+        TRY(cache_dir_make(directory, &request->error));
+        TRY(image_write(&job->plan, image, request));
+    }
+    struct attachment attachment = {.image = image,
+                                    .point = job->point,
+                                    .devices = &job->devices,
+                                    .stores = job->workspace.shards->stores,
+                                    .direct_io = job->keys.direct_io,
+                                    .forbids_programs = job->keys.forbids_programs};
+    TRY(kernel_attach(&attachment, request));
+    if (is_reused)
+        kernel_status_repeat_problems(job->point);
+    if (job->keys.access.is_private)
+        log_note("%s: only user %u may enter, as not everyone can read the shards; -o allow_other "
+                 "lets all in",
+                 job->point, job->keys.access.owner);
+    return 0;
+}
+
+int kernel_mount(const char *dataset, const char *point, const struct options *options,
+                 struct request *request)
+{
+    struct error *error = &request->error;
+    SCOPED(end_job) struct job job = {.options = options, .point = point};
+    TRY(or_ordinary(check_options(dataset, options, error), error));
+    TRY(or_ordinary(kernel_keys_parse(&options->fuse, &job.keys, error), error));
+    TRY(or_ordinary(kernel_check_usable(error), error));
+    SCOPED_FREE char *absolute = location_absolute(dataset);
+    job.dataset = location_for_display(absolute);
+    TRY(workspace_open(&job.workspace, dataset, options, false, request));
+    TRY(workspace_build_tree(&job.workspace, options, request));
+    job.files_digest = file_digest_of_all_read();
+    TRY(mount_point_check_apart(point, &job.workspace, error));
+
+    /* mount(8) cannot tell that a line of fstab is mounted, as the table names the image. */
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
+    if (!mounted.is_image)
+        TRY(mount_point_check_free(point, error));
+    TRY(or_ordinary(plan_image(&job, request), error));
+    SCOPED_FREE char *image = image_cache_path(job.workspace.runtime->cache_dir, job.plan.key);
+    if (!mounted.is_image)
+        return or_ordinary(mount_image(&job, image, request), error);
+    if (strcmp(basename(mounted.source), basename(image)) != 0)
+        return mount_point_check_free(point, error);
+    log_note("%s: already mounted", point);
+    return 0;
+}

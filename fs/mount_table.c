@@ -1,0 +1,60 @@
+#include "mount_table.h"
+
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "erofs/cache.h"
+
+static bool is_image(const struct mntent *entry)
+{
+    return strcmp(entry->mnt_type, "erofs") == 0 &&
+           image_cache_owns_name(basename(entry->mnt_fsname));
+}
+
+static struct mounted find_last(bool (*matches)(const struct mntent *, const char *),
+                                const char *wanted)
+{
+    struct mounted last = {xstrdup(""), xstrdup(""), false, false};
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    struct mntent entry;
+    char line[4 * PATH_MAX];
+    while (table && getmntent_r(table, &entry, line, sizeof line)) {
+        if (!matches(&entry, wanted))
+            continue;
+        mounted_free(&last);
+        last = (struct mounted){xstrdup(entry.mnt_type), xstrdup(entry.mnt_fsname),
+                                is_image(&entry), hasmntopt(&entry, "directio") != NULL};
+    }
+    if (table)
+        endmntent(table);
+    return last;
+}
+
+static bool is_at(const struct mntent *entry, const char *point)
+{
+    return strcmp(entry->mnt_dir, point) == 0;
+}
+
+struct mounted mount_table_find(const char *point)
+{
+    return find_last(is_at, point);
+}
+
+void mounted_free(struct mounted *mounted)
+{
+    free(mounted->type);
+    free(mounted->source);
+}
+
+static bool is_of(const struct mntent *entry, const char *path)
+{
+    return strcmp(basename(entry->mnt_fsname), basename(path)) == 0;
+}
+
+bool mount_table_has_image(const char *path)
+{
+    SCOPED(mounted_free) struct mounted mounted = find_last(is_of, path);
+    return mounted.is_image;
+}
