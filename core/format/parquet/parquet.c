@@ -9,7 +9,7 @@ enum {
     MAPS_KEPT = 4096,
     MAP_BYTES_KEPT = 48 << 20,
     PAGES_KEPT = 16384,
-    PAGE_BYTES_KEPT = 128 << 20,
+    PAGE_BYTES_KEPT = 96 << 20,
     RUNS_KEPT = 131072,
     RUN_BYTES_KEPT = 32 << 20,
 };
@@ -71,6 +71,7 @@ static int open_shard(void *shared, struct format_reader *reader, struct error *
                                     .groups = sections[SECTION_ROW_GROUPS].items,
                                     .group_count = sections[SECTION_ROW_GROUPS].count - 1};
     shard->serial = reader->serial ? 2 * reader->serial : 2 * ++shard->shared->serials + 1;
+    shard->shown_share = reader->columns ? 0 : 1;
     shard->row_sizes = format_row_sizes(reader);
     if (index_has_row_sizes(reader->index)) {
         shard->pages = sections[SECTION_PAGES].items;

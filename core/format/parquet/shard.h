@@ -23,6 +23,7 @@ struct parquet_shard {
     uint64_t serial;                      /* for keys in the caches */
     const struct index_row_group *groups; /* and one more, for the footer */
     uint32_t group_count;
+    _Atomic double shown_share; /* of the stored bytes; 0 until the footer has told */
 
     /* Both are NULL unless the index has details of a version that we know. */
     const uint32_t *row_sizes;

@@ -234,7 +234,11 @@ int runs_read_row(struct row_maker *maker, uint32_t row, struct wanted wanted)
     struct wanted left = wanted;
     uint64_t row_size;
     TRY(serve_row(maker, row, &left, &row_size));
-    return range_fits(wanted.offset, wanted.size, row_size) ? 0 : fail_changed(maker, row);
+    /* A reader with another index of the shard may have made the run. */
+    bool is_as_told = !maker->row_sizes || maker->row_sizes[row] == row_size;
+    return is_as_told && range_fits(wanted.offset, wanted.size, row_size)
+               ? 0
+               : fail_changed(maker, row);
 }
 
 int runs_prefetch(struct row_maker *maker, uint64_t *row)

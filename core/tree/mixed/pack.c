@@ -7,7 +7,7 @@
 #include "tree/fields.h"
 #include "tree/mixed/tar_header.h"
 
-enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 64 << 20 };
+enum { LAYOUTS_KEPT = 1024, LAYOUT_BYTES_KEPT = 24 << 20 };
 
 /* A member, with its header and padding or its line end. */
 struct piece {
