@@ -45,6 +45,7 @@ configs:
 END
 cp "$data"/{published/indexes,parquet/cells-v1,arrow/index-v1}/* corpus/index
 cp "$data"/published/shards/{photos.tar,rows.jsonl} corpus/shard
+seed shard <<<'{"b": [{"a": "\"]"}, 1e3], "te\u0078t": "\\", "c": null}'
 mkdir -p odd/d && truncate -s 99K odd/sparse.bin && echo 1 >>odd/sparse.bin && ln -sf ../sparse.bin odd/d/link.cls
 for format in gnu pax; do tar cSf corpus/shard/$format.tar -b 1 --format $format odd; done
 "$SHARDFS" index 'corpus/shard/{gnu,pax}.tar' --index-dir corpus/index >/dev/null

@@ -1,10 +1,29 @@
 /* Any bytes, as a tar and as JSONL, give an index that is sound. */
+#include <string.h>
+
 #include "format/format.h"
+#include "format/table/json_columns.h"
 #include "fuzz.h"
 #include "memory_store.h"
 
+/* What is cut from a row must be a row that the same choice leaves as it is. */
+static void cut_columns(const uint8_t *bytes, size_t size)
+{
+    struct error error;
+    SCOPED(chosen_columns_free) struct chosen_columns choice;
+    SCOPED(buffer_free) struct buffer row = {0};
+    SCOPED(buffer_free) struct buffer cut = {0};
+    SCOPED(buffer_free) struct buffer again = {0};
+    int result = chosen_columns_parse(&choice, "text,a,b=a", &error);
+    buffer_append(&row, bytes, size);
+    if (result == 0 && json_columns_append(&cut, &row, &choice, &error) == 0)
+        result = json_columns_append(&again, &cut, &choice, &error);
+    assert(result == 0 && cut.size == again.size && (!cut.size || !strcmp(cut.data, again.data)));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    cut_columns(bytes, size);
     struct memory_store memory = memory_store_of(bytes, size);
     for (int as_rows = 0; as_rows <= 1; as_rows++) {
         struct request *request = fuzz_request();
