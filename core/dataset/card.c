@@ -99,33 +99,41 @@ static int read_text(struct header *header, const yaml_node_t *node, const char 
     return 0;
 }
 
-static int read_globs(struct header *header, const yaml_node_t *list, struct card_split *split)
+static int read_globs(struct header *header, const yaml_node_t *list, struct strings *globs)
 {
     const yaml_node_t *item;
     for (size_t i = 0; (item = item_of(header, list, i)); i++) {
         const char *glob;
         TRY(read_text(header, item, "a path, such as data/train-*", &glob));
-        strings_add(&split->globs, xstrdup(glob));
+        strings_add(globs, xstrdup(glob));
     }
     return 0;
 }
 
-static int read_split(struct header *header, const yaml_node_t *node, struct card_config *config)
+static int add_split(struct header *header, const yaml_node_t *split, struct card_config *config,
+                     struct card_split **added)
 {
-    const yaml_node_t *split = member(header, node, "split"), *path = member(header, node, "path");
     const char *name;
-    if (!split || !path)
-        return REFUSE(header, node, "each item of data_files needs a `split` and a `path`");
     TRY(read_text(header, split, "the name of a split", &name));
     if (!path_is_component(name) || strchr(name, '#'))
         return REFUSE(header, split, "a split's name must suit a directory, and have no #");
     size_t before = config->split_count;
     if (before >= LIMIT_SPLITS)
         return REFUSE(header, split, "more than the limit of %d splits", LIMIT_SPLITS);
-    struct card_split *added = card_split(config, name);
+    *added = card_split(config, name);
     if (config->split_count == before)
         return REFUSE(header, split, "the split %s is listed twice", name);
-    return read_globs(header, path, added);
+    return 0;
+}
+
+static int read_split(struct header *header, const yaml_node_t *node, struct card_config *config)
+{
+    const yaml_node_t *split = member(header, node, "split"), *path = member(header, node, "path");
+    struct card_split *added;
+    if (!split || !path)
+        return REFUSE(header, node, "each item of data_files needs a `split` and a `path`");
+    TRY(add_split(header, split, config, &added));
+    return read_globs(header, path, &added->globs);
 }
 
 static int read_data_files(struct header *header, const yaml_node_t *files,
@@ -133,7 +141,7 @@ static int read_data_files(struct header *header, const yaml_node_t *files,
 {
     const yaml_node_t *item = item_of(header, files, 0);
     if (!item || item->type != YAML_MAPPING_NODE)
-        return read_globs(header, files, card_split(config, "train"));
+        return read_globs(header, files, &card_split(config, "train")->globs);
     for (size_t i = 0; (item = item_of(header, files, i)); i++)
         TRY(read_split(header, item, config));
     return 0;
@@ -236,6 +244,19 @@ static bool is_too_deep(const struct buffer *text)
     return depth > MOST_NESTING;
 }
 
+static int load_document(struct header *header, const struct buffer *text)
+{
+    if (is_too_deep(text))
+        return FAIL(header->error, EINVAL, "%s: nested deeper than the limit of %d", header->name,
+                    MOST_NESTING);
+    SCOPED(yaml_parser_delete) yaml_parser_t parser;
+    start_parser(&parser, text);
+    if (!yaml_parser_load(&parser, &header->document))
+        return FAIL(header->error, EINVAL, "%s: line %zu: not YAML: %s", header->name,
+                    parser.problem_mark.line + 1, parser.problem);
+    return 0;
+}
+
 static const char *after_rule(const char *line)
 {
     if (!text_starts_with(line, "---"))
@@ -271,16 +292,41 @@ int card_parse(struct card *card, const char *name, struct buffer *text, struct 
     }
     if (!strstr(text->data, "configs"))
         return 0;
-    if (is_too_deep(text))
-        return FAIL(error, EINVAL, "%s: nested deeper than the limit of %d", name, MOST_NESTING);
-
-    SCOPED(yaml_parser_delete) yaml_parser_t parser;
-    start_parser(&parser, text);
     struct header header = {.name = name, .error = error};
-    if (!yaml_parser_load(&parser, &header.document))
-        return FAIL(error, EINVAL, "%s: line %zu: not YAML: %s", name, parser.problem_mark.line + 1,
-                    parser.problem);
+    TRY(load_document(&header, text));
     int result = read_configs(&header, card);
+    yaml_document_delete(&header.document);
+    return result;
+}
+
+static int read_split_parts(struct header *header, struct card_config *config,
+                            struct strings *excluded)
+{
+    const yaml_node_t *root = yaml_document_get_root_node(&header->document);
+    const yaml_node_t *parts = member(header, root, "split_parts");
+    if (!parts || parts->type != YAML_MAPPING_NODE)
+        return FAIL(header->error, EINVAL,
+                    "%s: expected `split_parts:`, with a list for each split", header->name);
+    for (yaml_node_pair_t *pair = parts->data.mapping.pairs.start;
+         pair < parts->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = yaml_document_get_node(&header->document, pair->key), *list;
+        struct card_split *split;
+        TRY(add_split(header, name, config, &split));
+        if ((list = member(header, parts, split->name)))
+            TRY(read_globs(header, list, &split->globs));
+    }
+    const yaml_node_t *list = member(header, root, "exclude");
+    return list ? read_globs(header, list, excluded) : 0;
+}
+
+int card_parse_split_parts(struct card *card, struct strings *excluded, const char *name,
+                           struct buffer *text, struct error *error)
+{
+    struct header header = {.name = name, .error = error};
+    TRY(text_file_normalize(text, name, NULL, error));
+    TRY(load_document(&header, text));
+    *card = (struct card){xcalloc(1, sizeof *card->configs), 1, 1};
+    int result = read_split_parts(&header, card->configs, excluded);
     yaml_document_delete(&header.document);
     return result;
 }

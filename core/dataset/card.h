@@ -27,6 +27,10 @@ struct card {
  * messages. Every failure is -EINVAL. Free the card whatever the result.
  */
 int card_parse(struct card *card, const char *name, struct buffer *text, struct error *error);
+
+/* Likewise for Energon's split.yaml, whose splits become those of one config without a name. */
+int card_parse_split_parts(struct card *card, struct strings *excluded, const char *name,
+                           struct buffer *text, struct error *error);
 void card_free(struct card *card);
 
 /* Or NULL. */

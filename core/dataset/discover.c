@@ -8,10 +8,13 @@
 #include "base/text.h"
 #include "dataset/candidates.h"
 #include "dataset/configs.h"
+#include "dataset/energon.h"
+#include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
 #include "dataset/series.h"
 #include "dataset/split_words.h"
+#include "dataset/strays.h"
 #include "store/location.h"
 
 static const char *const MANIFEST_NAMES[] = {"_info.json", "info.json", "sizes.json"};
@@ -92,7 +95,8 @@ int discover_files(struct stores *stores, const char *directory, struct strings 
     return 0;
 }
 
-static int split_of(const char *path, const char *relative, const char **split, struct error *error)
+static int split_of(const char *path, const char *relative, enum split_words words,
+                    const char **split, struct error *error)
 {
     struct named_splits named = split_words_find(relative, SPLIT_WORDS_FIRST);
     if (named.rival)
@@ -100,7 +104,8 @@ static int split_of(const char *path, const char *relative, const char **split, 
                     "%s: ambiguous: its path names the splits %s and %s; give a manifest, a "
                     "pattern or a directory further down",
                     path, named.split, named.rival);
-    *split = named.split ? named.split : "train";
+    named = split_words_find(relative, words);
+    *split = named.split && !named.rival ? named.split : "train";
     return 0;
 }
 
@@ -170,7 +175,8 @@ static int add_missing_of_series(struct dataset_draft *draft, struct strings *pa
     return 0;
 }
 
-static int add_found(struct dataset_draft *draft, struct strings *paths, struct request *request)
+static int add_found(struct dataset_draft *draft, struct strings *paths, enum split_words words,
+                     struct request *request)
 {
     const char *directory = draft->dataset->directory, *left_out = NULL;
     SCOPED(name_map_free) struct name_map stems = {0};
@@ -193,7 +199,7 @@ static int add_found(struct dataset_draft *draft, struct strings *paths, struct 
         SCOPED_FREE char *named = split_of_series(draft, path);
         const char *split = named;
         if (!split)
-            TRY(split_of(path, path + strlen(directory), &split, &request->error));
+            TRY(split_of(path, path + strlen(directory), words, &split, &request->error));
         TRY(manifest_add_file(draft, split, path, request));
         if (draft->dataset->split_count > LIMIT_SPLITS)
             return FAIL(&request->error, EFBIG, "%s: more than the limit of %d splits", directory,
@@ -206,6 +212,26 @@ static int add_found(struct dataset_draft *draft, struct strings *paths, struct 
                     "give a pattern or a manifest",
                     left_out);
     return 0;
+}
+
+/* Scripts read by-index/train of a directory such as "dev-0.jsonl, dev-1.jsonl". */
+static int add_by_names(struct dataset_draft *draft, const char *directory, struct strings *paths,
+                        struct request *request)
+{
+    if (layout_is_first(draft)) {
+        layout_keep_first_shards(paths);
+        return add_found(draft, paths, SPLIT_WORDS_FIRST, request);
+    }
+    strays_drop_leftovers(directory, paths);
+    TRY(add_found(draft, paths, SPLIT_WORDS_ALL, request));
+    const struct shard *moved = draft->has_layout ? NULL : layout_find_lost_train(draft->dataset);
+    if (!moved)
+        return 0;
+    log_warning("%s: named like held-out data, but read as train, since no other shard is",
+                shard_name(moved));
+    draft_clear(draft);
+    draft->dataset->directory = xstrdup(directory);
+    return add_found(draft, paths, SPLIT_WORDS_FIRST, request);
 }
 
 /* wids gives its manifests no fixed name. */
@@ -320,15 +346,22 @@ static int load_manifest(struct dataset_draft *draft, const char *path, struct r
 int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request)
 {
     SCOPED(strings_free) struct strings manifests = {0};
-    bool names_config = draft->config && *draft->config;
+    SCOPED_FREE char *energon = NULL;
+    bool names_config = draft->config && *draft->config && !layout_is_first(draft);
     if (!names_config)
         TRY(find_manifests(draft->pool->stores, directory, &manifests, request));
     for (size_t i = 0; i < manifests.count; i++)
         TRY(load_manifest(draft, manifests.items[i], request));
+    /* A manifest with one split, as sizes.json has, does not say what is held out. */
+    if (!draft->config && draft->dataset->split_count <= 1)
+        TRY(energon_find(draft->pool->stores, directory, &energon, request));
+    if (energon)
+        draft_clear(draft);
     if (draft->dataset->manifest)
         return 0;
 
-    if (names_config || !draft->config)
+    draft->is_discovered = true;
+    if (names_config || (!draft->config && !energon))
         TRY(configs_load(draft, directory, request));
     draft->dataset->directory = xstrdup(directory);
     if (draft->shard_count)
@@ -337,7 +370,9 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
     SCOPED(strings_free) struct strings paths = {0};
     TRY(discover_files(draft->pool->stores, directory, &paths, request));
     TRY(candidates_choose(draft->pool->stores, &paths, NULL, request));
-    TRY(add_found(draft, &paths, request));
+    if (energon)
+        return energon_load(draft, energon, &paths, request);
+    TRY(add_by_names(draft, directory, &paths, request));
     if (draft->shard_count)
         return 0;
     return FAIL(&request->error, ENOENT,

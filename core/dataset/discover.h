@@ -3,8 +3,8 @@
 
 #include "dataset/dataset_draft.h"
 
-/* Fills the draft from the directory's manifest, or else its README.md, or else with the shards
- * below it. */
+/* Fills the draft from the directory's manifest, or else Energon's splits or its README.md, or
+ * else with the shards below it. */
 int discover_directory(struct dataset_draft *draft, const char *directory, struct request *request);
 
 /* Appends the files in `directory` that have one of the names that manifests usually have. */

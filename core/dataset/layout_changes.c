@@ -6,7 +6,57 @@
 #include "base/name_map.h"
 #include "base/text.h"
 #include "dataset/discover.h"
+#include "dataset/manifest.h"
+#include "dataset/split_words.h"
 #include "store/location.h"
+
+bool layout_is_first(const struct dataset_draft *draft)
+{
+    return draft->config && strcmp(draft->config, LAYOUT_FIRST) == 0;
+}
+
+static bool had_shard_name(const char *path)
+{
+    static const char *const endings[] = {".tar",   ".tgz",    ".tzst",    ".txz", ".tbz2",
+                                          ".jsonl", ".ndjson", ".parquet", ".json"};
+    static const char *const compressions[] = {"", ".gz", ".zst", ".zstd", ".xz", ".bz2"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        for (size_t k = strcmp(endings[i], ".json") == 0; k < COUNT_OF(compressions); k++) {
+            SCOPED_FREE char *ending = xformat("%s%s", endings[i], compressions[k]);
+            if (text_ends_with_nocase(path, ending))
+                return true;
+        }
+    }
+    return false;
+}
+
+void layout_keep_first_shards(struct strings *paths)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (had_shard_name(paths->items[i]) || manifest_is_stats(paths->items[i]))
+            paths->items[kept++] = paths->items[i];
+        else
+            free(paths->items[i]);
+    }
+    paths->count = kept;
+}
+
+const struct shard *layout_find_lost_train(const struct dataset *dataset)
+{
+    size_t skipped = strlen(dataset->directory);
+    for (size_t i = 0; i < dataset->split_count && !dataset_find_split(dataset, "train"); i++) {
+        const struct split *split = &dataset->splits[i];
+        for (size_t k = 0; k < split->shard_count; k++) {
+            const char *path = shard_location(split->shards[k]);
+            bool is_below = text_starts_with(path, dataset->directory);
+            if (!split_words_find(is_below ? path + skipped : basename(path), SPLIT_WORDS_FIRST)
+                     .split)
+                return split->shards[k];
+        }
+    }
+    return NULL;
+}
 
 static int compare_places(const struct shard *a, const struct shard *b)
 {

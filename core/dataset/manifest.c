@@ -17,6 +17,8 @@ struct manifest {
     const struct json_document *document;
     const char *location;
     struct error *error;
+    struct request *request; /* NULL if no other file may be read */
+    const char *directory;   /* where its names start from */
 };
 
 #define REFUSE(manifest, node, ...) \
@@ -60,12 +62,23 @@ static int check_place(const struct manifest *manifest, const cJSON *node, const
     return 0;
 }
 
+/* webdataset and wids take file:///data/0.tar and file:/data/0.tar, and decode nothing. */
+static const char *without_file_scheme(const char *place)
+{
+    static const char *const starts[] = {"file://localhost/", "file:///", "file:/"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(place, starts[i]) && place[strlen(starts[i])] != '/')
+            return place + strlen(starts[i]) - 1;
+    return place;
+}
+
 /* `node` is what to blame for the name. `count` holds the shard's length, and may be NULL. */
 static int add_shard(const struct manifest *manifest, struct split *split, const cJSON *node,
                      const char *name, const cJSON *count)
 {
     uint64_t promised;
     TRY(read_count(manifest, count, &promised));
+    name = without_file_scheme(name);
     if (!*name || strlen(name) >= PATH_MAX)
         return REFUSE(manifest, node, "a shard's name must have 1 to %d bytes", PATH_MAX - 1);
     TRY(check_place(manifest, node, name));
@@ -73,7 +86,7 @@ static int add_shard(const struct manifest *manifest, struct split *split, const
         return REFUSE(manifest, node, "commands are never run; give the shard's path or URL");
 
     /* With --shard-dir, what the manifest says of another machine no longer holds. */
-    const char *directory = manifest->draft->dataset->directory;
+    const char *directory = manifest->directory;
     bool moved = manifest->draft->shard_dir && location_is_absolute(name);
     SCOPED_FREE char *relative = moved ? location_name(name) : xstrdup(name);
     SCOPED_FREE char *location = location_join(directory, relative);
@@ -106,8 +119,9 @@ static int add_timm_shards(const struct manifest *manifest, struct split *split,
     SCOPED(strings_free) struct strings names = {0};
     TRY(read_filenames(manifest, filenames, &names));
     const cJSON *length = NULL, *name = filenames->child;
-    if (lengths) {
+    if (lengths)
         TRY(expect(manifest, lengths, cJSON_Array));
+    if (lengths && lengths->child) { /* timm needs the key, and takes an empty list */
         if ((size_t)cJSON_GetArraySize(lengths) != names.count)
             return REFUSE(manifest, lengths, "%d lengths for %zu filenames; give one for each",
                           cJSON_GetArraySize(lengths), names.count);
@@ -169,28 +183,105 @@ static int read_timm(const struct manifest *manifest, const cJSON *splits)
     return 0;
 }
 
-static int read_wids(const struct manifest *manifest, const cJSON *list)
+/* A name, which may have braces; {"url": name, "nsamples": count}; or [name, count]. */
+static int read_listed_shard(const struct manifest *manifest, struct split *split,
+                             const cJSON *item)
 {
-    const struct json_document *document = manifest->document;
-    const cJSON *base = optional(document->root, "base");
-    const cJSON *others = optional(document->root, "datasets");
-    if (others && others->child)
-        return REFUSE(manifest, others, "nested datasets are not read; list their shards instead");
+    if (cJSON_IsString(item))
+        return add_timm_shards(manifest, split, item, NULL);
+    const cJSON *url = item->child;
+    if (!cJSON_IsArray(item) || !cJSON_IsString(url)) {
+        TRY(json_require(manifest->document, item, "url", cJSON_String, &url, manifest->error));
+        return add_shard(manifest, split, url, url->valuestring, optional(item, "nsamples"));
+    }
+    return add_shard(manifest, split, url, url->valuestring, url->next);
+}
+
+static int read_list(const struct manifest *manifest, const cJSON *list)
+{
     TRY(expect(manifest, list, cJSON_Array));
+    struct split *split = draft_split(manifest->draft, "train");
+    for (const cJSON *item = list->child; item; item = item->next)
+        TRY(read_listed_shard(manifest, split, item));
+    return 0;
+}
+
+/* Sets `directory` to where the names in `holder` start from, for the caller to free. */
+static int read_base(const struct manifest *manifest, const cJSON *holder, char **directory)
+{
+    const cJSON *base = optional(holder, "base");
     if (base)
         TRY(expect(manifest, base, cJSON_String));
-    if (base && *base->valuestring && !manifest->draft->shard_dir) {
-        TRY(check_place(manifest, base, base->valuestring));
-        SCOPED_FREE char *above = manifest->draft->dataset->directory;
-        manifest->draft->dataset->directory = location_join(above, base->valuestring);
+    const char *place = base && !manifest->draft->shard_dir ? base->valuestring : "";
+    if (*(place = without_file_scheme(place)))
+        TRY(check_place(manifest, base, place));
+    *directory = *place ? location_join(manifest->directory, place) : xstrdup(manifest->directory);
+    return 0;
+}
+
+static int read_component(struct manifest manifest, const cJSON *component)
+{
+    const cJSON *list;
+    SCOPED_FREE char *directory = NULL;
+    TRY(json_require(manifest.document, component, "shardlist", 0, &list, manifest.error));
+    TRY(read_base(&manifest, component, &directory));
+    manifest.directory = directory;
+    return read_list(&manifest, list);
+}
+
+static int load_json(const struct dataset_draft *draft, const char *location,
+                     struct json_document *document, struct request *request)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    SCOPED_FREE char *name = location_for_display(location);
+    TRY(store_fetch(draft->pool->stores, location, LIMIT_TEXT_BYTES, &text, request));
+    return json_parse_saved(document, name, &text, &request->error);
+}
+
+/* As in wids, the manifest that is referred to cannot refer to another. */
+static int follow_source(struct manifest manifest, const cJSON *source)
+{
+    TRY(expect(&manifest, source, cJSON_String));
+    const char *place = without_file_scheme(source->valuestring);
+    TRY(check_place(&manifest, source, place));
+    if (!manifest.request)
+        return REFUSE(&manifest, source, "other manifests are not read here");
+    SCOPED_FREE char *beside = location_directory(manifest.location);
+    SCOPED_FREE char *location = location_join(beside, place);
+    SCOPED_FREE char *directory = location_directory(location);
+    SCOPED(json_free) struct json_document document = {0};
+    TRY(load_json(manifest.draft, location, &document, manifest.request));
+    manifest.document = &document;
+    manifest.location = location;
+    manifest.directory = manifest.draft->shard_dir ? manifest.draft->shard_dir : directory;
+    return read_component(manifest, document.root);
+}
+
+static int read_wids(struct manifest manifest, const cJSON *list, const cJSON *others)
+{
+    struct dataset *dataset = manifest.draft->dataset;
+    SCOPED_FREE char *directory = NULL;
+    TRY(read_base(&manifest, manifest.document->root, &directory));
+    free(dataset->directory);
+    manifest.directory = dataset->directory = STEAL(directory);
+    if (list)
+        TRY(read_list(&manifest, list));
+    if (others)
+        TRY(expect(&manifest, others, cJSON_Array));
+    for (const cJSON *other = others ? others->child : NULL; other; other = other->next) {
+        const cJSON *source = optional(other, "source_url");
+        TRY(source ? follow_source(manifest, source) : read_component(manifest, other));
     }
-    struct split *split = draft_split(manifest->draft, "train");
-    for (const cJSON *shard = list->child; shard; shard = shard->next) {
-        const cJSON *url;
-        TRY(json_require(document, shard, "url", cJSON_String, &url, manifest->error));
-        TRY(add_shard(manifest, split, url, url->valuestring, optional(shard, "nsamples")));
-    }
-    return check_total(manifest, split, list);
+    return check_total(&manifest, draft_split(manifest.draft, "train"), list ? list : others);
+}
+
+/* Other arrays are data, and no manifests with a mistake in them. */
+static bool is_list_of_shards(const cJSON *root)
+{
+    const cJSON *first = cJSON_IsArray(root) ? root->child : NULL;
+    if (cJSON_IsArray(first) || cJSON_IsObject(first))
+        first = cJSON_IsArray(first) ? first->child : json_get(first, "url");
+    return cJSON_IsString(first) && shard_name_is_known(first->valuestring);
 }
 
 /* The keys come in whatever order the directory was listed, so their order means nothing. */
@@ -207,48 +298,53 @@ static int read_sizes(const struct manifest *manifest, const cJSON *sizes)
     return check_total(manifest, split, sizes);
 }
 
-int manifest_read(struct dataset_draft *draft, const char *location,
-                  const struct json_document *document, struct error *error)
+static int read_any(struct manifest manifest)
 {
-    struct manifest manifest = {draft, document, location, error};
+    struct dataset_draft *draft = manifest.draft;
+    const char *location = manifest.location;
     struct dataset *dataset = draft->dataset;
-    const cJSON *root = document->root, *name = json_get(root, "name");
+    const cJSON *root = manifest.document->root, *name = json_get(root, "name");
     const cJSON *splits = json_get(root, "splits"), *list = json_get(root, "shardlist");
+    const cJSON *others =
+        list || json_get(root, "wids_version") ? optional(root, "datasets") : NULL;
     dataset->manifest = xstrdup(location);
     dataset->directory =
         draft->shard_dir ? xstrdup(draft->shard_dir) : location_directory(location);
+    manifest.directory = dataset->directory;
     dataset->name = cJSON_IsString(name) ? xstrdup(name->valuestring) : NULL;
 
     if (splits && list)
         return REFUSE(&manifest, list, "ambiguous: it has both \"splits\" and \"shardlist\"");
-    if (splits || list) {
-        TRY(splits ? read_timm(&manifest, splits) : read_wids(&manifest, list));
+    if (splits || list || others) {
+        TRY(splits ? read_timm(&manifest, splits) : read_wids(manifest, list, others));
         if (!draft->shard_count)
-            return REFUSE(&manifest, splits ? splits : list, "it lists no shards");
+            return REFUSE(&manifest, splits ? splits : list ? list : others, "it lists no shards");
         return 0;
     }
     if (cJSON_IsObject(root) && root->child && shard_name_is_known(root->child->string))
         return read_sizes(&manifest, root);
-    json_blame(document, root, error,
+    if (is_list_of_shards(root)) {
+        TRY(read_list(&manifest, root));
+        return check_total(&manifest, draft_split(draft, "train"), root);
+    }
+    json_blame(manifest.document, root, manifest.error,
                "not a manifest: expected an object with \"splits\" (timm), \"shardlist\" "
-               "(wids), or shard names and their counts (sizes.json)");
+               "(wids), or shard names and their counts (sizes.json); or a list of shards");
     return -ENOMSG;
 }
 
-static int load_json(const struct dataset_draft *draft, const char *location,
-                     struct json_document *document, struct request *request)
+int manifest_read(struct dataset_draft *draft, const char *location,
+                  const struct json_document *document, struct error *error)
 {
-    SCOPED(buffer_free) struct buffer text = {0};
-    SCOPED_FREE char *name = location_for_display(location);
-    TRY(store_fetch(draft->pool->stores, location, LIMIT_TEXT_BYTES, &text, request));
-    return json_parse_saved(document, name, &text, &request->error);
+    return read_any((struct manifest){draft, document, location, .error = error});
 }
 
 int manifest_load(struct dataset_draft *draft, const char *location, struct request *request)
 {
     SCOPED(json_free) struct json_document document = {0};
     TRY(load_json(draft, location, &document, request));
-    return manifest_read(draft, location, &document, &request->error);
+    return read_any(
+        (struct manifest){draft, &document, location, &request->error, .request = request});
 }
 
 bool manifest_is_stats(const char *location)
@@ -276,7 +372,8 @@ int manifest_add_file(struct dataset_draft *draft, const char *split, const char
     uint64_t promised;
     TRY(load_json(draft, location, &document, request));
     TRY(json_require(&document, document.root, "successes", 0, &successes, error));
-    TRY(read_count(&(struct manifest){draft, &document, location, error}, successes, &promised));
+    TRY(read_count(&(struct manifest){draft, &document, location, .error = error}, successes,
+                   &promised));
     SCOPED_FREE char *shard = shard_of_stats(draft, location);
     return draft_add_shard(draft, draft_split(draft, split), shard, promised, error);
 }

@@ -9,6 +9,7 @@
 #include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
+#include "dataset/strays.h"
 #include "shard/look.h"
 #include "store/location.h"
 
@@ -45,13 +46,37 @@ static int find_files(struct stores *stores, const char *pattern, struct strings
                 paths->items[0]);
 }
 
+/* A wildcard matches only what is there, but braces name files whether or not they are. */
+static void warn_of_absent(struct stores *stores, const struct split *split,
+                           struct request *request)
+{
+    enum { MOST_PROBES = 20000 };
+    size_t step = divide_up(split->shard_count, MOST_PROBES), absent = 0;
+    const struct shard *first = NULL;
+    for (size_t i = (split->shard_count - 1) % step; i < split->shard_count; i += step) {
+        const char *location = shard_location(split->shards[i]);
+        struct store_entry entry;
+        if (!location_is_costly(location) &&
+            store_is_absence(store_probe(stores, location, &entry, request)) && absent++ == 0)
+            first = split->shards[i];
+    }
+    if (absent)
+        log_warning("%s: not there; %s%s of the pattern's %s files %s absent, and will count as "
+                    "damaged. Correct the pattern, or give --skip-bad-shards",
+                    shard_name(first), step > 1 ? "about " : "", text_of_count(absent * step).text,
+                    text_of_count(split->shard_count).text, absent * step == 1 ? "is" : "are");
+}
+
 static int open_pattern(struct dataset_draft *draft, const char *pattern, bool has_wildcards,
                         struct request *request)
 {
     SCOPED(strings_free) struct strings paths = {0};
     int result = find_files(draft->pool->stores, pattern, &paths, request);
-    if (result == 0)
-        return add_files(draft, &paths, has_wildcards, request);
+    if (result == 0) {
+        TRY(add_files(draft, &paths, has_wildcards, request));
+        warn_of_absent(draft->pool->stores, &draft->dataset->splits[0], request);
+        return 0;
+    }
     SCOPED_FREE char *shown = location_for_display(pattern);
     error_prefix(&request->error, "%.300s: ", shown);
     return result;
@@ -194,6 +219,10 @@ static void warn_of_oddities(const struct dataset_draft *draft, const struct spl
             log_warning("%s: listed twice in the split %s, so its samples show twice",
                         shard_name(shard), split->name);
     }
+    const struct dataset *dataset = draft->dataset;
+    if (!dataset->manifest && !dataset->config && !draft->has_layout &&
+        strcmp(split->name, "train") == 0)
+        strays_warn(split);
     struct store_entry entry;
     if (split->shard_count && !draft->has_layout &&
         store_probe(draft->pool->stores, shard_location(split->shards[0]), &entry, request) != 0)
@@ -215,8 +244,8 @@ static void finish(const struct dataset_draft *draft, const char *source, struct
             split->source = xformat("%s#%s/%s", source, draft->config, split->name);
         else
             split->source = xformat("%s#%s", source, split->name);
-        if (draft->has_layout && !draft->config)
-            split->source_by_names = xformat("%s#/%s", source, split->name);
+        if (draft->is_discovered && !draft->config)
+            split->source_by_names = xformat("%s#" LAYOUT_FIRST "/%s", source, split->name);
         if (draft->shard_dir && dataset->manifest)
             split->shard_dir = xstrdup(draft->shard_dir);
         split_finish(split);

@@ -6,7 +6,7 @@
 struct split {
     char *name;
     char *source;          /* an absolute DATASET that names just this split */
-    char *source_by_names; /* if a layout of `datasets` chose its shards: `source` without that */
+    char *source_by_names; /* for a directory with no manifest: the split as shardfs 0.1 reads it */
     char *shard_dir;       /* absolute: the --shard-dir that `source` needs; or NULL */
     char *label_source;    /* the manifest's choice, such as "json:label"; or NULL */
     struct shard **shards;

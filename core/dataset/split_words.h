@@ -16,6 +16,10 @@ struct named_splits {
 
 /*
  * A word counts in any case, between characters that are not letters: "val2017/1.jpg" is in val.
- * The first words decide wherever a path has one, so "dev/train-0.tar" is in train.
+ * The first words decide wherever a path has one, so "dev/train-0.tar" is in train. Of the
+ * others, the deepest decides: "training/dev-0.tar" is in validation.
  */
 struct named_splits split_words_find(const char *path, enum split_words words);
+
+/* Whether it has a word for a split other than train, or one such as holdout, tmp or backup. */
+bool split_words_set_aside(const char *path);

@@ -73,6 +73,25 @@ touch_all() {
     done
 }
 
+@test "manifests as timm, wids and webdataset take them" {
+    touch_all s-0.tar sub/s-1.tar
+    echo '{"shardlist": [{"url": "s-1.tar", "nsamples": 1}]}' >sub/part.json
+    while read -r text; do
+        echo "${text//HERE/$PWD}" >m.json
+        same "$text $(shardfs cat m.json labels/train/samples.tsv | cut -f 2 | xargs)" "$text shard 0 1"
+    done <<'END'
+{"splits": {"train": {"filenames": ["s-0.tar", "sub/s-1.tar"], "shard_lengths": []}}}
+{"wids_version": 1, "datasets": [{"shardlist": [{"url": "s-0.tar"}]}, {"base": "sub", "shardlist": [{"url": "s-1.tar"}]}]}
+{"shardlist": [{"url": "file://HERE/s-0.tar", "nsamples": 1}], "datasets": [{"source_url": "sub/part.json"}]}
+{"base": "file://localhostHERE", "shardlist": [{"url": "s-0.tar"}, {"url": "file:HERE/sub/s-1.tar"}]}
+["s-0.tar", "sub/s-1.tar"]
+["{s-0,sub/s-1}.tar"]
+[["s-0.tar", 1], {"url": "sub/s-1.tar", "nsamples": 1}]
+END
+    echo '{"wids_version": 1, "datasets": [{"source_url": "m.json"}]}' >m.json
+    refused 1 "m.json|shardlist" shardfs ls m.json /
+}
+
 @test "a manifest loads as people save it, with one warning" {
     make_shard a.tar 0 2
     jq -n '{splits: {train: {filenames: ["a.tar"], shard_lengths: [2]}}}' >plain

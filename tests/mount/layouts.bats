@@ -108,7 +108,7 @@ END
     mount_at after --resume saved.json
     same "$(stream after/mixed)" "$(stream before/mixed)"
     cp after/mixed/state/0.json next.json
-    same "$(jq -r '.shardfs.sources[0].dataset' next.json)" "$PWD/a#/train"
+    same "$(jq -r '.shardfs.sources[0].dataset' next.json)" "$PWD/a#@0.1/train"
     mount_at again --resume next.json
     same "$(stream again/mixed)" "$(stream before/mixed)"
     [ "$(stream again/mixed | wc -l)" -gt 20 ]

@@ -264,8 +264,8 @@ static void prefer_shards_by_names(struct opening *opening, size_t number, struc
         dataset_free(by_names);
         return;
     }
-    log_warning("source %zu: the checkpoint was saved with other shards than `datasets` gives this "
-                "split, so it goes on with those, which are %s",
+    log_warning("source %zu: the checkpoint was saved when this split had other shards, by the "
+                "rules of shardfs 0.1, so it goes on with those, which are %s",
                 number, split->source_by_names);
     dataset_free(saved->opened);
     saved->opened = by_names;

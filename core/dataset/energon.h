@@ -1,0 +1,12 @@
+/* The splits that Megatron Energon keeps in .nv-meta/split.yaml. */
+#pragma once
+
+#include "dataset/dataset_draft.h"
+
+/* Sets `path` to that file or its JSON twin, which the caller frees; or leaves it NULL. */
+int energon_find(struct stores *stores, const char *directory, char **path,
+                 struct request *request);
+
+/* Fills an empty draft, and warns of those of the `found` shards that no split has. */
+int energon_load(struct dataset_draft *draft, const char *path, const struct strings *found,
+                 struct request *request);

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Which shards of a directory are held out or left over.
+load helpers
+
+# rows FILE...: each has two rows that name it.
+rows() {
+    local path
+    for path in "$@"; do
+        mkdir -p "$(dirname "$path")"
+        printf '{"from":"%s","n":%d}\n' "$path" 0 "$path" 1 >"$path"
+    done
+}
+
+# splits DATASET: "split:file,file" for each split, with any messages in ./said.
+splits() {
+    shardfs cat "$1" info.json 2>said |
+        jq -r '[.splits[] | "\(.name):\(.filenames | join(","))"] | sort | join(" ")'
+}
+
+@test "valid, dev, eval, evaluation, testing and training name splits" {
+    rows d/{training,valid,Dev,eval,evaluation,testing}-0.jsonl d/training_data/dev.jsonl d/dev/test.jsonl
+    same "$(splits d)" "test:dev/test.jsonl,eval-0.jsonl,evaluation-0.jsonl,testing-0.jsonl \
+train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.jsonl"
+    same "$(<said)" ""
+}
+
+@test "where no train would be left, they stay in train with a warning" {
+    rows d/{dev,eval,test}.jsonl
+    same "$(splits d)" "test:test.jsonl train:dev.jsonl,eval.jsonl"
+    contains "$(<said)" "dev.jsonl: named like held-out data, but read as train"
+    rm d/{dev,eval}.jsonl
+    same "$(splits d) $(<said)" "test:test.jsonl "
+}
+
+@test "what may be held out or left over does not join train in silence" {
+    for odd in holdout-0 train-dev backup/train-0 calibration; do
+        rows "$odd.d/train-0.jsonl" "$odd.d/$odd.jsonl"
+        splits "$odd.d"
+        contains "$(<said)" "$odd.jsonl: " "train"
+    done
+    rows d/{train,val}-{0,1}.jsonl
+    splits 'd/*.jsonl'
+    contains "$(<said)" "val-0.jsonl: named like held-out or leftover data" "2 such shards"
+    same "$(splits 'd/val-*.jsonl') $(<said)" "train:val-0.jsonl,val-1.jsonl "
+}
+
+@test "directories that start with _ hold no shards, unless they are partitions or hold all" {
+    rows d/_temporary/0/a.jsonl
+    same "$(splits d)" "train:_temporary/0/a.jsonl"
+    contains "$(<said)" "there are no other shards"
+    rows d/_b.jsonl d/_id=1/c.jsonl
+    same "$(splits d)" "train:_b.jsonl,_id=1/c.jsonl"
+    contains "$(<said)" "_temporary/0/a.jsonl: left out"
+}
+
+@test "Energon's split.yaml decides" {
+    for n in 0 1 2 3 4; do make_shard d/parts/train-$n.tar $n 1; done
+    mkdir d/.nv-meta
+    echo '{"parts/train-0.tar": 1}' >d/sizes.json
+    printf '%s\r\n' 'exclude: [parts/train-1.tar, parts/train-0.tar/s00000]' 'split_parts:' '  test: []' \
+        '  train:' '  - parts/train-{0..2}.tar' '  val: [parts/train-3.tar]' >d/.nv-meta/split.yaml
+    same "$(splits d)" "train:parts/train-0.tar,parts/train-2.tar val:parts/train-3.tar"
+    contains "$(<said)" "no split lists parts/train-4.tar" "excludes 1 single sample"
+    echo 'split_parts: {train: [a.tar}' >d/.nv-meta/split.yaml
+    refused 1 "split.yaml: line 1: not YAML" shardfs ls d /
+    rm d/.nv-meta/split.yaml
+    echo '{"split_parts": {"val": ["parts/train-4.tar"]}}' >d/.nv-meta/split.json
+    same "$(splits d)" "val:parts/train-4.tar"
+}
+
+@test "a checkpoint from 0.1 goes on with the shards that train had then, and so does the next" {
+    rows d/{dev-0,train-0,_temporary/train-1}.jsonl
+    shardfs cat mixed/state/1.json --source 'd#@0.1/train' |
+        jq --arg name "$PWD/d#train" '.shardfs.sources[0] |= (del(.fingerprint) | .dataset = $name)' >old.json
+    from() {
+        shardfs cat mixed/jsonl/mixed-0000000.jsonl "$@" 2>said | jq -r .from | uniq | xargs
+    }
+    same "$(from --source 'd#train')" d/train-0.jsonl
+    same "$(from --resume old.json)" "d/_temporary/train-1.jsonl d/dev-0.jsonl d/train-0.jsonl"
+    contains "$(<said)" "rules of shardfs 0.1"
+    shardfs cat mixed/state/1.json --resume old.json >next.json
+    same "$(from --resume next.json)" "d/dev-0.jsonl d/train-0.jsonl"
+}
