@@ -107,14 +107,33 @@ static int run_as_mount_helper(int count, char **words)
     return run(&mount_command, kept, words);
 }
 
+static bool looks_like_dataset(const char *word)
+{
+    return word[0] != '-' && (strpbrk(word, "/.{*#") || access(word, F_OK) == 0);
+}
+
 /* Without this, a mistyped command would be taken for a dataset. */
 static bool is_short_mount(int count, char **words)
 {
     for (int i = 1; i < count; i++)
         if (text_starts_with(words[i], "-o"))
             return true;
-    return count >= 2 && words[0][0] != '-' &&
-           (strpbrk(words[0], "/.{*#") || access(words[0], F_OK) == 0);
+    return count >= 2 && looks_like_dataset(words[0]);
+}
+
+static void explain_unknown(const char *word)
+{
+    struct nearest_word nearest = {.typed = word};
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        text_offer_word(&nearest, COMMANDS[i]->name);
+    if (nearest.word)
+        log_error("unknown command \"%s\"; did you mean %s?", word, nearest.word);
+    else if (looks_like_dataset(word))
+        log_error("unknown command \"%s\"; if it is a dataset, the mount point is missing: give "
+                  "a directory after it",
+                  word);
+    else
+        log_error("unknown command \"%s\"; see shardfs --help", word);
 }
 
 static int dispatch(int count, char **words)
@@ -136,7 +155,7 @@ static int dispatch(int count, char **words)
     } else if (is_short_mount(count, words)) {
         return run(&mount_command, count, words);
     } else {
-        log_error("unknown command \"%s\"; see shardfs --help", words[0]);
+        explain_unknown(words[0]);
         return EXIT_USAGE;
     }
     return EXIT_SUCCESS;

@@ -57,6 +57,18 @@ int mount_point_check_fuse(struct error *error)
     return 0;
 }
 
+bool mount_point_is_empty(const char *point)
+{
+    DIR *directory = opendir(point);
+    if (!directory)
+        return false;
+    int entries = 0;
+    while (entries <= 2 && readdir(directory))
+        entries++;
+    closedir(directory);
+    return entries <= 2;
+}
+
 int mount_point_check_free(const char *point, struct error *error)
 {
     struct statfs status;
@@ -76,11 +88,8 @@ int mount_point_check_free(const char *point, struct error *error)
                     point);
     if (!directory)
         return FAIL_ERRNO(error, "%s: cannot use it as the mount point", point);
-    int entries = 0;
-    while (entries <= 2 && readdir(directory))
-        entries++;
     closedir(directory);
-    if (entries > 2)
+    if (!mount_point_is_empty(point))
         log_warning("%s: not empty; its files are hidden until it is unmounted", point);
     return 0;
 }
@@ -123,10 +132,42 @@ int mount_point_check_apart(const char *point, const struct workspace *workspace
     return 0;
 }
 
+static bool is_our_point(const char *path)
+{
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(path);
+    return is_ours(&mounted);
+}
+
+/* A link may lead into the middle of a mount. */
+static bool climb_to_ours(char *path)
+{
+    for (char *slash; !is_our_point(path); *slash = '\0')
+        if (!(slash = strrchr(path, '/')))
+            return false;
+    return true;
+}
+
+/* From the top down, as a lookup inside the mount could wait for a shard. */
+int mount_point_find(const char *given, char **point, struct error *error)
+{
+    SCOPED_FREE char *path = path_absolute(given);
+    bool may_be_below = *given && location_kernel_path(given) && !is_our_point(path);
+    for (const char *end = path; may_be_below && *end;) {
+        end = strchrnul(end + 1, '/');
+        SCOPED_FREE char *start = xstrndup(path, (size_t)(end - path));
+        SCOPED_FREE char *resolved = resolve_existing(start);
+        if (climb_to_ours(resolved) && !strstr(end, "/..")) {
+            *point = STEAL(resolved);
+            return 0;
+        }
+    }
+    TRY(mount_point_resolve(given, point, error));
+    return mount_point_check_ours(*point, error);
+}
+
 int mount_point_check_ours(const char *point, struct error *error)
 {
-    SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
-    if (is_ours(&mounted))
+    if (is_our_point(point))
         return 0;
     return FAIL(error, EINVAL,
                 "%s: not a shardfs mount point; `findmnt -t fuse.shardfs` lists them", point);

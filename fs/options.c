@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 struct parser {
     struct options *options;
     const struct option_group *const *groups;
@@ -23,6 +25,33 @@ static void replace_all(char *text, char from, char to)
 {
     for (; (text = strchr(text, from)); text++)
         *text = to;
+}
+
+void options_suggest(const struct option_group *const *groups, const char *typed, bool as_key,
+                     struct error *error)
+{
+    typed += strspn(typed, "-");
+    SCOPED_FREE char *name = xstrndup(typed, strcspn(typed, "="));
+    struct nearest_word nearest = {.typed = name};
+    for (; *groups; groups++)
+        for (const struct option_spec *spec = (*groups)->specs; spec->name; spec++)
+            text_offer_word(&nearest, spec->name);
+    if (!nearest.word)
+        return;
+    SCOPED_FREE char *word = xstrdup(nearest.word);
+    if (as_key)
+        replace_all(word, '-', '_');
+    error_format(error, "%s; did you mean %s%s?", error->text, as_key ? "" : "--", word);
+}
+
+static int fail_unknown(struct parser *parser, const char *typed, bool as_key)
+{
+    if (as_key)
+        error_format(parser->error, "unknown key in -o: %s", typed);
+    else
+        error_format(parser->error, "unknown option %.*s", (int)strcspn(typed, "="), typed);
+    options_suggest(parser->groups, typed, as_key, parser->error);
+    return -EUSAGE;
 }
 
 static int set(struct parser *parser, const struct option_spec *spec, const char *value)
@@ -52,7 +81,7 @@ static int parse_key(struct parser *parser, const char *pair, bool for_fuse)
     if (spec)
         return set(parser, spec, value);
     if (!for_fuse)
-        return FAIL(parser->error, EUSAGE, "unknown key in -o: %s", pair);
+        return fail_unknown(parser, pair, true);
     strings_add(&parser->options->fuse, xstrdup(pair));
     return 0;
 }
@@ -88,7 +117,7 @@ static int parse_option(struct parser *parser, const char *word, const char *nex
     const struct option_spec *spec = find_spec(parser, name, word[1]);
     bool is_keys = !spec && word[1] == 'o';
     if (!spec && !is_keys)
-        return FAIL(parser->error, EUSAGE, "unknown option %.*s", (int)strcspn(word, "="), word);
+        return fail_unknown(parser, word, false);
     if (spec && !spec->value && !is_long && value) { /* -lR is -l -R */
         SCOPED_FREE char *rest = xformat("-%s", value);
         TRY(set(parser, spec, NULL));

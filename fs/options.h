@@ -29,6 +29,10 @@ int options_parse(struct options *options, const struct option_group *const *gro
                   int count, char **words, struct error *error);
 void options_free(struct options *options);
 
+/* Ends the message with the option that `typed` may have meant, as a -o key if `as_key`. */
+void options_suggest(const struct option_group *const *groups, const char *typed, bool as_key,
+                     struct error *error);
+
 /* The value; "" for a switch that is set; NULL if it was not given. */
 const char *options_get(const struct options *options, const char *name);
 

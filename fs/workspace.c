@@ -140,6 +140,10 @@ int workspace_open_path(struct workspace *workspace, const struct options *optio
     const struct strings *arguments = &options->arguments;
     const char *path = arguments->items[arguments->count - 1];
     const char *dataset = arguments->count > 1 ? arguments->items[0] : NULL;
+    if (!dataset && !options_has_any(options, &mix_options))
+        return FAIL(&request->error, EUSAGE,
+                    "give a DATASET and then a PATH in its tree, such as /; or a mix with --resume "
+                    "or --source");
     TRY(workspace_open(workspace, dataset, options, false, request));
     TRY(workspace_build_tree(workspace, options, request));
     int result = tree_resolve(workspace->tree, path, entry, request);

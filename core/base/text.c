@@ -250,3 +250,40 @@ void text_append_cell(struct buffer *out, const char *text)
 {
     append_escaped(out, text, ESCAPE_BACKSLASH);
 }
+
+enum { LONGEST_TYPO = 40 };
+
+/* Letters added, dropped, changed or swapped. Case, and _ for -, cost nothing. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t costs[LONGEST_TYPO + 1][LONGEST_TYPO + 1];
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t k = 0; k <= b_length; k++) {
+            size_t *cost = &costs[i][k];
+            *cost = i + k;
+            if (!i || !k)
+                continue;
+            bool is_same = (a[i - 1] == '_' ? '-' : a[i - 1] | 0x20) == b[k - 1];
+            *cost = min_u64(costs[i - 1][k - 1] + !is_same,
+                            min_u64(costs[i - 1][k], costs[i][k - 1]) + 1);
+            if (i > 1 && k > 1 && a[i - 1] == b[k - 2] && a[i - 2] == b[k - 1])
+                *cost = min_u64(*cost, costs[i - 2][k - 2] + 1);
+        }
+    }
+    return costs[a_length][b_length];
+}
+
+void text_offer_word(struct nearest_word *nearest, const char *word)
+{
+    size_t typed = strlen(nearest->typed), length = strlen(word);
+    if (typed > LONGEST_TYPO || length > LONGEST_TYPO)
+        return;
+    size_t distance = edit_distance(nearest->typed, typed, word, length);
+    bool is_part = min_u64(typed, length) >= 4 && (text_starts_with(word, nearest->typed) ||
+                                                   text_starts_with(nearest->typed, word));
+    if ((3 * distance <= max_u64(typed, length) || is_part) &&
+        (!nearest->word || distance < nearest->distance)) {
+        nearest->word = word;
+        nearest->distance = distance;
+    }
+}

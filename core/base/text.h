@@ -38,6 +38,13 @@ int text_padded_width(uint64_t largest, int least);
 /* Orders runs of digits by value, so that 2.tar comes before 10.tar. */
 int text_compare_natural(const char *a, const char *b);
 
+/* For a suggestion: which of the words that are offered is nearest to `typed`, if any is near. */
+struct nearest_word {
+    const char *typed, *word;
+    size_t distance;
+};
+void text_offer_word(struct nearest_word *nearest, const char *word);
+
 /* The length of the longest start of `text` that is UTF-8. */
 size_t text_utf8_span(const char *text, size_t size);
 

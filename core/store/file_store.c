@@ -230,6 +230,7 @@ static int probe(struct stores *stores, const char *path, struct store_entry *en
     }
     *entry = (struct store_entry){.kind = STORE_OTHER,
                                   .identity = {status.st_dev, status.st_ino},
+                                  .size = (uint64_t)status.st_size,
                                   .is_our_mount = is_our_mount(path, &status)};
     if (S_ISREG(status.st_mode))
         entry->kind = STORE_OBJECT;

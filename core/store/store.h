@@ -117,6 +117,7 @@ struct store_entry {
     enum store_kind kind;
     struct cache_key identity; /* differs between things, but not between links to one */
     bool is_our_mount;         /* it is the top of a shardfs mount */
+    uint64_t size;             /* of an object; 0 if the probe does not tell */
 };
 
 /*

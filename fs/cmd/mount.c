@@ -34,6 +34,16 @@ static const char *dataset_argument(const struct strings *arguments)
     return dataset && strcmp(dataset, "none") == 0 && access(dataset, F_OK) != 0 ? NULL : dataset;
 }
 
+/* Rows are text as a rule. Where a table has images, conv/README tells the same. */
+static bool has_files(const struct workspace *workspace)
+{
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
+    for (size_t i = 0; i < splits.count; i++)
+        if (!split_has_only_rows(splits.items[i]))
+            return true;
+    return false;
+}
+
 static int serve(const struct options *options, const char *point, struct daemon *daemon,
                  struct request *request)
 {
@@ -44,7 +54,7 @@ static int serve(const struct options *options, const char *point, struct daemon
     TRY(mount_point_check_apart(point, &workspace, &request->error));
     TRY(mount_point_check_free(point, &request->error));
     TRY(mount_point_check_fuse(&request->error));
-    if (!options_get(options, "weights"))
+    if (!options_get(options, "weights") && has_files(&workspace))
         log_note(CONV_NOT_PRETRAINED);
 
     /* As given, so that mount(8) knows a line of fstab to be mounted. */
@@ -54,7 +64,22 @@ static int serve(const struct options *options, const char *point, struct daemon
                             .mount_point = point,
                             .ready = on_ready,
                             .ready_context = daemon};
-    return server_run(&server, &options->fuse, &request->error);
+    int result = server_run(&server, &options->fuse, &request->error);
+    for (size_t i = 0; result == -EUSAGE && i < options->fuse.count; i++)
+        options_suggest(mount_command.groups, options->fuse.items[i], true, &request->error);
+    return result;
+}
+
+static int fail_one_argument(const char *given, struct error *error)
+{
+    SCOPED_FREE char *shown = location_for_display(given);
+    if (mount_point_is_empty(given))
+        return FAIL(error, EUSAGE, "give a DATASET before %s, or a mix with --resume or --source",
+                    shown);
+    return FAIL(error, EUSAGE,
+                "the mount point is missing: give a directory after %s. If that is the mount "
+                "point, give a DATASET, or a mix with --resume or --source",
+                shown);
 }
 
 static int run(const struct options *options, struct request *request)
@@ -64,6 +89,8 @@ static int run(const struct options *options, struct request *request)
     signal(SIGUSR2, SIG_IGN);
     const char *log = options_get(options, "log");
     SCOPED_FREE char *point = NULL;
+    if (options->arguments.count == 1 && !options_has_any(options, &mix_options))
+        return fail_one_argument(options->arguments.items[0], &request->error);
     TRY(mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,
                             &request->error));
     if (log)

@@ -180,8 +180,7 @@ static int run(const struct options *options, struct request *request)
         return FAIL(&request->error, EUSAGE, "give either --json or --prometheus");
     SCOPED_FREE char *point = NULL;
     SCOPED(buffer_free) struct buffer text = {0};
-    TRY(mount_point_resolve(options->arguments.items[0], &point, &request->error));
-    TRY(mount_point_check_ours(point, &request->error));
+    TRY(mount_point_find(options->arguments.items[0], &point, &request->error));
     TRY(fetch(point, &text, &request->error));
     if (options_get(options, "json")) {
         fwrite(text.data, 1, text.size, stdout);
@@ -201,8 +200,8 @@ static int run(const struct options *options, struct request *request)
 
 const struct command status_command = {
     .name = "status",
-    .arguments = "MOUNTPOINT [--json | --prometheus]",
-    .summary = "show a mount's progress, counters and problems",
+    .arguments = "PATH [--json | --prometheus]",
+    .summary = "show the progress, counters and problems of the mount that PATH is in",
     .min_arguments = 1,
     .max_arguments = 1,
     .groups = {&status_options},

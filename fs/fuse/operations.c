@@ -7,6 +7,7 @@
 
 #include "fuse/slow.h"
 #include "fuse/status.h"
+#include "fuse/usage.h"
 #include "fuse/visits.h"
 
 enum { LARGEST_REQUEST = 1 << 20, READAHEAD_KIB = 2048, BACKGROUND_REQUESTS = 16384 };
@@ -112,9 +113,14 @@ static void on_opendir(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_inf
 
 static void on_statfs(fuse_req_t kernel, fuse_ino_t inode)
 {
+    enum { BLOCK = 4096 };
     (void)inode;
+    const struct server *server = fuse_req_userdata(kernel);
     fuse_reply_statfs(kernel,
-                      &(struct statvfs){.f_bsize = 4096, .f_frsize = 4096, .f_namemax = NAME_MAX});
+                      &(struct statvfs){.f_bsize = BLOCK,
+                                        .f_frsize = BLOCK,
+                                        .f_blocks = divide_up(usage_bytes(server->usage), BLOCK),
+                                        .f_namemax = NAME_MAX});
 }
 
 static void on_ioctl(fuse_req_t kernel, fuse_ino_t inode, unsigned command, void *argument,

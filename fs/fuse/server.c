@@ -9,6 +9,7 @@
 #include "fuse/operations.h"
 #include "fuse/slow.h"
 #include "fuse/status.h"
+#include "fuse/usage.h"
 #include "fuse/visits.h"
 
 bool server_ignores_key(const char *option)
@@ -172,6 +173,7 @@ int server_run(struct server *server, const struct strings *fuse_options, struct
     server->group = keys.group;
     server->mode_mask = keys.mode_mask & 0777;
     server->max_read = keys.max_read;
+    server->usage = usage_create(server->workspace);
     server->status_reports = status_cache_create();
     handle_signals(server->session);
     int result = mount_and_serve(server, keys.max_threads, error);

@@ -25,6 +25,7 @@ struct server {
     struct fuse_conn_info_opts *connection_options;
     struct slow_calls *slow;
     struct visits *visits;
+    struct usage *usage;
     struct cache *status_reports;
     atomic_uint_fast64_t status_serial;
     atomic_bool opens_need_answers, opendirs_need_answers;

@@ -18,6 +18,54 @@ load helpers
     done
 }
 
+@test "a typo gets the nearest option, key or command" {
+    make_shard a.tar 0 1
+    refused 2 "unknown option --lable; did you mean --label?" shardfs ls a.tar / --lable=x
+    refused 2 "did you mean --cache-dir?" shardfs ls a.tar / --cache_dir x
+    refused 2 "did you mean --skip-bad-shards?" shardfs ls a.tar / --skip-bad
+    refused 2 "did you mean index_dir?" shardfs ls a.tar / -o indexdir=x
+    refused 2 "did you mean umount?" shardfs unmount mnt
+    run -2 shardfs ls a.tar / --zebra
+    same "${lines[0]}" "shardfs: error: unknown option --zebra"
+    need_fuse
+    mkdir mnt
+    refused 2 "did you mean classes?" shardfs mount a.tar mnt -o ro,clases=3
+}
+
+@test "what is missing from a command is named" {
+    make_shard d/a.tar 0 1
+    mkdir mnt
+    refused 2 "the mount point is missing" shardfs mount d
+    refused 2 "the mount point is missing" shardfs d/a.tar
+    refused 2 "give a DATASET before mnt" shardfs mount mnt
+    refused 2 "and then a PATH" shardfs ls d
+}
+
+@test "a pattern's absent files are counted at mount, and text gets no advice about MobileNet" {
+    echo '{}' | tee 0.jsonl >2.jsonl
+    mount_at mnt '{0..3}.jsonl'
+    contains "$(<mnt.log)" "1.jsonl: not there; 2 of the pattern's 4 files are absent"
+    run -1 grep MobileNet mnt.log
+    make_shard a.tar 0 1
+    mount_at other a.tar
+    contains "$(<other.log)" MobileNet
+}
+
+@test "status takes any path in a mount, and df shows the shards' size, with nothing indexed" {
+    make_shard data/0.tar 0 100
+    make_shard data/1.tar 0 200
+    mount_at mnt data --source data/0.tar
+    ln -s mnt/by-shard/train link
+    for path in mnt/by-class/train/0001/s00001.jpg link/0000 mnt/by-shard/..; do
+        same "$(shardfs status $path --json | jq -r .mount_point)" "$PWD/mnt"
+    done
+    same "$(cd mnt/by-shard && shardfs status . --json | jq -r .mount_point)" "$PWD/mnt"
+    refused 1 "not a shardfs mount point" shardfs status mnt/../data
+    bytes=$(cat data/* | wc -c)
+    same "$(df -B 4096 --output=size,avail mnt | tail -1 | xargs)" "$(((bytes + 4095) / 4096)) 0"
+    same "$(counter mnt indexed)" 0
+}
+
 @test "after 10,000 problems a new one is still logged, and only once" {
     make_shard data/00000.tar 0 1
     mount_at mnt 'data/{00000..10001}.tar'
