@@ -112,7 +112,7 @@ int layout_undo_needless_changes(struct dataset_draft *draft, struct request *re
     struct dataset *dataset = draft->dataset;
     bool lacks_split = draft->split && !dataset_find_split(dataset, draft->split);
     bool is_reordered = false;
-    for (size_t i = 0; i < dataset->split_count; i++)
+    for (size_t i = 0; draft->has_layout && i < dataset->split_count; i++)
         is_reordered |= !is_in_natural_order(&dataset->splits[i]);
 
     if (lacks_split || is_reordered) {
@@ -125,7 +125,7 @@ int layout_undo_needless_changes(struct dataset_draft *draft, struct request *re
         TRY(result);
         SCOPED_FREE char *shown = location_for_display(dataset->directory);
         if (lacks_split && dataset_find_split(by_names.dataset, draft->split)) {
-            log_warning("%s: `datasets` sees no split %s here, so its shards are found by their "
+            log_warning("%s: its layout has no split %s, so its shards are found by their "
                         "names, as for #/%s",
                         shown, draft->split, draft->split);
             by_names.split = draft->split;
@@ -136,6 +136,7 @@ int layout_undo_needless_changes(struct dataset_draft *draft, struct request *re
         }
         keep_orders(dataset, by_names.dataset, shown);
     }
-    qsort(dataset->splits, dataset->split_count, sizeof *dataset->splits, compare_splits);
+    if (draft->has_layout)
+        qsort(dataset->splits, dataset->split_count, sizeof *dataset->splits, compare_splits);
     return 0;
 }

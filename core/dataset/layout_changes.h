@@ -19,8 +19,8 @@ void layout_keep_first_shards(struct strings *paths);
 const struct shard *layout_find_lost_train(const struct dataset *dataset);
 
 /*
- * For a draft that has a layout and names no config. With a warning, it takes from the names a
- * split that was asked for and is not in the layout, and the order of any split that has the same
+ * For a directory with no manifest, if no config is named. With a warning, it takes from the names
+ * a split that was asked for and is not in the layout, and the order of any split that has the same
  * shards.
  */
 int layout_undo_needless_changes(struct dataset_draft *draft, struct request *request);

@@ -89,7 +89,8 @@ static int open_directory(struct dataset_draft *draft, const char *location,
     for (size_t end = strlen(directory); end > 1 && directory[end - 1] == '/';)
         directory[--end] = '\0';
     TRY(discover_directory(draft, directory, request));
-    return draft->has_layout && !draft->config ? layout_undo_needless_changes(draft, request) : 0;
+    return draft->is_discovered && !draft->config ? layout_undo_needless_changes(draft, request)
+                                                  : 0;
 }
 
 /* `look` is zeroed if nobody has looked into it. */

@@ -61,6 +61,10 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
         '  train:' '  - parts/train-{0..2}.tar' '  val: [parts/train-3.tar]' >d/.nv-meta/split.yaml
     same "$(splits d)" "train:parts/train-0.tar,parts/train-2.tar val:parts/train-3.tar"
     contains "$(<said)" "no split lists parts/train-4.tar" "excludes 1 single sample"
+    rm d/sizes.json
+    make_shard d/validation.tar 0 1
+    same "$(splits 'd#validation')" "validation:validation.tar"
+    contains "$(<said)" "no split validation"
     echo 'split_parts: {train: [a.tar}' >d/.nv-meta/split.yaml
     refused 1 "split.yaml: line 1: not YAML" shardfs ls d /
     rm d/.nv-meta/split.yaml
@@ -70,8 +74,7 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
 
 @test "a checkpoint from 0.1 goes on with the shards that train had then, and so does the next" {
     rows d/{dev-0,train-0,_temporary/train-1}.jsonl
-    shardfs cat mixed/state/1.json --source 'd#@0.1/train' |
-        jq --arg name "$PWD/d#train" '.shardfs.sources[0] |= (del(.fingerprint) | .dataset = $name)' >old.json
+    sed "s|/data/|$PWD/|" "$DATA/checkpoint-v1-dev-in-train.json" >old.json
     from() {
         shardfs cat mixed/jsonl/mixed-0000000.jsonl "$@" 2>said | jq -r .from | uniq | xargs
     }
