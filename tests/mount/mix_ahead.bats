@@ -193,11 +193,11 @@ big_sources() {
     run -1 grep -e --cache-size m.log
     mount_at small "${sources[@]}" --shuffle all --cache-size 0 --cache-dir other
     warned() {
-        position=$((position + 1))
-        cat "small/mixed/by-index/0000000/$(printf %010d $position).json" >/dev/null
+        number=$((number + 1))
+        cat "small/mixed/by-index/0000000/$(printf %010d $number).json" >/dev/null
         grep -q "jsonl.zst: it is being decompressed over and over.* 95.4 MiB" small.log
     }
-    position=0
+    number=0
     eventually warned
     warned
     same "$(grep -c -e --cache-size small.log)" 1

@@ -121,9 +121,9 @@ static int decode_until(struct compressed_store *self, struct decoder *decoder, 
 /* Reading a long span out of order is slower by hundreds of times once the cache cannot hold it. */
 static void warn_if_wasteful(struct compressed_store *self, uint64_t position, struct range wanted)
 {
-    uint64_t passed = self->bytes_passed += wanted.start - position;
-    uint64_t used = self->bytes_wanted += wanted.end - wanted.start;
-    if (passed / WASTE_TO_WARN < max_u64(self->store.size, used) ||
+    self->bytes_passed += wanted.start - position;
+    self->bytes_wanted += wanted.end - wanted.start;
+    if (self->bytes_passed / WASTE_TO_WARN < max_u64(self->store.size, self->bytes_wanted) ||
         atomic_exchange(&self->stores->has_warned_of_waste, true))
         return;
     log_warning("%s: it is being decompressed over and over, as it is read out of order and has "
