@@ -4,6 +4,7 @@ _shardfs() {
     local word=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} choices=
     case ${COMP_WORDS[COMP_CWORD - 1]} in
     --stop) choices="first_exhausted all_exhausted all_exhausted_without_replacement never" ;;
+    --key) choices="first-dot last-dot" ;;
     --shuffle) choices="all" ;;
     --padding) choices="shape same" ;;
     --dtype) choices="float32 float16" ;;
