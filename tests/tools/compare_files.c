@@ -2,8 +2,9 @@
  * compare_files EXPECTED FOUND [READERS SECONDS [errors]]
  *
  * Every file below EXPECTED has the same bytes below FOUND, by read, pread and mmap, each from an
- * empty page cache. With READERS, that many threads go on comparing files for SECONDS, some in
- * order and some at random. With "errors", a file may also fail, but never differ.
+ * empty page cache, and zeros after them in a map. With READERS, that many threads go on comparing
+ * files for SECONDS, some in order and some at random. With "errors", a file may also fail, but
+ * never differ.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -78,6 +79,8 @@ static enum outcome compare_open(int file, const struct buffer *want, enum metho
     if (map == MAP_FAILED)
         return FAILED;
     bool same = memcmp(map, want->data, want->size) == 0;
+    for (size_t at = want->size; at % (size_t)getpagesize(); at++)
+        same = same && ((const char *)map)[at] == 0;
     munmap(map, want->size);
     return same ? SAME : DIFFERS;
 }
