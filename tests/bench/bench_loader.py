@@ -13,17 +13,16 @@ from torchvision.datasets import ImageFolder
 TRANSFORM = transforms.Compose([transforms.RandomResizedCrop(224), transforms.ToTensor()])
 
 
+def epoch(dataset):
+    loader = DataLoader(dataset, 32, shuffle=True, num_workers=2, multiprocessing_context="fork")
+    seen = sum(len(labels) for _, labels in loader)
+    assert seen == workload.SHARDS * workload.SAMPLES_PER_SHARD
+
+
 def run(bench):
     torch.set_num_threads(1)
     photos = workload.photos(bench)
     bench.run("index", photos.manifest)
-
-    def epoch(dataset):
-        loader = DataLoader(
-            dataset, 32, shuffle=True, num_workers=2, multiprocessing_context="fork"
-        )
-        seen = sum(len(labels) for _, labels in loader)
-        assert seen == workload.SHARDS * workload.SAMPLES_PER_SHARD
 
     def train(mount, below, files):
         """Each round has a new mount, so the kernel knows none of its files."""
