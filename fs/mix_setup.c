@@ -52,6 +52,7 @@ int workspace_open_mix(struct workspace *workspace, const struct options *option
         .lanes = options_get(options, "lanes"),
         .epochs = options_get(options, "epochs"),
         .shard_dir = options_get(options, "shard-dir"),
+        .selection = workspace->selection,
     };
     options_get_all(options, "source", &settings.sources);
     int result =

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "dataset/subset/selection.h"
 #include "store/location.h"
 #include "tree/dataset_tree.h"
 #include "tree/fields.h"
@@ -52,6 +53,15 @@ static const struct option_spec DATASET_SPECS[] = {
     {0},
 };
 
+static const struct option_spec TREE_SPECS[] = {
+    {.name = "views",
+     .value = "NAME,...",
+     .help = "show only these, such as by-class,labels (default: all)",
+     .is_list = true},
+    {0},
+};
+
+const struct option_group tree_options = {"The tree", TREE_SPECS};
 const struct option_group cache_options = {"Caches", CACHE_SPECS};
 const struct option_group dataset_options = {"Dataset", DATASET_SPECS};
 
@@ -72,8 +82,8 @@ static int open_dataset(struct workspace *workspace, const char *dataset,
     struct class_settings settings = {options_get(options, "label"),
                                       options_get(options, "classes"),
                                       options_get(options, "name-classes") != NULL};
-    TRY(dataset_open(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
-                     &workspace->dataset, request));
+    TRY(dataset_open_selected(workspace->shards, dataset, NULL, options_get(options, "shard-dir"),
+                              workspace->selection, &workspace->dataset, request));
     return classes_create(workspace->dataset, &settings, &workspace->classes, &request->error);
 }
 
@@ -112,6 +122,9 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     workspace->shards = shard_pool_create(workspace->runtime, &settings);
     if (label)
         TRY(shard_pool_prepare_labels(workspace->shards, label, &request->error));
+    /* A saved index would hide a header that has rotted since. */
+    workspace->shards->rereads_headers = options_get(options, "deep") != NULL;
+    TRY(workspace_open_selection(workspace, options, &request->error));
     if (dataset)
         TRY(open_dataset(workspace, dataset, options, request));
     return workspace_open_mix(workspace, options, request);
@@ -131,7 +144,7 @@ int workspace_build_tree(struct workspace *workspace, const struct options *opti
         TRY(dataset_tree_add(workspace->tree, workspace->dataset, workspace->classes, request));
     if (workspace->mix)
         TRY(workspace_add_mixed(workspace, request));
-    return workspace_add_conv(workspace, options, request);
+    return workspace_finish_root(workspace, options, request);
 }
 
 int workspace_open_path(struct workspace *workspace, const struct options *options,
@@ -162,6 +175,7 @@ void workspace_close(struct workspace *workspace)
         mix_free(workspace->mix);
     classes_destroy(workspace->classes);
     dataset_free(workspace->dataset);
+    selection_free(workspace->selection);
     shard_pool_destroy(workspace->shards);
     runtime_destroy(workspace->runtime);
     free(workspace->index_dir);

@@ -11,15 +11,18 @@ struct workspace {
     struct runtime *runtime;
     struct chosen_columns columns;
     struct shard_pool *shards;
-    char *index_dir;         /* absolute; or NULL */
-    struct dataset *dataset; /* NULL if only a mix was given */
-    struct classes *classes; /* likewise */
-    struct mix *mix;         /* NULL if none was given */
-    struct tree *tree;       /* NULL until workspace_build_tree() */
+    char *index_dir;             /* absolute; or NULL */
+    struct selection *selection; /* NULL if the options cut no subset */
+    struct dataset *dataset;     /* NULL if only a mix was given */
+    struct classes *classes;     /* likewise */
+    struct mix *mix;             /* NULL if none was given */
+    struct tree *tree;           /* NULL until workspace_build_tree() */
 };
 
 extern const struct option_group cache_options;   /* --cache-dir, --cache-size */
 extern const struct option_group dataset_options; /* --index-dir, --shard-dir, --label, ... */
+extern const struct option_group tree_options;
+extern const struct option_group subset_options;
 extern const struct option_group mix_options;
 extern const struct option_group conv_options;
 
@@ -48,7 +51,10 @@ struct split_list {
 };
 struct split_list workspace_splits(const struct workspace *workspace);
 
-/* The parts of the above that mix_setup.c and conv_setup.c do. */
+/* The parts of the above that the files named *_setup.c do. */
+
+int workspace_open_selection(struct workspace *workspace, const struct options *options,
+                             struct error *error);
 
 /* Sets `workspace->mix` if the options give a mix. */
 int workspace_open_mix(struct workspace *workspace, const struct options *options,
@@ -60,6 +66,10 @@ int workspace_add_mixed(struct workspace *workspace, struct request *request);
 /* Adds conv/ to the root, last, so that it can wrap what is there. */
 int workspace_add_conv(struct workspace *workspace, const struct options *options,
                        struct request *request);
+
+/* Calls that if --views asks for conv/, and takes out the views that it does not ask for. */
+int workspace_finish_root(struct workspace *workspace, const struct options *options,
+                          struct request *request);
 
 static inline void split_list_free(struct split_list *list)
 {

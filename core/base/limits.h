@@ -5,7 +5,9 @@
 
 #define LIMIT_TEXT_BYTES (UINT64_C(128) << 20) /* a manifest or any other file that users write */
 #define LIMIT_JSON_VALUES 4000000              /* in one such file */
-#define LIMIT_SHARDS 1000000                   /* in one dataset, and from one pattern */
+#define LIMIT_SAMPLE_LIST_BYTES (UINT64_C(2) << 30) /* for --include or --exclude */
+
+#define LIMIT_SHARDS 1000000 /* in one dataset, and from one pattern */
 #define LIMIT_SPLITS 10000
 #define LIMIT_CARD_VALUES 200000  /* names and paths in the configs of a README.md */
 #define LIMIT_MEMBERS 4000000     /* in one tar */

@@ -39,8 +39,12 @@ static void note_if_repeated(struct check *check, uint32_t number)
     struct checked_shard *checked = &check->shards[number];
     const struct shard *shard = checked->shard;
     bool added;
-    uint32_t *first = name_map_add(&check->shards_by_name, 0, shard_name(shard),
-                                   strlen(shard_name(shard)), &added);
+    size_t length = strlen(shard_name(shard));
+    uint32_t part = subset_part(check->splits[checked->split].split->subset);
+    name_map_add(&check->shard_names, 0, shard_name(shard), length, &added);
+    checked->is_shared = !added;
+    uint32_t *first = name_map_add(&check->shards_by_name, part, shard_name(shard), length, &added);
+    checked->is_shared &= added;
     if (added)
         *first = number;
     else if (strcmp(shard_location(check->shards[*first].shard), shard_location(shard)) == 0)
@@ -68,8 +72,6 @@ static struct check *create(const struct check_settings *settings)
 {
     struct check *check = xcalloc(1, sizeof *check);
     check->settings = *settings;
-    /* A saved index would hide a header that has rotted since. */
-    settings->pool->rereads_headers = settings->deep;
     pthread_mutex_init(&check->lock, NULL);
     findings_init(&check->findings);
     fingerprints_init(&check->keys);
@@ -95,6 +97,7 @@ void check_free(struct check *check)
     free(check->shards);
     free(check->mix.sources);
     name_map_free(&check->shards_by_name);
+    name_map_free(&check->shard_names);
     tally_free(&check->declared_names);
     findings_free(&check->findings);
     fingerprints_free(&check->keys);
@@ -108,9 +111,15 @@ int labelled_shard_open(const struct check *check, size_t shard, struct labelled
                         struct request *request)
 {
     const struct checked_shard *checked = &check->shards[shard];
+    open->subset = check->splits[checked->split].split->subset;
     TRY(shard_open(checked->shard, &open->members, request));
     return shard_open_labels(checked->shard, check->splits[checked->split].label_source,
                              &open->labels, request);
+}
+
+struct label labelled_shard_label(const struct labelled_shard *open, uint32_t sample)
+{
+    return subset_label(open->subset, index_sample_label(open->labels.index, sample));
 }
 
 void labelled_shard_close(struct labelled_shard *open)
@@ -176,7 +185,7 @@ static int take_steps(struct check *check, struct request *request)
 static bool is_checked_shard(const char *name, void *context)
 {
     const struct check *check = context;
-    return name_map_find(&check->shards_by_name, 0, name, strlen(name));
+    return name_map_find(&check->shard_names, 0, name, strlen(name));
 }
 
 int check_run(const struct check_settings *settings, struct check **check, struct request *request)

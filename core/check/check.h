@@ -16,7 +16,7 @@ struct check_settings {
     const char *label;     /* a field, or json:KEY; NULL: the manifest's choice, else cls */
     size_t class_count;    /* 0 if the classes are not declared */
     const struct strings *class_names;
-    bool deep;   /* read every byte */
+    bool deep;   /* read every byte; set the pool's `rereads_headers` too */
     bool strict; /* a warning fails the check too */
 };
 

@@ -188,18 +188,23 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     return 0;
 }
 
-/* The last batch also takes the members that are in no sample. */
+/* It counts kept samples. With no selection, the last batch also takes members in no sample. */
 static int examine_samples(struct reading *reading, uint32_t first, uint32_t end)
 {
     const struct index *index = reading->open.index;
-    uint32_t member = first < end ? index_sample_members(index, first).first : 0;
-    for (uint32_t sample = first; sample < end; sample++) {
+    const struct checked_shard *checked = &reading->check->shards[reading->place.shard];
+    for (uint32_t kept = first; kept < end; kept++) {
+        uint32_t sample = (uint32_t)picks_at(checked->picks, kept);
         struct member_range members = index_sample_members(index, sample);
         reading->has_image = false;
-        for (; member < members.first + members.count; member++)
+        for (uint32_t member = members.first; member < members.first + members.count; member++)
             TRY(examine_member(reading, sample, member));
     }
-    for (; end == index->sample_count && member < index->member_count; member++)
+    if (end < checked->sample_count || checked->picks)
+        return 0;
+    struct member_range last =
+        end ? index_sample_members(index, end - 1) : (struct member_range){0};
+    for (uint32_t member = last.first + last.count; member < index->member_count; member++)
         TRY(examine_member(reading, NO_SAMPLE, member));
     return 0;
 }

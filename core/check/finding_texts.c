@@ -16,8 +16,10 @@ const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS] = {
     [FINDING_UNDECLARED_LABEL] = {"undeclared_label", "labels that are not among --classes",
                                   "Correct the labels, or --classes."},
     [FINDING_BAD_IMAGE] = {"bad_image", "images that do not decode whole",
-                           "Replace or drop them: a loader fails on them, or makes up pixels."},
-    [FINDING_BAD_JSON] = {"bad_json", "JSON that does not parse", "Correct or drop it."},
+                           "A loader fails on them, or makes up pixels. Replace them, or give the "
+                           "report of --json to --exclude."},
+    [FINDING_BAD_JSON] = {"bad_json", "JSON that does not parse",
+                          "Correct it, or give the report of --json to --exclude."},
     [FINDING_BAD_MIX] = {"bad_mix", "faults in the mix", "The stream cannot be read as given."},
 
     [FINDING_UNLISTED_SHARD] = {"unlisted_shard", "shards on disk that the manifest omits",

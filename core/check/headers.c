@@ -9,7 +9,8 @@
 struct survey {
     struct check *check;
     uint32_t shard;
-    const struct index *index, *labels;
+    const struct index *index;
+    const struct labelled_shard *open;
     struct census census;
     struct fingerprint_list keys;
     struct label last_label;
@@ -40,8 +41,16 @@ static void judge_shard(const struct survey *survey)
     uint64_t count = survey->index->sample_count, promised = shard_promised(shard);
     bool is_miscounted = promised != COUNT_UNKNOWN && count != promised;
 
+    if (picks_excuse_damage(check->shards[survey->shard].picks)) {
+        split->has_wrong_count = true;
+        return;
+    }
     if (damage || (is_miscounted && count < promised))
         split->is_incomplete = true;
+    if (check->shards[survey->shard].is_shared) {
+        split->has_wrong_count |= is_miscounted;
+        return;
+    }
     if (damage && is_miscounted) {
         findings_add(findings, kind_of_damage(shard, survey->index), place,
                      "%s; it has %s of its %s sample%s", damage, text_of_count(count).text,
@@ -121,28 +130,34 @@ static void survey_members(struct survey *survey, uint32_t sample)
 static void survey_samples(struct survey *survey, const struct shard *shard)
 {
     const struct index *index = survey->index;
-    survey->census.samples = index->sample_count;
+    const struct picks *picks = survey->check->shards[survey->shard].picks;
+    survey->census.held_samples = index->sample_count;
+    survey->census.samples = picks_before(picks, index->sample_count);
     for (uint32_t sample = 0; sample < index->sample_count; sample++) {
+        if (!picks_has(picks, sample))
+            continue;
         if (!shard_has_rows(shard))
             survey_members(survey, sample);
         else if (!shard_has_costly_sizes(shard))
             count_size(&survey->census, index_member_size(index, sample));
         if (index_sample_is_whole(index, sample)) {
             survey->census.whole_samples++;
-            count_label(survey, index_sample_label(survey->labels, sample));
+            count_label(survey, labelled_shard_label(survey->open, sample));
         }
     }
-    if (shard_has_rows(shard) && index->sample_count)
-        tally_add(&survey->census.fields, 0, "json", index->sample_count);
+    if (shard_has_rows(shard) && survey->census.samples)
+        tally_add(&survey->census.fields, 0, "json", survey->census.samples);
     for (uint32_t member = 0; index->sections[SECTION_CELLS].count && member < index->member_count;
          member++)
-        if (index_member_cell(index, member))
+        if (index_member_cell(index, member) &&
+            picks_has(picks, index_member_sample(index, member)))
             tally_add(&survey->census.fields, 0, index_member_field(index, member), 1);
 }
 
 static void move_census(struct census *sum, struct census *part)
 {
     sum->samples += part->samples;
+    sum->held_samples += part->held_samples;
     sum->bytes += part->bytes;
     sum->whole_samples += part->whole_samples;
     sum->numbered += part->numbered;
@@ -160,22 +175,33 @@ static int survey_shard(void *context, size_t number, struct request *request)
 {
     struct check *check = context;
     struct checked_shard *checked = &check->shards[number];
+    struct checked_split *split = &check->splits[checked->split];
+    size_t position = number - split->first_shard;
     SCOPED(labelled_shard_close) struct labelled_shard open = {0};
-    int result = labelled_shard_open(check, number, &open, request);
+    int result = subset_pick(split->split->subset, position, request);
+    if (result == 0)
+        checked->picks = split_picks(split->split, position);
+    if (picks_drop_shard(checked->picks)) {
+        checked->is_unreadable = split->has_wrong_count = true;
+        progress_advance(&check->progress, 1);
+        return 0;
+    }
+    if (result == 0)
+        result = labelled_shard_open(check, number, &open, request);
     bool lacks_checksum = false;
     if (result == 0)
         result = shard_lacks_checksum(&open.members, &lacks_checksum, request);
     progress_advance(&check->progress, 1);
     if (result)
         return check_note_unreadable(check, number, result, request);
-    check->splits[checked->split].shards_without_checksum += lacks_checksum;
+    split->shards_without_checksum += lacks_checksum;
+    numbering_warn_of_paths(&split->split->numbering, position);
 
-    struct survey survey = {check, (uint32_t)number, open.members.index,
-                            .labels = open.labels.index,
+    struct survey survey = {check, (uint32_t)number, open.members.index, &open,
                             .census.bytes = shard_summary(checked->shard)->size};
     judge_shard(&survey);
     survey_samples(&survey, checked->shard);
-    checked->sample_count = survey.index->sample_count;
+    checked->sample_count = (uint32_t)survey.census.samples;
     checked->order = class_order_of(&survey.census.labels, survey.runs);
 
     fingerprints_absorb(&check->keys, &survey.keys);
@@ -188,8 +214,10 @@ static int survey_shard(void *context, size_t number, struct request *request)
 static bool judge_total(struct check *check, uint32_t number)
 {
     const struct checked_split *checked = &check->splits[number];
-    uint64_t count = checked->census.samples, declared = checked->split->declared_samples;
-    bool is_explained = checked->is_incomplete || checked->has_wrong_count;
+    uint64_t count = checked->census.held_samples, declared = checked->split->declared_samples;
+    bool is_explained =
+        checked->is_incomplete || checked->has_wrong_count ||
+        (checked->split->shard_count && check->shards[checked->first_shard].is_shared);
     if (declared != COUNT_UNKNOWN && declared != count && !is_explained)
         findings_add(&check->findings, FINDING_WRONG_COUNT, place_of_split(number),
                      "the split has %s sample%s, but its num_samples is %s",
@@ -197,7 +225,13 @@ static bool judge_total(struct check *check, uint32_t number)
     else if (!checked->split->shard_count)
         findings_add(&check->findings, FINDING_EMPTY_SHARD, place_of_split(number),
                      "the split has no shards");
-    return declared == COUNT_UNKNOWN && !checked->split->has_lengths;
+    else if (count && !checked->census.samples)
+        findings_add(&check->findings, FINDING_EMPTY_SHARD, place_of_split(number),
+                     "the subset keeps no sample of the split");
+    bool has_lengths = true;
+    for (size_t i = 0; i < checked->split->shard_count; i++)
+        has_lengths &= shard_promised(checked->split->shards[i]) != COUNT_UNKNOWN;
+    return declared == COUNT_UNKNOWN && !has_lengths;
 }
 
 static unsigned thread_count(const struct check *check)

@@ -106,7 +106,7 @@ static void append_sample(const struct check *check, size_t shard, uint32_t samp
         return;
     SCOPED(place_names_free)
     struct place_names names = describe_place(check, place_in_shard(check, shard, member));
-    struct label label = index_sample_label(open.labels.index, sample);
+    struct label label = labelled_shard_label(&open, sample);
     html_wrap(out, "<figure title=\"", xstrdup(names.path ? names.path : names.location), "\">");
     append_picture(&open.members, member, out, &request);
     buffer_append_text(out, "<figcaption>");
@@ -131,7 +131,8 @@ void html_append_gallery(const struct check *check, const struct checked_split *
         uint64_t number = first + (i * 0x9e3779b97f4a7c15 >> 32) % stretch;
         while (number >= start + check->shards[shard].sample_count)
             start += check->shards[shard++].sample_count;
-        append_sample(check, shard, (uint32_t)(number - start), out);
+        append_sample(check, shard, (uint32_t)picks_at(check->shards[shard].picks, number - start),
+                      out);
     }
     buffer_append_text(out, "</div>\n");
 }

@@ -35,7 +35,7 @@ static void judge_label(struct check *check, struct place place, const struct la
     const struct index *index = open->members.index;
     const char *source = split->label_source;
     const char *field = text_starts_with(source, "json:") ? "json" : source;
-    struct label label = index_sample_label(open->labels.index, sample);
+    struct label label = labelled_shard_label(open, sample);
     struct findings *findings = &check->findings;
     uint32_t member = index_sample_field(index, sample, field);
     if (member != NO_MEMBER)
@@ -76,7 +76,7 @@ static int revisit_shard(void *context, size_t number, struct request *request)
         return check_note_unreadable(check, number, result, request);
     const struct index *index = open.members.index;
     for (uint32_t sample = 0; sample < index->sample_count; sample++) {
-        if (!index_sample_is_whole(index, sample))
+        if (!index_sample_is_whole(index, sample) || !picks_has(checked->picks, sample))
             continue;
         struct place place =
             place_in_shard(check, number, index_sample_members(index, sample).first);

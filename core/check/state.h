@@ -13,6 +13,7 @@ enum { SIZE_BINS = 65 };
 /* Of one shard, or summed over a split. */
 struct census {
     uint64_t samples, bytes;
+    uint64_t held_samples;  /* with those that a selection leaves out */
     uint64_t whole_samples; /* those that no damage touches; only they count below */
     struct tally fields, labels;
     uint64_t numbered, named, negative; /* samples by their kind of label */
@@ -39,8 +40,10 @@ struct checked_shard {
     struct shard *shard;
     uint32_t split;
     bool is_repeat; /* it is listed before, and examined there */
-    atomic_bool is_unreadable;
-    uint32_t sample_count;
+    bool is_shared; /* an earlier split has its other samples, and the findings about all of it */
+    atomic_bool is_unreadable; /* or a selection drops it for that */
+    const struct picks *picks;
+    uint32_t sample_count; /* that are kept */
     struct class_order order;
 };
 
@@ -62,7 +65,8 @@ struct check {
     struct checked_split *splits;
     struct checked_shard *shards;
     uint32_t split_count, shard_count;
-    struct name_map shards_by_name;
+    struct name_map shards_by_name; /* in the scope of their subset_part() */
+    struct name_map shard_names;
     struct tally declared_names;
 
     pthread_mutex_t lock; /* over the splits' censuses */
@@ -86,11 +90,13 @@ static inline struct place place_of_split(uint32_t split)
 /* A shard's index and its labels, which may be the same. */
 struct labelled_shard {
     struct open_shard members, labels;
+    const struct subset *subset;
 };
 
 /* Start with `open` zeroed, and close it whatever the result. */
 int labelled_shard_open(const struct check *check, size_t shard, struct labelled_shard *open,
                         struct request *request);
+struct label labelled_shard_label(const struct labelled_shard *open, uint32_t sample);
 void labelled_shard_close(struct labelled_shard *open);
 
 /* Turns a fault into the shard's one finding of that kind, and 0. Passes other results on. */

@@ -15,6 +15,7 @@
 /* A shard, and where its samples start in the run's numbering. */
 struct stretch {
     struct shard *shard;
+    const struct picks *picks;
     uint64_t first;
 };
 
@@ -38,13 +39,14 @@ struct run {
 static int count_images(void *context, size_t item, struct request *request)
 {
     struct run *run = context;
+    const struct picks *picks = run->stretches[item].picks;
     SCOPED_SHARD open = {0};
     TRY(shard_open(run->stretches[item].shard, &open, request));
     uint64_t images = 0;
     for (uint32_t sample = 0; sample < open.index->sample_count; sample++)
-        images += index_sample_image(open.index, sample) != NO_MEMBER;
+        images += picks_has(picks, sample) && index_sample_image(open.index, sample) != NO_MEMBER;
     run->images += images;
-    run->damaged_shards += index_damage(open.index) != NULL;
+    run->damaged_shards += index_damage(open.index) && !picks_excuse_damage(picks);
     progress_advance(&run->progress, 1);
     return 0;
 }
@@ -54,10 +56,15 @@ static int number_samples(struct run *run, struct request *request)
     size_t capacity = 0;
     for (size_t i = 0; i < run->job->split_count; i++) {
         const struct split *split = run->job->splits[i];
+        TRY(subset_pick_all(split->subset, request));
         for (size_t position = 0; position < split->shard_count; position++) {
+            const struct picks *picks = split_picks(split, position);
+            if (picks_drop_shard(picks))
+                continue;
             run->stretches =
                 grow_array(run->stretches, run->stretch_count, &capacity, sizeof *run->stretches);
-            run->stretches[run->stretch_count++].shard = split->shards[position];
+            run->stretches[run->stretch_count++] =
+                (struct stretch){split->shards[position], picks, 0};
         }
     }
     progress_start(&run->progress, "Indexing", run->stretch_count);
@@ -65,7 +72,8 @@ static int number_samples(struct run *run, struct request *request)
     progress_finish(&run->progress);
     for (size_t i = 0; i < run->stretch_count && !result; i++) {
         run->stretches[i].first = run->samples;
-        run->samples += shard_summary(run->stretches[i].shard)->sample_count;
+        run->samples += picks_before(run->stretches[i].picks,
+                                     shard_summary(run->stretches[i].shard)->sample_count);
     }
     return result;
 }
@@ -84,7 +92,8 @@ static int visit_sample(void *context, size_t sample, struct request *request)
         &run->stretches[SEARCH(i, run->stretch_count, run->stretches[i].first <= sample) - 1];
     SCOPED_SHARD open = {0};
     TRY(shard_open(stretch->shard, &open, request));
-    uint32_t member = index_sample_image(open.index, sample - stretch->first);
+    uint32_t member =
+        index_sample_image(open.index, picks_at(stretch->picks, sample - stretch->first));
     if (member == NO_MEMBER)
         return 0;
 

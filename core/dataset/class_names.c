@@ -60,7 +60,8 @@ static int survey_shard(void *context, size_t position, struct request *request)
     struct survey *survey = context;
     struct shard *shard = survey->split->shards[position];
     SCOPED_SHARD open = {0};
-    if (!shard_may_have_images(shard))
+    const struct picks *picks = split_picks(survey->split, position);
+    if (!shard_may_have_images(shard) || picks_are_none(picks))
         return 0;
     SCOPED_SHARD members = {0};
     TRY(shard_open(shard, &members, request));
@@ -73,7 +74,8 @@ static int survey_shard(void *context, size_t position, struct request *request)
     LOCK_SCOPE(&survey->lock);
     for (uint32_t sample = 0; sample < split_samples_served(shard); sample++) {
         struct label label = index_sample_label(open.index, sample);
-        if (label.kind != LABEL_NEGATIVE && (label.kind != LABEL_NONE || label.text))
+        if (picks_has(picks, sample) && label.kind != LABEL_NEGATIVE &&
+            (label.kind != LABEL_NONE || label.text))
             label_set_add(survey->set, label);
     }
     if (survey->set->labels.count > LIMIT_CLASSES)

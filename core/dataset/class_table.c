@@ -34,7 +34,7 @@ static const char *last_component(const struct index *index, uint32_t sample, st
 
 static uint64_t number_of(const struct class_table *table, const struct class_file *file)
 {
-    return split_shard_start(table->split, file->shard) + file->sample;
+    return split_sample_number(table->split, file->shard, file->sample);
 }
 
 void class_file_stem(const struct class_table *table, const struct class_file *file,
@@ -121,7 +121,8 @@ struct build {
 static int place_sample(struct build *build, uint32_t position, const struct index *index,
                         uint32_t sample, struct label label, struct error *error)
 {
-    size_t slot = build->firsts[position] + sample;
+    const struct picks *picks = split_picks(build->table->split, position);
+    size_t slot = build->firsts[position] + picks_before(picks, sample);
     build->classes[slot] = NO_CLASS;
     if (index_sample_image(index, sample) == NO_MEMBER) {
         build->imageless++;
@@ -153,7 +154,8 @@ static int place_sample(struct build *build, uint32_t position, const struct ind
 static int place_shard(void *context, size_t position, struct request *request)
 {
     struct build *build = context;
-    struct shard *shard = build->table->split->shards[position];
+    const struct split *split = build->table->split;
+    struct shard *shard = split->shards[position];
     size_t count = build->firsts[position + 1] - build->firsts[position];
     if (count == 0)
         return 0;
@@ -161,8 +163,9 @@ static int place_shard(void *context, size_t position, struct request *request)
     SCOPED_SHARD labels = {0};
     TRY(shard_open(shard, &open, request));
     TRY(shard_open_labels(shard, build->label_source, &labels, request));
-    for (uint32_t sample = 0; sample < count; sample++) {
-        struct label label = index_sample_label(labels.index, sample);
+    for (size_t kept = 0; kept < count; kept++) {
+        uint32_t sample = (uint32_t)picks_at(split_picks(split, position), kept);
+        struct label label = subset_label(split->subset, index_sample_label(labels.index, sample));
         TRY_PREFIXED(place_sample(build, position, open.index, sample, label, &request->error),
                      &request->error, "%s: sample %u: ", shard_name(shard), sample);
     }
@@ -267,7 +270,8 @@ int class_table_fill(struct class_table *table, const char *label_source, class_
     for (size_t i = 0; i < shards; i++) {
         const struct shard *shard = table->split->shards[i];
         bool has_images = shard_may_have_images(shard);
-        build.firsts[i + 1] = build.firsts[i] + (has_images ? split_samples_served(shard) : 0);
+        build.firsts[i + 1] =
+            build.firsts[i] + (has_images ? split_samples_kept(table->split, i) : 0);
     }
     size_t samples = build.firsts[shards];
     build.classes = xcalloc(samples, sizeof *build.classes);

@@ -80,13 +80,22 @@ const char *classes_label_source(const struct classes *classes, const struct spl
     return split->label_source ? split->label_source : "cls";
 }
 
+/* From --keep-classes, which takes the place of --classes; or NULL. */
+static const struct strings *kept_names(const struct classes *classes)
+{
+    const struct dataset *dataset = classes->dataset;
+    return dataset->split_count ? subset_class_names(dataset->splits[0].subset) : NULL;
+}
+
 size_t classes_declared_count(const struct classes *classes)
 {
-    return classes->declared_count;
+    return kept_names(classes) ? kept_names(classes)->count : classes->declared_count;
 }
 
 const struct strings *classes_declared_names(const struct classes *classes)
 {
+    if (kept_names(classes))
+        return kept_names(classes);
     return classes->declared_in ? &classes->declared.names : NULL;
 }
 
@@ -290,6 +299,9 @@ static void warn_of_odd_names(const struct label_set *all, const char *source)
 static int fill(struct classes *classes, const struct label_set *own, struct class_table *table,
                 struct request *request)
 {
+    const struct strings *kept = kept_names(classes);
+    if (kept)
+        return fill_by_number(classes, kept->count, kept, table, request);
     if (classes->declared_in)
         return fill_by_list(classes, own, table, request);
     const struct label_set *all = own;

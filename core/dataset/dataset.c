@@ -19,7 +19,10 @@ void dataset_free(struct dataset *dataset)
         return;
     for (size_t i = 0; i < dataset->split_count; i++)
         split_free(&dataset->splits[i]);
+    for (size_t i = 0; i < dataset->whole_split_count; i++)
+        split_free(&dataset->whole_splits[i]);
     free(dataset->splits);
+    free(dataset->whole_splits);
     free(dataset->name);
     free(dataset->manifest);
     free(dataset->directory);

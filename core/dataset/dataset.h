@@ -10,6 +10,8 @@ struct dataset {
     char *config;    /* the one of its README.md that was read; or NULL */
     struct split *splits;
     size_t split_count;
+    struct split *whole_splits; /* under a selection, those that `splits` were made from */
+    size_t whole_split_count;
 };
 
 /*
@@ -20,6 +22,13 @@ struct dataset {
  */
 int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,
                  struct dataset **dataset, struct request *request);
+
+struct selection;
+
+/* Likewise, with the splits that `selection` (may be NULL) makes. #SPLIT picks among those. */
+int dataset_open_selected(struct shard_pool *pool, const char *text, const char *base,
+                          const char *shard_dir, struct selection *selection,
+                          struct dataset **dataset, struct request *request);
 void dataset_free(struct dataset *dataset);
 
 /* Or NULL. */

@@ -1,15 +1,20 @@
 #include "dataset/numbering.h"
 
+#include "dataset/split.h"
+#include "dataset/subset/path_split.h"
 #include "store/location.h"
 
-void numbering_init(struct numbering *numbering, struct shard *const *shards, size_t shard_count,
+void numbering_init(struct numbering *numbering, const struct split *split, size_t first,
                     enum damage_rule rule)
 {
+    struct shard *const *shards = split->shards + first;
+    size_t shard_count = split->shard_count - first, most = split->subset ? 0 : shard_count;
     _Atomic uint64_t *starts = xcalloc(shard_count + 1, sizeof *starts);
     size_t known = 0;
-    for (; known < shard_count && shard_promised(shards[known]) != COUNT_UNKNOWN; known++)
+    for (; known < most && shard_promised(shards[known]) != COUNT_UNKNOWN; known++)
         starts[known + 1] = starts[known] + shard_promised(shards[known]);
-    *numbering = (struct numbering){shards, shard_count, rule, starts, known, SIZE_MAX};
+    *numbering = (struct numbering){shards,   shard_count,   rule,  starts, known,
+                                    SIZE_MAX, split->subset, first, false};
 }
 
 void numbering_free(struct numbering *numbering)
@@ -25,14 +30,40 @@ static int count_whole_samples(struct shard *shard, uint64_t *count, struct requ
     return 0;
 }
 
+bool numbering_has_gap(const struct numbering *numbering, size_t position)
+{
+    const struct shard *shard = numbering->shards[position];
+    if (numbering->subset)
+        return numbering_picks(numbering, position)->has_gap;
+    return shard_promised(shard) == COUNT_UNKNOWN && shard_summary(shard)->damaged;
+}
+
+void numbering_warn_of_paths(struct numbering *numbering, size_t position)
+{
+    if (!numbering->has_warned_of_paths && !subset_splits_by_path(numbering->subset) &&
+        path_split_warn_if_several(numbering->shards[position]))
+        numbering->has_warned_of_paths = true;
+}
+
+static int find_length(struct numbering *numbering, size_t position, uint64_t *length,
+                       struct request *request)
+{
+    if (!numbering->subset)
+        return shard_length(numbering->shards[position], length, request);
+    TRY(subset_pick(numbering->subset, numbering->first + position, request));
+    *length = numbering_picks(numbering, position)->count;
+    return 0;
+}
+
 /* Threads that race here store the same values. */
 static int count_shard(struct numbering *numbering, size_t position, struct request *request)
 {
     struct shard *shard = numbering->shards[position];
     uint64_t length;
-    TRY(shard_length(shard, &length, request));
-    bool is_damaged = shard_promised(shard) == COUNT_UNKNOWN && shard_summary(shard)->damaged;
-    if (is_damaged && numbering->rule != DAMAGE_KEEPS_ALL)
+    TRY(find_length(numbering, position, &length, request));
+    numbering_warn_of_paths(numbering, position);
+    bool is_damaged = numbering_has_gap(numbering, position);
+    if (is_damaged && numbering->rule != DAMAGE_KEEPS_ALL && !numbering->subset)
         TRY(count_whole_samples(shard, &length, request));
     if (is_damaged && numbering->rule == DAMAGE_STOPS)
         numbering->stopped_at = position + 1;
@@ -62,12 +93,14 @@ int numbering_reach(struct numbering *numbering, uint64_t wanted, struct supply 
 static int learn_length(void *numbering, size_t position, struct request *request)
 {
     uint64_t length;
-    return shard_length(((struct numbering *)numbering)->shards[position], &length, request);
+    return find_length(numbering, position, &length, request);
 }
 
 int numbering_finish(struct numbering *numbering, struct supply *supply, struct request *request)
 {
     size_t count = numbering->shard_count;
+    if (!numbering->first)
+        TRY(subset_pick_all(numbering->subset, request));
     if (numbering->counted < min_u64(count, numbering->stopped_at))
         TRY(threads_for_each(count, shards_at_once(numbering->shards, count), learn_length,
                              numbering, request));

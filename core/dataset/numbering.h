@@ -1,11 +1,12 @@
 /*
  * Numbers the samples of a run of shards straight through. A shard whose length no manifest gives
  * is counted, which indexes it, only once a number past it is asked for. Any thread may call, and
- * none takes a lock, so a slow shard holds up nobody who needs an earlier one.
+ * none takes a lock, so a slow shard holds up nobody who needs an earlier one. In a subset, only
+ * the samples that it keeps have numbers.
  */
 #pragma once
 
-#include "shard/shard.h"
+#include "dataset/subset/subset.h"
 
 /* How a damaged shard of unknown length is numbered. */
 enum damage_rule {
@@ -21,10 +22,15 @@ struct numbering {
     _Atomic uint64_t *starts; /* of each shard, then the total; set up to and including `counted` */
     atomic_size_t counted;
     atomic_size_t stopped_at; /* the first shard that damage keeps from having numbers */
+    struct subset *subset;
+    size_t first; /* where `shards` starts among those of the subset */
+    atomic_bool has_warned_of_paths;
 };
 
-/* Opens no shard. `shards` must outlive the numbering. */
-void numbering_init(struct numbering *numbering, struct shard *const *shards, size_t shard_count,
+struct split;
+
+/* For the split's shards from `first` on. Opens no shard. The split must outlive the numbering. */
+void numbering_init(struct numbering *numbering, const struct split *split, size_t first,
                     enum damage_rule rule);
 void numbering_free(struct numbering *numbering);
 
@@ -43,6 +49,19 @@ int numbering_finish(struct numbering *numbering, struct supply *supply, struct 
 
 /* The position of the shard that holds `sample`, which has its number. */
 size_t numbering_find(const struct numbering *numbering, uint64_t sample);
+
+/* The picks of a shard that has been counted. */
+static inline const struct picks *numbering_picks(const struct numbering *numbering,
+                                                  size_t position)
+{
+    return numbering->subset ? subset_picks(numbering->subset, numbering->first + position) : NULL;
+}
+
+/* Whether a shard that has been counted lost samples that therefore have no numbers. */
+bool numbering_has_gap(const struct numbering *numbering, size_t position);
+
+/* Warns, once, of a shard whose paths name several splits. It opens none. */
+void numbering_warn_of_paths(struct numbering *numbering, size_t position);
 
 /* How many of these shards to index at once. */
 unsigned shards_at_once(struct shard *const *shards, size_t shard_count);

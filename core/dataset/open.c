@@ -10,6 +10,7 @@
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
 #include "dataset/strays.h"
+#include "dataset/subset/selection.h"
 #include "shard/look.h"
 #include "store/location.h"
 
@@ -296,6 +297,13 @@ static void cut_choice(struct dataset_draft *draft, char *name, const char *base
 int dataset_open(struct shard_pool *pool, const char *text, const char *base, const char *shard_dir,
                  struct dataset **dataset, struct request *request)
 {
+    return dataset_open_selected(pool, text, base, shard_dir, NULL, dataset, request);
+}
+
+int dataset_open_selected(struct shard_pool *pool, const char *text, const char *base,
+                          const char *shard_dir, struct selection *selection,
+                          struct dataset **dataset, struct request *request)
+{
     *dataset = NULL;
     if (!*text)
         return FAIL(&request->error, EUSAGE, "the dataset's name is empty");
@@ -307,6 +315,8 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
     SCOPED_FREE char *name = xstrdup(text);
     SCOPED(draft_free) struct dataset_draft draft = draft_start(pool, shards_at);
     cut_choice(&draft, name, from, request);
+    const char *wanted = draft.split;
+    draft.split = selection_home_of(selection, wanted);
     bool is_pattern = !draft.config && pattern_is_special(name) &&
                       !names_a_file(pool->stores, name, from, request) &&
                       !pattern_is_a_key(pool->stores, name, request);
@@ -322,6 +332,8 @@ int dataset_open(struct shard_pool *pool, const char *text, const char *base, co
         TRY(keep_one_split(draft.dataset, draft.split, source, &request->error));
     candidates_settle(pool->stores, draft.dataset, request);
     finish(&draft, source, request);
+    if (selection)
+        TRY(selection_apply(selection, draft.dataset, wanted, request));
     *dataset = STEAL(draft.dataset);
     return 0;
 }

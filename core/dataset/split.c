@@ -7,18 +7,20 @@
 
 void split_finish(struct split *split)
 {
-    numbering_init(&split->numbering, split->shards, split->shard_count, DAMAGE_KEEPS_ALL);
+    numbering_init(&split->numbering, split, 0, DAMAGE_KEEPS_ALL);
     split->has_lengths = split->numbering.counted == split->shard_count;
 }
 
 void split_free(struct split *split)
 {
-    for (size_t i = 0; i < split->shard_count; i++)
+    for (size_t i = 0; i < split->shard_count && !split->is_borrowed; i++)
         shard_destroy(split->shards[i]);
     numbering_free(&split->numbering);
     free(split->shards);
     free(split->name);
     free(split->source);
+    if (split->is_borrowed)
+        return;
     free(split->source_by_names);
     free(split->shard_dir);
     free(split->label_source);
@@ -42,6 +44,11 @@ uint64_t split_shard_start(const struct split *split, size_t position)
     return split->numbering.starts[position];
 }
 
+uint64_t split_sample_number(const struct split *split, size_t position, uint32_t sample)
+{
+    return split_shard_start(split, position) + picks_before(split_picks(split, position), sample);
+}
+
 unsigned split_index_threads(const struct split *split)
 {
     return shards_at_once(split->shards, split->shard_count);
@@ -55,18 +62,36 @@ bool split_has_only_rows(const struct split *split)
     return true;
 }
 
-static int summarize_shard(void *split, size_t position, struct request *request)
+static int summarize_shard(void *context, size_t position, struct request *request)
 {
-    return shard_summarize(((struct split *)split)->shards[position], request);
+    struct split *split = context;
+    if (picks_drop_shard(split_picks(split, position)))
+        return 0;
+    TRY(shard_summarize(split->shards[position], request));
+    numbering_warn_of_paths(&split->numbering, position);
+    return 0;
+}
+
+int split_summarize(struct split *split, struct request *request)
+{
+    TRY(subset_pick_all(split->subset, request));
+    return threads_for_each(split->shard_count, split_index_threads(split), summarize_shard, split,
+                            request);
+}
+
+bool split_misses_samples(const struct split *split, size_t position)
+{
+    const struct shard *shard = split->shards[position];
+    return !picks_excuse_damage(split_picks(split, position)) && split_shard_is_short(shard) &&
+           !shard_may_be_skipped(shard);
 }
 
 int split_require_whole(struct split *split, struct request *request)
 {
-    TRY(threads_for_each(split->shard_count, split_index_threads(split), summarize_shard, split,
-                         request));
+    TRY(split_summarize(split, request));
     for (size_t i = 0; i < split->shard_count; i++) {
         const struct shard *shard = split->shards[i];
-        if (split_shard_is_short(shard) && !shard_may_be_skipped(shard))
+        if (split_misses_samples(split, i))
             return FAIL(&request->error, EIO,
                         "%s: it %s, so the classes and labels of %s would be incomplete; "
                         "%s, or mount with --skip-bad-shards",
@@ -87,7 +112,14 @@ bool split_shard_is_short(const struct shard *shard)
 
 uint32_t split_samples_served(const struct shard *shard)
 {
-    return (uint32_t)min_u64(shard_summary(shard)->sample_count, shard_promised(shard));
+    const struct shard_summary *summary = shard_summary(shard);
+    return summary ? (uint32_t)min_u64(summary->sample_count, shard_promised(shard)) : 0;
+}
+
+uint32_t split_samples_kept(const struct split *split, size_t position)
+{
+    return (uint32_t)picks_before(split_picks(split, position),
+                                  split_samples_served(split->shards[position]));
 }
 
 int split_shard_width(const struct split *split)

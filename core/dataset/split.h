@@ -14,6 +14,8 @@ struct split {
     uint64_t declared_samples; /* the manifest's total; or COUNT_UNKNOWN */
     bool has_lengths;          /* every shard's count is promised */
     bool is_sorted_by_us;      /* no manifest or pattern gave the order of its shards */
+    bool is_borrowed;          /* made by a selection: it owns only its name, source and list */
+    struct subset *subset;     /* the selection's; NULL if it keeps every sample */
     struct numbering numbering;
 };
 
@@ -32,14 +34,32 @@ unsigned split_index_threads(const struct split *split);
 
 bool split_has_only_rows(const struct split *split);
 
+/* Which samples of a shard it keeps, once the split's length is known. */
+static inline const struct picks *split_picks(const struct split *split, size_t position)
+{
+    return numbering_picks(&split->numbering, position);
+}
+
+/* The number in the split of a sample that it keeps, likewise. */
+uint64_t split_sample_number(const struct split *split, size_t position, uint32_t sample);
+
+/* Indexes every shard that is not dropped. */
+int split_summarize(struct split *split, struct request *request);
+
+/* Whether such a shard lacks samples, and the user has not asked to go on without them. */
+bool split_misses_samples(const struct split *split, size_t position);
+
 /* Indexes every shard, and fails if one lacks samples, unless bad shards are skipped. */
 int split_require_whole(struct split *split, struct request *request);
 
 /* Whether a summarized shard is damaged, or has fewer samples than promised. */
 bool split_shard_is_short(const struct shard *shard);
 
-/* How many of a summarized shard's samples have a number in the split. */
+/* How many of a shard's samples could have a number; 0 unless it is summarized. */
 uint32_t split_samples_served(const struct shard *shard);
+
+/* How many of those it keeps. */
+uint32_t split_samples_kept(const struct split *split, size_t position);
 
 /* The digits in the names of its shard directories. */
 int split_shard_width(const struct split *split);

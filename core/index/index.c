@@ -116,12 +116,17 @@ struct member_range index_sample_members(const struct index *index, uint32_t sam
                                  record[1].first_member - record->first_member};
 }
 
+const char *index_row_key(uint32_t row, struct key_room *room)
+{
+    snprintf(room->text, sizeof room->text, "%010u", row);
+    return room->text;
+}
+
 const char *index_sample_key(const struct index *index, uint32_t sample, struct key_room *room)
 {
     if (!has_rows(index))
         return string_at(index, sample_at(index, sample)->key);
-    snprintf(room->text, sizeof room->text, "%010u", sample);
-    return room->text;
+    return index_row_key(sample, room);
 }
 
 uint32_t index_sample_field(const struct index *index, uint32_t sample, const char *field)
@@ -233,6 +238,16 @@ struct extent index_member_extent(const struct index *index, uint32_t member, ui
         return (struct extent){false, start + offset, size - offset};
     const struct index_extent *extents = index->sections[SECTION_EXTENTS].items;
     return sparse_extent(&extents[start], size, offset);
+}
+
+uint32_t index_directory_count(const struct index *index)
+{
+    return has_rows(index) ? 1 : (uint32_t)index->sections[SECTION_DIRECTORIES].count;
+}
+
+uint32_t index_directory_parent(const struct index *index, uint32_t directory)
+{
+    return directory_at(index, directory)->parent;
 }
 
 uint32_t index_directory_size(const struct index *index, uint32_t directory)

@@ -63,6 +63,9 @@ struct key_room {
 struct member_range index_sample_members(const struct index *index, uint32_t sample);
 const char *index_sample_key(const struct index *index, uint32_t sample, struct key_room *room);
 
+/* The key of a row, which needs no index. */
+const char *index_row_key(uint32_t row, struct key_room *room);
+
 /* The member with this field, or NO_MEMBER. */
 uint32_t index_sample_field(const struct index *index, uint32_t sample, const char *field);
 
@@ -118,6 +121,10 @@ uint64_t index_member_size(const struct index *index, uint32_t member);
 struct extent index_member_extent(const struct index *index, uint32_t member, uint64_t offset);
 
 /* Directories, as by-shard/ shows them. Directory 0 is the top; an entry is a SECTION_ENTRIES. */
+
+/* At least 1. A directory's parent has a lower number. */
+uint32_t index_directory_count(const struct index *index);
+uint32_t index_directory_parent(const struct index *index, uint32_t directory);
 
 uint32_t index_directory_size(const struct index *index, uint32_t directory);
 

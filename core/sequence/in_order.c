@@ -24,9 +24,10 @@ static int locate(struct sequence *sequence, uint64_t position, struct sample_re
     const struct numbering *numbering = &split_of(sequence)->numbering;
     TRY(holds(sequence, position + 1, request));
     size_t shard = numbering_find(numbering, position);
-    *sample = (struct sample_ref){.shard = numbering->shards[shard],
-                                  .sample = position - numbering->starts[shard],
-                                  .shard_number = (uint32_t)shard};
+    *sample = (struct sample_ref){
+        .shard = numbering->shards[shard],
+        .sample = picks_at(numbering_picks(numbering, shard), position - numbering->starts[shard]),
+        .shard_number = (uint32_t)shard};
     return 0;
 }
 
@@ -40,11 +41,9 @@ static bool has_gap(struct sequence *sequence, uint64_t first, uint64_t last)
 {
     const struct numbering *numbering = &split_of(sequence)->numbering;
     size_t counted = numbering->counted, i = SEARCH(k, counted, numbering->starts[k + 1] < first);
-    for (; i < counted && numbering->starts[i + 1] <= last; i++) {
-        const struct shard *shard = numbering->shards[i];
-        if (shard_promised(shard) == COUNT_UNKNOWN && shard_summary(shard)->damaged)
+    for (; i < counted && numbering->starts[i + 1] <= last; i++)
+        if (numbering_has_gap(numbering, i))
             return true;
-    }
     return false;
 }
 

@@ -18,6 +18,8 @@ struct sample_ref {
     uint32_t source, shard_number; /* which split of the sequence, and which shard of that */
     uint64_t pass;                 /* over that split, from 0 */
     struct window_reach window;
+    uint32_t
+        sparsity; /* under a selection, about how many samples the shard has for each one kept */
 };
 
 struct sequence;

@@ -29,6 +29,7 @@ int shard_pool_prepare_labels(struct shard_pool *pool, const char *source, struc
                     source);
     if (!is_table)
         return 0;
+    label_table_free(STEAL(pool->resources->label_table));
     return label_table_load(source + strlen("file:"), &pool->resources->label_table, error);
 }
 

@@ -41,7 +41,7 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
                                      const struct shard_pool_settings *settings);
 void shard_pool_destroy(struct shard_pool *pool);
 
-/* Checks a source of labels, and reads any table that it names. Call it once, before its use. */
+/* Checks a source of labels, and reads any table that it names. Call it before any is used. */
 int shard_pool_prepare_labels(struct shard_pool *pool, const char *source, struct error *error);
 
 /* The bytes of open indexes that are mapped. The cache "open indexes" counts the others. */

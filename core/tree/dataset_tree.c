@@ -50,7 +50,10 @@ static int generate_info(struct node file, struct buffer *out, struct request *r
     json_open_object(json, NULL);
     json_add_text(json, "name", dataset->name);
     json_open_object(json, "splits");
-    for (size_t i = 0; i < dataset->split_count; i++)
+    /* It is a manifest of the shards, whatever is selected of them. */
+    for (size_t i = 0; i < dataset->whole_split_count; i++)
+        describe_split(json, dataset, &dataset->whole_splits[i]);
+    for (size_t i = 0; i < dataset->split_count && !dataset->whole_splits; i++)
         describe_split(json, dataset, &dataset->splits[i]);
     json_close_object(json);
     json_close_object(json);
@@ -65,6 +68,7 @@ int dataset_tree_add(struct tree *tree, struct dataset *dataset, struct classes 
     folder_add(root, "info.json", tree_top_of(tree, &info.ops, dataset, 0));
     struct node by_shard = folder_add_folder(root, "by-shard");
     struct node by_index = folder_add_folder(root, "by-index");
+    struct node by_key = folder_add_folder(root, "by-key");
     struct node by_class = folder_add_folder(root, "by-class");
     struct node labels = folder_add_folder(root, "labels");
     for (size_t i = 0; i < dataset->split_count; i++) {
@@ -73,6 +77,7 @@ int dataset_tree_add(struct tree *tree, struct dataset *dataset, struct classes 
         TRY(by_index_top(tree, tree_own(tree, in_order_create(split), free), &numbered, request));
         folder_add(by_index, split->name, numbered);
         folder_add(by_shard, split->name, by_shard_top(tree, split));
+        folder_add(by_key, split->name, by_key_top(tree, split));
         folder_add(by_class, split->name, by_class_top(tree, classes, split));
         folder_add(labels, split->name, labels_top(tree, classes, split));
     }

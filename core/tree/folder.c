@@ -74,6 +74,19 @@ struct node folder_add_folder(struct node folder, const char *name)
     return child;
 }
 
+void folder_remove(struct node folder, const char *name)
+{
+    struct folder *owner = folder.view->owner;
+    size_t kept = 0;
+    for (size_t i = 0; i < owner->count; i++) {
+        if (strcmp(owner->children[i].name, name) == 0)
+            free(owner->children[i].name);
+        else
+            owner->children[kept++] = owner->children[i];
+    }
+    owner->count = kept;
+}
+
 static int compare_children(const void *a, const void *b)
 {
     return strcmp(((const struct child *)a)->name, ((const struct child *)b)->name);

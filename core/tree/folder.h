@@ -10,6 +10,9 @@ struct node folder_create(struct tree *tree);
 void folder_add(struct node folder, const char *name, struct node child);
 struct node folder_add_folder(struct node folder, const char *name);
 
+/* Does nothing if there is no such child. */
+void folder_remove(struct node folder, const char *name);
+
 /* A folder is listed in the order of adding, or after this by name. */
 void folder_sort(struct node folder);
 

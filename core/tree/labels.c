@@ -13,7 +13,7 @@ enum { SAMPLES_PER_PIECE = 4096 };
 static const char HEADER[] = "index\tshard\tkey\tlabel\n";
 
 struct piece {
-    uint32_t shard, first_sample;
+    uint32_t shard, first_sample; /* among those that are kept */
     uint64_t offset;
 };
 
@@ -35,7 +35,7 @@ static void write_line(struct buffer *out, const struct split *split, uint32_t p
                        bool has_names)
 {
     struct key_room room;
-    buffer_printf(out, "%" PRIu64 "\t%u\t", split_shard_start(split, position) + sample, position);
+    buffer_printf(out, "%" PRIu64 "\t%u\t", split_sample_number(split, position, sample), position);
     text_append_cell(out, index_sample_key(index, sample, &room));
     buffer_append_text(out, "\t");
     if (label.kind == LABEL_NUMBER && !(label.text && has_names))
@@ -59,10 +59,15 @@ static int write_piece(const struct labels *labels, const struct layout *layout,
     TRY(shard_open(shard, &open, request));
     TRY(shard_open_labels(shard, classes_label_source(labels->classes, labels->split), &labelled,
                           request));
-    uint64_t end = min_u64(split_samples_served(shard), piece->first_sample + SAMPLES_PER_PIECE);
-    for (uint32_t sample = piece->first_sample; sample < end; sample++)
-        write_line(out, labels->split, piece->shard, open.index, sample,
-                   index_sample_label(labelled.index, sample), layout->has_names);
+    const struct split *split = labels->split;
+    uint64_t end =
+        min_u64(split_samples_kept(split, piece->shard), piece->first_sample + SAMPLES_PER_PIECE);
+    for (uint32_t kept = piece->first_sample; kept < end; kept++) {
+        uint32_t sample = (uint32_t)picks_at(split_picks(split, piece->shard), kept);
+        write_line(out, split, piece->shard, open.index, sample,
+                   subset_label(split->subset, index_sample_label(labelled.index, sample)),
+                   layout->has_names);
+    }
     return 0;
 }
 
@@ -76,11 +81,14 @@ static int look_for_names(void *context, size_t position, struct request *reques
 {
     struct measuring *measuring = context;
     const struct labels *labels = measuring->labels;
+    const struct picks *picks = split_picks(labels->split, position);
+    if (picks_are_none(picks))
+        return 0;
     SCOPED_SHARD open = {0};
     TRY(shard_open_labels(labels->split->shards[position],
                           classes_label_source(labels->classes, labels->split), &open, request));
     for (uint32_t sample = 0; sample < open.index->sample_count && !measuring->has_names; sample++)
-        if (index_sample_label(open.index, sample).kind == LABEL_NAME)
+        if (picks_has(picks, sample) && index_sample_label(open.index, sample).kind == LABEL_NAME)
             measuring->has_names = true;
     return 0;
 }
@@ -101,12 +109,12 @@ static int load_layout(void *context, struct cache_item *item, struct request *r
     TRY(split_require_whole(labels->split, request));
     size_t count = 1;
     for (size_t i = 0; i < split->shard_count; i++)
-        count += divide_up(split_samples_served(split->shards[i]), SAMPLES_PER_PIECE);
+        count += divide_up(split_samples_kept(split, i), SAMPLES_PER_PIECE);
     SCOPED_FREE struct layout *layout =
         xcalloc(1, sizeof *layout + (count + 1) * sizeof(struct piece));
     layout->count = 1;
     for (uint32_t i = 0; i < split->shard_count; i++)
-        for (uint32_t at = 0; at < split_samples_served(split->shards[i]); at += SAMPLES_PER_PIECE)
+        for (uint32_t at = 0; at < split_samples_kept(split, i); at += SAMPLES_PER_PIECE)
             layout->pieces[layout->count++] = (struct piece){i, at, 0};
 
     struct measuring measuring = {.labels = labels, .layout = layout};

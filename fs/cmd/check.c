@@ -79,6 +79,7 @@ static int run(const struct options *options, struct request *request)
         return check_workspace(&workspace, NULL, options, request);
     struct error fault = request->error;
     bool only_mix_failed = is_fault(result) && result != -EUSAGE && workspace.shards &&
+                           (workspace.selection || !options_has_any(options, &subset_options)) &&
                            (!dataset || workspace.classes) &&
                            options_has_any(options, &mix_options);
     return only_mix_failed ? check_workspace(&workspace, fault.text, options, request) : result;
@@ -89,6 +90,6 @@ const struct command check_command = {
     .arguments = "[DATASET]",
     .summary = "say whether a dataset or a mix is fit to train on",
     .max_arguments = 1,
-    .groups = {&check_options, &dataset_options, &mix_options, &cache_options},
+    .groups = {&check_options, &dataset_options, &subset_options, &mix_options, &cache_options},
     .run = run,
 };

@@ -69,7 +69,7 @@ static void choose_tasks(struct indexing *indexing, const struct workspace *work
             uint32_t *number = name_map_add(&numbers, 0, location, strlen(location), &is_new);
             if (is_new)
                 *number = files++;
-            if (*number % parts != part)
+            if (*number % parts != part || (!is_new && subset_part(split->subset)))
                 continue;
             indexing->tasks = grow_array(indexing->tasks, indexing->count, &indexing->capacity,
                                          sizeof *indexing->tasks);
@@ -178,6 +178,11 @@ static int run(const struct options *options, struct request *request)
         return FAIL(&request->error, EUSAGE,
                     "--write-manifest -: a manifest names its shards from its own place, so it "
                     "cannot go to stdout; give a FILE or URL");
+    if (manifest && options_has_any(options, &subset_options))
+        return FAIL(
+            &request->error, EUSAGE,
+            "a manifest describes whole shards; write it without the options of a subset, and "
+            "give those when you mount it");
     if (manifest && !location_is_supported(manifest))
         return FAIL(&request->error, EUSAGE, "--write-manifest: " LOCATION_UNSUPPORTED);
 
@@ -196,6 +201,6 @@ const struct command index_command = {
     .arguments = "[DATASET] [options]",
     .summary = "index every shard ahead of time, in parallel",
     .max_arguments = 1,
-    .groups = {&index_options, &dataset_options, &cache_options, &mix_options},
+    .groups = {&index_options, &dataset_options, &subset_options, &cache_options, &mix_options},
     .run = run,
 };

@@ -28,7 +28,7 @@ seed pattern <<'END'
 a-{000..012}.tar::b{1,2{x,y}}\{.tar
 {9..0..3}{a..f}*[ab]
 END
-cp "$data"/{resume,checkpoint-v1,checkpoint-v2}.json corpus/resume
+cp "$data"/{resume,checkpoint-v{1,2,3}}.json corpus/resume
 jq -c '.cases[].state_dict_after[]' <(sed -E 's/(: )([0-9]{16,})/\1"\2"/g' "$data/hf-interleave.json") | seed resume
 cp --backup=numbered "$data"/parquet/{good/*,bad/*,media/*.parquet,media/images/*} corpus/parquet
 cp "$data"/arrow/{*.arrow,good/*,bad/*,media/*} corpus/arrow

@@ -182,7 +182,7 @@ hf_sources() {
     refused 1 "source 1|2 shards|had 1" shardfs ls mixed "${sources[@]}"
     rm moved/1.jsonl
     shardfs ls mixed "${sources[@]}"
-    exact_jq '.shardfs.version = 3' <end.json >checkpoint.json
+    exact_jq '.shardfs.version = 4' <end.json >checkpoint.json
     refused 1 "version|newer" shardfs ls mixed "${sources[@]}"
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/json_write.h"
 #include "sequence/mix/fingerprint.h"
+#include "sequence/mix/selected.h"
 #include "sequence/mix/stream.h"
 #include "store/location.h"
 
@@ -55,6 +56,8 @@ void checkpoint_describe(const struct mix *mix, struct buffer *out)
     json_add_if_known(json, "length", mix->plan.length, MIX_NO_LENGTH);
     checkpoint_add_order(json, &mix->plan);
     json_add_integer(json, "samples_before", mix->plan.samples_before);
+    if (mix->plan.selection)
+        selected_write(json, mix->plan.selection);
     json_close_object(json);
 }
 
@@ -110,9 +113,12 @@ static void add_fingerprint(struct json_writer *json, const struct mix *mix,
         add_hash(json, "lengths", source->saved.lengths);
     if (state && state->cursor.shard < split->shard_count) {
         const struct shard *shard = split->shards[state->cursor.shard];
-        if (shard_promised(shard) != COUNT_UNKNOWN)
+        const struct picks *picks = split_picks(split, state->cursor.shard);
+        if (picks && !picks->has_gap)
+            json_add_integer(json, "cursor_shard_length", picks->count);
+        else if (!picks && shard_promised(shard) != COUNT_UNKNOWN)
             json_add_integer(json, "cursor_shard_length", shard_promised(shard));
-        else if (!shard_summary(shard)->damaged)
+        else if (!picks && !shard_summary(shard)->damaged)
             json_add_integer(json, "cursor_shard_length", shard_summary(shard)->sample_count);
     }
     json_close_object(json);
@@ -207,6 +213,18 @@ static void fill_version_2(struct json_writer *json, const struct mix *mix,
     json_close_object(json);
 }
 
+static void fill_version_3(struct json_writer *json, const struct mix *mix,
+                           const struct mix_state *state)
+{
+    json_open_object(json, "shardfs");
+    json_add_integer(json, "version", 3);
+    selected_write(json, mix->plan.selection);
+    json_open_object(json, "state");
+    (mix->order ? fill_version_2 : fill_version_1)(json, mix, state);
+    json_close_object(json);
+    json_close_object(json);
+}
+
 /* The form of `datasets` 5 */
 
 /* Ends a wrapper that stands for its "previous_state" and then `samples` more. */
@@ -293,6 +311,8 @@ static int write_state(struct mix *mix, uint64_t positions,
 int checkpoint_write(struct mix *mix, uint64_t positions, struct buffer *out,
                      struct request *request)
 {
+    if (mix->plan.selection)
+        return write_state(mix, positions, fill_version_3, out, request);
     return write_state(mix, positions, mix->order ? fill_version_2 : fill_version_1, out, request);
 }
 

@@ -27,7 +27,8 @@ static int index_unknown_shards(const struct source *sources, size_t source_coun
         threads = (unsigned)max_u64(threads, split_index_threads(source->split));
         for (size_t i = 0; i < source->split->shard_count; i++) {
             struct shard *shard = source->split->shards[i];
-            if (shard_promised(shard) != COUNT_UNKNOWN || shard_summary(shard))
+            if (shard_promised(shard) != COUNT_UNKNOWN || shard_summary(shard) ||
+                source->split->subset)
                 continue;
             counting.shards = grow_array(counting.shards, counting.count, &counting.capacity,
                                          sizeof(struct shard *));
@@ -49,6 +50,8 @@ static int index_unknown_shards(const struct source *sources, size_t source_coun
 int counting_finish(struct source *sources, size_t source_count, struct request *request)
 {
     TRY(index_unknown_shards(sources, source_count, request));
+    for (size_t i = 0; i < source_count; i++)
+        TRY(subset_pick_all(sources[i].split->subset, request));
     for (size_t i = 0; i < source_count; i++)
         TRY(source_count_all(&sources[i], request));
     return 0;

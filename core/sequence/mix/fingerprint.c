@@ -21,6 +21,8 @@ uint64_t fingerprint_lengths(const struct numbering *numbering)
     for (size_t i = 0; i < numbering->shard_count; i++) {
         uint64_t length = numbering->starts[i + 1] - numbering->starts[i];
         hash = XXH3_64bits_withSeed(&length, sizeof length, hash);
+        if (numbering->subset)
+            hash = picks_hash(numbering_picks(numbering, i), hash);
     }
     return hash;
 }
@@ -41,7 +43,7 @@ int fingerprint_check_lengths(const struct saved_fingerprint *saved,
 {
     if (!saved->has_lengths || saved->lengths == fingerprint_lengths(numbering))
         return 0;
-    return FAIL(
-        error, EINVAL,
-        "its shards have other lengths than when the checkpoint was saved, " FINGERPRINT_ADVICE);
+    return FAIL(error, EINVAL, "%s than when the checkpoint was saved, " FINGERPRINT_ADVICE,
+                numbering->subset ? "the subset keeps other samples of it"
+                                  : "its shards have other lengths");
 }

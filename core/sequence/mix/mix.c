@@ -78,6 +78,20 @@ static int draw_at(struct mix *mix, uint64_t position, struct draw *draw, struct
     return lanes_draw(mix->lanes, position, draw, request);
 }
 
+/* From counting the samples that are kept to counting all of the shard's. */
+static void place_among_all(struct sample_ref *sample, const struct picks *picks)
+{
+    uint64_t kept = sample->sample;
+    uint64_t before = min_u64(sample->window.before, kept);
+    uint64_t after = min_u64(sample->window.after, picks->count - 1 - kept);
+    sample->sample = picks_at(picks, kept);
+    sample->sparsity = picks->end / picks->count;
+    uint64_t more_before = before ? sample->sample - picks_at(picks, kept - before) - before : 0;
+    uint64_t more_after = after ? picks_at(picks, kept + after) - sample->sample - after : 0;
+    sample->window.before = (uint32_t)min_u64(sample->window.before + more_before, UINT32_MAX);
+    sample->window.after = (uint32_t)min_u64(sample->window.after + more_after, UINT32_MAX);
+}
+
 static int locate(struct sequence *sequence, uint64_t position, struct sample_ref *sample,
                   struct request *request)
 {
@@ -98,7 +112,10 @@ static int locate(struct sequence *sequence, uint64_t position, struct sample_re
                                   (uint32_t)draw.source,
                                   (uint32_t)place.cursor.shard,
                                   place.pass,
-                                  place.window};
+                                  place.window,
+                                  0};
+    if (source->split->subset)
+        place_among_all(sample, split_picks(source->split, place.cursor.shard));
     return 0;
 }
 
@@ -162,7 +179,8 @@ const char *mix_source_name(const struct mix *mix, size_t source)
 
 bool mix_has_hf_state(const struct mix *mix)
 {
-    return mix->plan.generator.kind == GENERATOR_PCG64 && !plan_reorders(&mix->plan);
+    return mix->plan.generator.kind == GENERATOR_PCG64 && !plan_reorders(&mix->plan) &&
+           !mix->plan.selection;
 }
 
 bool mix_length_needs_scan(const struct mix *mix)

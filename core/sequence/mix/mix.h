@@ -18,7 +18,8 @@ struct mix_settings {
     const char *sources_file;
     const char *probabilities, *seed, *stop, *length;
     const char *shuffle, *lanes, *epochs;
-    const char *shard_dir; /* of `mounted`, or with none, of every source */
+    const char *shard_dir;       /* of `mounted`, or with none, of every source */
+    struct selection *selection; /* of every source. `mounted` has had it applied */
 };
 
 /* `mounted` may be NULL, and must outlive the mix. Free the mix after runtime_stop(). */

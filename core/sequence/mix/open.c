@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "sequence/mix/fingerprint.h"
 #include "sequence/mix/resume.h"
+#include "sequence/mix/selected.h"
 #include "sequence/mix/settings.h"
 #include "sequence/mix/stream.h"
 #include "sequence/prefetch/prefetch.h"
@@ -112,6 +113,7 @@ static int make_plan(struct opening *opening, struct error *error)
     struct mix_plan *plan = &opening->plan;
     if (settings->resume)
         TRY(resume_load(settings->resume, plan, NULL, error));
+    TRY(selected_settle(plan, settings, opening->mounted != NULL, opening->pool, error));
     TRY(settings_sources(settings, &opening->list, error));
     TRY(add_new_sources(opening, error));
     TRY(settings_apply(settings, plan, error));
@@ -157,7 +159,7 @@ static struct split *find_mounted(const struct dataset *mounted, const char *nam
 
 static bool has_same_shards(const struct split *a, const struct split *b)
 {
-    bool same = a->shard_count == b->shard_count;
+    bool same = a->shard_count == b->shard_count && (!a->subset || strcmp(a->name, b->name) == 0);
     for (size_t i = 0; i < a->shard_count && same; i++)
         same = shard_promised(a->shards[i]) == shard_promised(b->shards[i]) &&
                strcmp(shard_location(a->shards[i]), shard_location(b->shards[i])) == 0;
@@ -192,8 +194,8 @@ static int open_split(struct opening *opening, size_t number, struct request *re
         return 0;
     if (opening->mounted || !shard_dir)
         shard_dir = opening->list_is_saved ? source->shard_dir : NULL;
-    int result =
-        dataset_open(opening->pool, name, opening->list.base, shard_dir, &source->opened, request);
+    int result = dataset_open_selected(opening->pool, name, opening->list.base, shard_dir,
+                                       opening->plan.selection, &source->opened, request);
     if (is_fault(result) && opening->list_is_saved)
         error_format(&request->error,
                      "%s; if the sources have moved, or their URLs need credentials, name them "
@@ -219,6 +221,13 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
                     "it was source %zu when the checkpoint was saved, so it would get another's "
                     "cursor; name the sources in the order that the checkpoint lists",
                     other);
+    /* The splits that a selection makes may have the very same shards. */
+    const char *mark = strrchr(saved->dataset, '#'), *slash = mark ? strchr(mark, '/') : NULL;
+    const char *saved_split = slash ? slash + 1 : mark ? mark + 1 : split->name;
+    if (split->subset && strcmp(saved_split, split->name) != 0)
+        return FAIL(error, EINVAL,
+                    "it was the split %s when the checkpoint was saved; name that one",
+                    saved_split);
     if (saved->shard_count != split->shard_count)
         return FAIL(error, EINVAL,
                     "it has %zu shard%s, but had %" PRIu64 " when the checkpoint was saved, so its "

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "dataset/dataset.h"
+#include "dataset/subset/selection.h"
 
 static const char *const STOP_NAMES[] = {
     [STOP_FIRST_EXHAUSTED] = "first_exhausted",
@@ -33,6 +33,9 @@ void plan_free(struct mix_plan *plan)
         dataset_free(plan->sources[i].opened);
     }
     free(plan->sources);
+    selection_free(plan->restored);
+    strings_free(&plan->saved_options);
+    free(plan->saved_digest);
     plan_init(plan);
 }
 

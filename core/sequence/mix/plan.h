@@ -1,6 +1,7 @@
 /* All that fixes a stream but the data: what a resume file and the options say between them. */
 #pragma once
 
+#include "base/buffer.h"
 #include "sequence/mix/generator.h"
 
 enum { MIX_MAX_SOURCES = 10000 };
@@ -71,6 +72,12 @@ struct mix_plan {
     bool reseeds; /* after the replay, `seed` replaces the generator */
     uint64_t shuffle, lanes;
     uint64_t phase; /* the lane of position 0 */
+
+    /* See selected.h. */
+    struct selection *selection;  /* or NULL */
+    struct selection *restored;   /* from the resume file, and freed with the plan; or NULL */
+    struct strings saved_options; /* of the selection that it was saved under */
+    char *saved_digest;           /* NULL if there was none */
 };
 
 void plan_init(struct mix_plan *plan);

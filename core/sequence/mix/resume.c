@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "sequence/mix/resume_parts.h"
+#include "sequence/mix/selected.h"
 
 /* An item's "data" is its cursor: JSON in a string, or else as it is. */
 static int read_cursor(const struct resume_reader *reading, const cJSON *item,
@@ -51,6 +52,19 @@ static int read_weights(const struct resume_reader *reading, struct mix_plan *pl
     return 0;
 }
 
+static int read_version_3(const struct resume_reader *reading, const cJSON *section,
+                          struct mix_plan *plan)
+{
+    const cJSON *state, *inner;
+    if (plan->saved_digest)
+        return READING_FAIL(reading, section, "a state cannot hold a second selection");
+    TRY(selected_read(reading->document, section, plan, reading->error));
+    TRY(reading_require(reading, section, "state", cJSON_Object, &state));
+    TRY(reading_require(reading, state, "shardfs", cJSON_Object, &inner));
+    struct json_document within = {(cJSON *)state, reading->document->name};
+    return resume_read(&within, plan, reading->error);
+}
+
 int resume_read(const struct json_document *document, struct mix_plan *plan, struct error *error)
 {
     const struct resume_reader *reading = &(struct resume_reader){document, error};
@@ -58,6 +72,8 @@ int resume_read(const struct json_document *document, struct mix_plan *plan, str
     uint64_t version = 0;
     if (section)
         TRY(resume_saved_version(reading, section, &version));
+    if (version == 3)
+        return read_version_3(reading, section, plan);
     if (version == 2)
         return resume_saved_read_2(reading, section, plan);
     if (!json_get(root, "data") && resume_hf_recognizes(root)) {

@@ -3,8 +3,9 @@
 
 #include "sequence/mix/plan.h"
 
-/* A stream with no shuffle and one lane writes version 1, and any other version 2. */
-enum { CHECKPOINT_NEWEST_VERSION = 2 };
+/* A stream with no shuffle and one lane writes version 1, and any other version 2. A subset wraps
+ * either in version 3. */
+enum { CHECKPOINT_NEWEST_VERSION = 3 };
 
 /* Each fills a plan fresh from plan_init(); call plan_free() whatever the result. `name` may end in
  * #K to pick one of several states. The state's text is appended to `copy`, unless that is NULL. */

@@ -41,17 +41,22 @@ static int fail_broken(const struct source *source, const struct numbering *pass
     size_t position = first_shard_of(source, pass) + pass->stopped_at - 1;
     const struct shard *shard = source->split->shards[position];
     error_format(error,
-                 "shard %zu, %s, is %s, and with no length for it in a manifest the stream cannot "
+                 "shard %zu, %s, is %s, and %s the stream cannot "
                  "go past it; %s, or use --skip-bad-shards to go on without its lost "
                  "samples",
                  position, shard_name(shard), shard_summary(shard)->missing ? "missing" : "damaged",
+                 pass->subset ? "in a subset" : "with no length for it in a manifest",
                  shard_summary(shard)->advice);
     return blame(source, -EIO, error);
 }
 
 static int fail_empty(const struct source *source, struct error *error)
 {
-    return blame(source, FAIL(error, EIO, "it holds no samples; take it out of the mix"), error);
+    return blame(source,
+                 FAIL(error, EIO, "%s; take it out of the mix",
+                      source->split->subset ? "the subset keeps none of its samples"
+                                            : "it holds no samples"),
+                 error);
 }
 
 /* The error holds the cause. */
@@ -267,9 +272,8 @@ int source_init(struct source *source, const struct mix_plan *plan, size_t numbe
     }
     bool skips = split->shard_count && shard_may_be_skipped(split->shards[0]);
     enum damage_rule rule = skips ? DAMAGE_KEEPS_WHOLE : DAMAGE_STOPS;
-    numbering_init(&source->first, split->shards + cursor.shard, split->shard_count - cursor.shard,
-                   rule);
-    numbering_init(&source->again, split->shards, split->shard_count, rule);
+    numbering_init(&source->first, split, cursor.shard, rule);
+    numbering_init(&source->again, split, 0, rule);
     if (source->again.counted == split->shard_count && !source->again.starts[split->shard_count])
         return fail_empty(source, error);
     if (split->has_lengths)

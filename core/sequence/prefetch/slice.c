@@ -28,13 +28,20 @@ struct joining {
     uint64_t window_gap; /* between two samples of one window */
 };
 
-static struct joining joining_for(const struct slice *slice, enum shard_cost cost, uint64_t bytes)
+/* The reader takes one in this many of a window's samples. */
+static uint64_t stride_of(const struct shard_job *job)
 {
+    return job->slice.sequence->ahead.stride * max_u64(job->wishes[0].ref.sparsity, 1);
+}
+
+static struct joining joining_for(const struct shard_job *job, enum shard_cost cost, uint64_t bytes)
+{
+    const struct slice *slice = &job->slice;
     if (cost == SHARD_DECODED) /* a decoder cannot pick samples out of a window */
         return (struct joining){slice->is_sparing ? 1 : UINT32_MAX, DECODED_GAP_BYTES / bytes,
                                 DECODED_GAP_BYTES / bytes};
     struct joining joining = {1, BLOCK_BYTES / bytes, BLOCK_BYTES / bytes};
-    if (slice->sequence->ahead.stride > 1) /* the rest of the window is for other ranks */
+    if (stride_of(job) > 1) /* the rest of the window is for other ranks, or not selected */
         return joining;
     joining.window_gap = WINDOW_GAP_BYTES / bytes;
     joining.piece = slice->is_sparing ? 1 : divide_up(PIECE_BYTES, bytes);
@@ -77,7 +84,7 @@ static struct measure measure_runs(const struct shard_job *job, const struct ran
 {
     const struct sample_ref *first = &job->wishes[0].ref;
     struct measure measure = {.source = first->source, .positions = job->count};
-    uint64_t stride = job->slice.sequence->ahead.stride;
+    uint64_t stride = stride_of(job);
     if (job->slice.sequence->ahead.has_windows && (stride == 1 || cost == SHARD_DECODED)) {
         measure.bytes = job->count * bytes * stride;
         measure.window_bytes = ((uint64_t)first->window.before + 1 + first->window.after) * bytes;
@@ -102,7 +109,7 @@ static int bring_samples(const struct shard_job *job, struct request *request)
     }
     uint64_t bytes = max_u64(shard_sample_bytes(&open), 1);
     SCOPED_FREE struct range *runs = xcalloc(job->count, sizeof *runs);
-    size_t count = find_runs(job, joining_for(&job->slice, cost, bytes), runs);
+    size_t count = find_runs(job, joining_for(job, cost, bytes), runs);
     prefetcher_learn(prefetcher, measure_runs(job, runs, count, cost, bytes));
     request->foresight = job->slice.foresight;
     for (size_t i = 0; i < count; i++)

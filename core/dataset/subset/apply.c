@@ -1,0 +1,202 @@
+/* Makes the splits that a selection shows out of those that a dataset has. They share shards. */
+#include <string.h>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "dataset/subset/path_split.h"
+#include "dataset/subset/state.h"
+
+/* Says that some samples of `home` belong in the split `name`. */
+struct share {
+    const char *name;
+    const struct split *home;
+};
+
+struct shares {
+    struct share *items;
+    size_t count, capacity;
+};
+
+static void shares_free(struct shares *shares)
+{
+    free(shares->items);
+}
+
+static void add_share(struct shares *shares, const char *name, const struct split *home)
+{
+    /* Those of one home are together, and few. */
+    for (size_t i = shares->count; i && shares->items[i - 1].home == home; i--)
+        if (strcmp(shares->items[i - 1].name, name) == 0)
+            return;
+    shares->items =
+        grow_array(shares->items, shares->count, &shares->capacity, sizeof(struct share));
+    shares->items[shares->count++] = (struct share){name, home};
+}
+
+struct path_survey {
+    pthread_mutex_t lock;
+    const struct split *home;
+    struct shares *shares;
+    uint64_t named, unnamed;
+    struct progress progress;
+};
+
+static int survey_paths(void *context, size_t position, struct request *request)
+{
+    struct path_survey *survey = context;
+    struct shard *shard = survey->home->shards[position];
+    SCOPED_SHARD open = {0};
+    if (!shard_has_rows(shard))
+        TRY(shard_open(shard, &open, request));
+    LOCK_SCOPE(&survey->lock);
+    for (uint32_t sample = 0; open.index && sample < open.index->sample_count; sample++) {
+        struct key_room room;
+        const char *name = path_split_of(index_sample_key(open.index, sample, &room));
+        ++*(name ? &survey->named : &survey->unnamed);
+        add_share(survey->shares, name ? name : survey->home->name, survey->home);
+    }
+    if (!open.index || !open.index->sample_count)
+        add_share(survey->shares, survey->home->name, survey->home);
+    progress_advance(&survey->progress, 1);
+    return 0;
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+    return strcmp(((const struct share *)a)->name, ((const struct share *)b)->name);
+}
+
+static int share_by_path(const struct split *home, struct shares *shares, struct request *request)
+{
+    struct path_survey survey = {PTHREAD_MUTEX_INITIALIZER, home, .shares = shares};
+    size_t first = shares->count;
+    progress_start(&survey.progress, "finding splits", home->shard_count);
+    int result = threads_for_each(home->shard_count, split_index_threads(home), survey_paths,
+                                  &survey, request);
+    progress_finish(&survey.progress);
+    TRY(result);
+    if (shares->count == first)
+        add_share(shares, home->name, home);
+    qsort(shares->items + first, shares->count - first, sizeof *shares->items, compare_shares);
+    if (survey.unnamed)
+        log_warning("--split-by path: %s sample%s with no split word in the path stay%s in %s",
+                    text_of_count(survey.unnamed).text, text_plural(survey.unnamed),
+                    survey.unnamed == 1 ? "s" : "", home->name);
+    return 0;
+}
+
+static int share_holdouts(const struct selection *selection, struct shares *shares,
+                          const char *wanted, struct error *error)
+{
+    size_t count = shares->count;
+    for (const struct holdout *holdout = selection->holdouts;
+         holdout < selection->holdouts + selection->holdout_count; holdout++) {
+        for (size_t i = 0; i < count; i++) {
+            if (strcmp(shares->items[i].name, holdout->name) == 0)
+                return FAIL(error, EUSAGE,
+                            "--holdout: the dataset has a split %s already; give a new name",
+                            holdout->name);
+            if (strcmp(shares->items[i].name, HOLDOUT_HOME) == 0)
+                add_share(shares, holdout->name, shares->items[i].home);
+        }
+        if (shares->count == count && !wanted)
+            return FAIL(error, EUSAGE, "--holdout takes from train, and there is no such split");
+    }
+    return 0;
+}
+
+static void meet_lists(const struct lists *lists, const struct list_place *place)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        sample_list_meet(&lists->items[i], place);
+}
+
+static void add_shards(struct subset *subset, const struct split *home)
+{
+    for (size_t i = 0; i < home->shard_count; i++) {
+        struct list_place place = {home->shards[i], subset->shard_count, subset->name, home->name};
+        meet_lists(&subset->selection->exclude, &place);
+        subset->shards = grow_array(subset->shards, subset->shard_count, &subset->shard_capacity,
+                                    sizeof *subset->shards);
+        subset->shards[subset->shard_count++] = (struct subset_shard){home->shards[i], home, NULL};
+        subset->selection->unpicked++;
+    }
+}
+
+/* It has every shard of each split that it takes from, so that shards keep their numbers. */
+static void make_split(struct selection *selection, const struct share *first,
+                       const struct share *end, struct split *split)
+{
+    struct subset *subset = xcalloc(1, sizeof *subset);
+    subset->selection = selection;
+    subset->name = xstrdup(first->name);
+    selection->subsets = grow_array(selection->subsets, selection->subset_count,
+                                    &selection->subset_capacity, sizeof(struct subset *));
+    selection->subsets[selection->subset_count++] = subset;
+    for (const struct share *share = first; share < end; share++)
+        if (strcmp(share->name, first->name) == 0)
+            add_shards(subset, share->home);
+
+    const struct split *home = first->home;
+    *split = *home;
+    split->is_borrowed = true;
+    split->subset = subset;
+    split->name = xstrdup(first->name);
+    split->source = xformat("%.*s%s", (int)(strlen(home->source) - strlen(home->name)),
+                            home->source, first->name);
+    split->source_by_names = NULL;
+    split->shard_count = split->shard_capacity = subset->shard_count;
+    split->shards = xcalloc(subset->shard_count, sizeof(struct shard *));
+    for (size_t i = 0; i < subset->shard_count; i++)
+        split->shards[i] = subset->shards[i].shard;
+    if (split->shard_count != home->shard_count)
+        split->declared_samples = COUNT_UNKNOWN;
+    split_finish(split);
+}
+
+const char *selection_home_of(const struct selection *selection, const char *wanted)
+{
+    if (!selection || !wanted)
+        return wanted;
+    if (selection->splits_by_path)
+        return NULL;
+    return selection_find_holdout(selection, wanted) ? HOLDOUT_HOME : wanted;
+}
+
+static int fail_absent(const struct shares *shares, const char *wanted, struct error *error)
+{
+    SCOPED(buffer_free) struct buffer names = {0};
+    for (size_t i = 0; i < shares->count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", shares->items[i].name);
+    return FAIL(error, ENOENT, "--split-by path finds no split \"%.100s\"; it finds %s", wanted,
+                names.data);
+}
+
+int selection_apply(struct selection *selection, struct dataset *dataset, const char *wanted,
+                    struct request *request)
+{
+    SCOPED(shares_free) struct shares shares = {0};
+    for (const struct split *home = dataset->splits; home < dataset->splits + dataset->split_count;
+         home++) {
+        if (selection->splits_by_path)
+            TRY(share_by_path(home, &shares, request));
+        else
+            add_share(&shares, home->name, home);
+    }
+    TRY(share_holdouts(selection, &shares, wanted, &request->error));
+
+    dataset->whole_splits = dataset->splits;
+    dataset->whole_split_count = dataset->split_count;
+    dataset->splits = xcalloc(shares.count, sizeof *dataset->splits);
+    dataset->split_count = 0;
+    for (size_t i = 0; i < shares.count; i++) {
+        const char *name = shares.items[i].name;
+        if (dataset_find_split(dataset, name) || (wanted && strcmp(name, wanted) != 0))
+            continue;
+        make_split(selection, &shares.items[i], shares.items + shares.count,
+                   &dataset->splits[dataset->split_count]);
+        dataset->split_count++;
+    }
+    return dataset->split_count || !wanted ? 0 : fail_absent(&shares, wanted, &request->error);
+}

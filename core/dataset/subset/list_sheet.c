@@ -1,0 +1,87 @@
+/* Reads a list of keys, or rows of samples.tsv with or without their header. */
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "base/sheet.h"
+#include "base/text.h"
+#include "dataset/subset/sample_list.h"
+
+struct columns {
+    int key, shard, split; /* -1 if there is none */
+};
+
+struct sheet_reader {
+    struct sample_list *list;
+    struct columns columns; /* from the header, if it has a key */
+};
+
+static const char *cell_at(const struct sheet_row *row, int column)
+{
+    return column >= 0 && (size_t)column < row->count && *row->cells[column] ? row->cells[column]
+                                                                             : NULL;
+}
+
+static struct columns guess_columns(const struct sheet_row *row)
+{
+    uint64_t number;
+    bool is_of_samples = row->count >= 3 && text_to_u64(row->cells[0], &number) &&
+                         text_to_u64(row->cells[1], &number);
+    return is_of_samples ? (struct columns){2, 1, -1} : (struct columns){0, -1, -1};
+}
+
+static void read_header(struct sheet_reader *reader, const struct sheet_row *row)
+{
+    static const char *const shard[] = {"shard", NULL}, *const split[] = {"split", NULL};
+    reader->columns =
+        (struct columns){sheet_find_column(row, SHEET_KEY_HEADINGS, -1),
+                         sheet_find_column(row, shard, -1), sheet_find_column(row, split, -1)};
+}
+
+static unsigned form_of(const char *key, const char *split, bool has_shard)
+{
+    unsigned dotted = strchr(key, '.') ? LIST_BY_MEMBER : 0;
+    if (split)
+        return dotted | (has_shard ? LIST_BY_SPLIT_AND_SHARD : LIST_BY_SPLIT);
+    return dotted | (has_shard ? LIST_BY_SHARD : LIST_BY_KEY);
+}
+
+static int read_row(void *context, const struct sheet_row *row, struct error *error)
+{
+    struct sheet_reader *reader = context;
+    struct sample_list *list = reader->list;
+    bool is_guess = row->role != SHEET_DATA;
+    bool has_header = !is_guess && reader->columns.key >= 0;
+    struct columns columns = has_header ? reader->columns : guess_columns(row);
+    if (row->role == SHEET_HEADER)
+        read_header(reader, row);
+    const char *key = cell_at(row, columns.key), *shard = cell_at(row, columns.shard);
+    const char *split = cell_at(row, columns.split);
+    if (!key)
+        return is_guess ? 0 : FAIL(error, EINVAL, "it has no key in column %d", columns.key + 1);
+    uint64_t position = COUNT_UNKNOWN;
+    if (shard && !text_to_u64(shard, &position))
+        return FAIL(error, EINVAL, "the shard is \"%.100s\"; give its number, as samples.tsv does",
+                    shard);
+    while (text_starts_with(key, "./"))
+        key += 2;
+
+    uint64_t scope = sample_list_scope(split, position);
+    uint32_t number = sample_list_add_row(list, row->line, is_guess);
+    sample_list_add(list, number, scope, key, strlen(key));
+    if (!has_header && !shard && row->count > 1) /* the key may hold a comma */
+        sample_list_add(list, number, 0, row->text, row->text_length);
+    list->forms |= form_of(key, split, shard != NULL);
+    if (!is_guess)
+        list->digest += XXH3_64bits_withSeed(key, strlen(key), scope);
+    return 0;
+}
+
+int sample_list_read_sheet(struct sample_list *list, struct buffer *text, struct error *error)
+{
+    struct sheet_reader reader = {list, {-1, -1, -1}};
+    TRY(sheet_parse(text, list->name, SHEET_LIST, read_row, &reader, error));
+    if (!list->unmatched && list->row_count)
+        log_warning("%s: it has a header or a title, and no keys below", list->name);
+    return 0;
+}

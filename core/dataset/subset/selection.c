@@ -1,0 +1,231 @@
+/* From options to a selection. */
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "dataset/subset/state.h"
+
+/* Each option adds to the digest under a seed of its own. These may never change. */
+enum digest_seed { OF_INCLUDE = 1, OF_EXCLUDE, OF_CLASSES, OF_FRACTION, OF_HOLDOUTS, OF_SPLIT_BY };
+
+static void add_to_digest(struct selection *selection, enum digest_seed seed, uint64_t value)
+{
+    selection->digest += XXH3_64bits_withSeed(&value, sizeof value, seed);
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+static uint64_t share_as_integer(double share)
+{
+    return (uint64_t)(share * 0x1p53);
+}
+
+static const char *value_of(const char *option, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(option, name, length) == 0 && option[length] == '=' ? option + length + 1 : NULL;
+}
+
+static const char *find_value(const struct strings *options, const char *name)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (value_of(options->items[i], name))
+            return value_of(options->items[i], name);
+    return NULL;
+}
+
+static void record(struct selection *selection, const char *name, const char *value, bool is_file)
+{
+    SCOPED_FREE char *absolute = is_file ? path_absolute(value) : NULL;
+    strings_add(&selection->options, xformat("%s=%s", name, is_file ? absolute : value));
+}
+
+/* 0.1, or 10%. */
+static bool read_share(const char *text, double *share)
+{
+    char *end;
+    *share = strtod(text, &end);
+    if (*end == '%') {
+        SCOPED_FREE char *scaled = xformat("%.*se-2", (int)(end - text), text);
+        return !end[1] && !strpbrk(text, "eExX") && read_share(scaled, share);
+    }
+    return end != text && !*end && *share > 0 && *share <= 1;
+}
+
+static int add_list(struct selection *selection, const char *file, bool is_to_exclude,
+                    struct error *error)
+{
+    struct lists *lists = is_to_exclude ? &selection->exclude : &selection->include;
+    lists->items = xrealloc(lists->items, lists->count + 1, sizeof *lists->items);
+    struct sample_list *list = memset(&lists->items[lists->count++], 0, sizeof *list);
+    TRY(sample_list_load(list, file, is_to_exclude, error));
+    record(selection, is_to_exclude ? "exclude" : "include", file, true);
+    add_to_digest(selection, is_to_exclude ? OF_EXCLUDE : OF_INCLUDE, list->digest);
+    return 0;
+}
+
+static int keep_classes(struct selection *selection, const char *file,
+                        const struct strings *options, struct error *error)
+{
+    const char *label = find_value(options, "label"), *classes = find_value(options, "classes");
+    TRY(kept_classes_load(&selection->classes, file, classes, error));
+    record(selection, "keep-classes", file, true);
+    bool is_table = label && text_starts_with(label, "file:");
+    SCOPED_FREE char *table = is_table ? path_absolute(label + strlen("file:")) : NULL;
+    if (label) {
+        selection->label = is_table ? xformat("file:%s", table) : xstrdup(label);
+        record(selection, "label", selection->label, false);
+    }
+    if (classes)
+        record(selection, "classes", classes, classes[strspn(classes, "0123456789")]);
+    uint64_t hash = hash_text(is_table ? "file:" : label ? label : "", 0);
+    for (size_t i = 0; i < selection->classes.names.count; i++)
+        hash = hash_text(selection->classes.names.items[i], hash);
+    add_to_digest(selection, OF_CLASSES, hash);
+    return 0;
+}
+
+static int set_fraction(struct selection *selection, const char *text, struct error *error)
+{
+    if (!read_share(text, &selection->fraction))
+        return FAIL(error, EUSAGE,
+                    "--fraction %s: give a share above 0 and up to 1, such as 0.1 or 10%%", text);
+    record(selection, "fraction", text, false);
+    add_to_digest(selection, OF_FRACTION, share_as_integer(selection->fraction));
+    return 0;
+}
+
+const struct holdout *selection_find_holdout(const struct selection *selection, const char *name)
+{
+    for (size_t i = 0; i < selection->holdout_count; i++)
+        if (strcmp(selection->holdouts[i].name, name) == 0)
+            return &selection->holdouts[i];
+    return NULL;
+}
+
+static int add_holdout(struct selection *selection, const char *text, struct error *error)
+{
+    SCOPED_FREE char *name = xstrndup(text, strcspn(text, "="));
+    size_t length = strlen(name), count = selection->holdout_count;
+    double share;
+    if (!length || !text[length] || !read_share(text + length + 1, &share))
+        return FAIL(error, EUSAGE, "--holdout %s: give a new split and its share, as in val=0.1",
+                    text);
+    if (*name == '.' || strpbrk(name, "/#") || length > NAME_MAX)
+        return FAIL(error, EUSAGE,
+                    "--holdout %.300s: a split's name has no / or #, no leading dot, and at most "
+                    "%d bytes",
+                    text, NAME_MAX);
+    if (strcmp(name, HOLDOUT_HOME) == 0 || selection_find_holdout(selection, name))
+        return FAIL(error, EUSAGE, "--holdout %s: there is a split %s already; give a new name",
+                    text, name);
+    double end = share + (count ? selection->holdouts[count - 1].end : 0);
+    if (end >= 1)
+        return FAIL(error, EUSAGE,
+                    "--holdout %s would leave nothing in train; the shares must add up to under 1",
+                    text);
+    record(selection, "holdout", text, false);
+    add_to_digest(selection, OF_HOLDOUTS, hash_text(name, share_as_integer(end)));
+    selection->holdouts = xrealloc(selection->holdouts, count + 1, sizeof *selection->holdouts);
+    selection->holdouts[selection->holdout_count++] = (struct holdout){STEAL(name), end};
+    return 0;
+}
+
+static int set_split_by(struct selection *selection, const char *text, struct error *error)
+{
+    if (strcasecmp(text, "path") != 0)
+        return FAIL(error, EUSAGE, "--split-by %s: the only choice is path", text);
+    selection->splits_by_path = true;
+    record(selection, "split-by", "path", false);
+    add_to_digest(selection, OF_SPLIT_BY, 0);
+    return 0;
+}
+
+static int read_options(struct selection *selection, const struct strings *options,
+                        struct error *error)
+{
+    const char *value;
+    if ((value = find_value(options, "split-by")))
+        TRY(set_split_by(selection, value, error));
+    if ((value = find_value(options, "fraction")))
+        TRY(set_fraction(selection, value, error));
+    if ((value = find_value(options, "keep-classes")))
+        TRY(keep_classes(selection, value, options, error));
+    for (size_t i = 0; i < options->count; i++) {
+        if ((value = value_of(options->items[i], "holdout")))
+            TRY(add_holdout(selection, value, error));
+        if ((value = value_of(options->items[i], "include")))
+            TRY(add_list(selection, value, false, error));
+        if ((value = value_of(options->items[i], "exclude")))
+            TRY(add_list(selection, value, true, error));
+    }
+    return 0;
+}
+
+int selection_create(const struct strings *options, struct selection **selection,
+                     struct error *error)
+{
+    *selection = xcalloc(1, sizeof **selection);
+    (*selection)->fraction = 1;
+    (*selection)->claims = claims_create(SIZE_MAX);
+    int result = read_options(*selection, options, error);
+    if (result || !(*selection)->options.count)
+        selection_free(STEAL(*selection));
+    return result;
+}
+
+static void free_lists(struct lists *lists)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        sample_list_free(&lists->items[i]);
+    free(lists->items);
+}
+
+void selection_free(struct selection *selection)
+{
+    if (!selection)
+        return;
+    for (size_t i = 0; i < selection->subset_count; i++)
+        subset_free(selection->subsets[i]);
+    for (size_t i = 0; i < selection->holdout_count; i++)
+        free(selection->holdouts[i].name);
+    free(selection->subsets);
+    free(selection->holdouts);
+    free_lists(&selection->include);
+    free_lists(&selection->exclude);
+    kept_classes_free(&selection->classes);
+    free(selection->label);
+    strings_free(&selection->options);
+    claims_destroy(selection->claims);
+    free(selection);
+}
+
+const struct strings *selection_options(const struct selection *selection)
+{
+    return &selection->options;
+}
+
+const char *selection_label(const struct selection *selection)
+{
+    return selection->label;
+}
+
+char *selection_describe(const struct strings *options)
+{
+    struct buffer line = {0};
+    for (size_t i = 0; i < options->count; i++) {
+        const char *option = options->items[i], *equals = strchrnul(option, '=');
+        buffer_printf(&line, "%s--%.*s %s", i ? " " : "", (int)(equals - option), option,
+                      equals + (*equals != '\0'));
+    }
+    return buffer_take(&line);
+}
+
+uint64_t selection_digest(const struct selection *selection)
+{
+    return selection->digest;
+}

@@ -1,0 +1,67 @@
+/* --views: what the root shows. */
+#include <string.h>
+
+#include "tree/folder.h"
+#include "workspace.h"
+
+enum { BY_SHARD, BY_INDEX, BY_CLASS, MIXED, BY_KEY, LABELS, INFO, CONV, VIEW_COUNT };
+
+static const char *const NAMES[VIEW_COUNT] = {"by-shard", "by-index", "by-class",  "mixed",
+                                              "by-key",   "labels",   "info.json", "conv"};
+
+/* conv/ has the images of these. */
+enum { MIRRORED = 1 << BY_SHARD | 1 << BY_INDEX | 1 << BY_CLASS | 1 << MIXED };
+
+static int read_view(const struct workspace *workspace, char *word, unsigned *views,
+                     struct error *error)
+{
+    size_t view = 0;
+    word[strcspn(word, "/")] = '\0';
+    while (view < VIEW_COUNT && strcasecmp(word, NAMES[view]) != 0)
+        view++;
+    if (view == VIEW_COUNT)
+        return FAIL(error, EUSAGE,
+                    "--views: there is no view \"%.100s\"; choose from by-shard, by-index, by-key, "
+                    "by-class, labels, info.json, mixed and conv",
+                    word);
+    if (view == MIXED && !workspace->mix)
+        return FAIL(error, EUSAGE, "--views mixed needs a mix; give --source or --resume");
+    if (view != MIXED && view != CONV && !workspace->dataset)
+        return FAIL(error, EUSAGE, "--views %s needs a DATASET; a mix alone has mixed and conv",
+                    word);
+    *views |= 1U << view;
+    return 0;
+}
+
+static int read_views(const struct workspace *workspace, const char *text, unsigned *views,
+                      struct error *error)
+{
+    SCOPED_FREE char *words = xstrdup(text);
+    char *rest;
+    *views = 0;
+    for (char *word = strtok_r(words, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest))
+        TRY(read_view(workspace, word, views, error));
+    return *views ? 0 : FAIL(error, EUSAGE, "--views names none; give some, as in by-class,labels");
+}
+
+static void keep_views(struct tree *tree, unsigned views)
+{
+    for (size_t view = 0; view < VIEW_COUNT; view++)
+        if (!(views & 1U << view))
+            folder_remove(tree_root(tree), NAMES[view]);
+}
+
+int workspace_finish_root(struct workspace *workspace, const struct options *options,
+                          struct request *request)
+{
+    const char *text = options_get(options, "views");
+    unsigned views = ~0U;
+    if (text)
+        TRY(read_views(workspace, text, &views, &request->error));
+    if (views & MIRRORED)
+        keep_views(workspace->tree, views);
+    if (views & 1U << CONV)
+        TRY(workspace_add_conv(workspace, options, request));
+    keep_views(workspace->tree, views);
+    return 0;
+}
