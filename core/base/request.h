@@ -30,6 +30,8 @@ struct request {
     /* Set by the callee: stands for the host, or the local disks, of the last shard it opened. */
     uint64_t host;
     enum foresight foresight;
+    /* The caller caches these bytes of a local file, so the kernel need not: shard_read_once(). */
+    bool reads_once;
     struct error error;
 };
 
@@ -41,6 +43,7 @@ static inline void request_init(struct request *request, bool may_block)
     request->failures_since = 0;
     request->host = 0;
     request->foresight = FORESIGHT_NONE;
+    request->reads_once = false;
     request->error.text[0] = '\0';
 }
 

@@ -56,7 +56,7 @@ int in_place_read(struct format_reader *reader, uint32_t member, void *bytes, si
                   uint64_t offset, struct request *request)
 {
     struct range span = {0, UINT64_MAX};
-    if (reader->requests_are_costly)
+    if (reader->requests_are_costly || request->reads_once)
         span = sample_span(reader, member);
     TRY(format_verify(reader, member, near_of(span, span.start, 1), request));
     for (size_t done = 0, part; done < size; done += part) {

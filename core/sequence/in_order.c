@@ -51,7 +51,8 @@ struct sequence *in_order_create(struct split *split)
 {
     static const struct sequence_ops ops = {locate, holds, length, has_gap, NULL};
     struct in_order *in_order = xmalloc(sizeof *in_order);
-    *in_order = (struct in_order){
-        {&ops, .shows_shard_times = true, .has_only_rows = split_has_only_rows(split)}, split};
+    *in_order = (struct in_order){{&ops, .shows_shard_times = true, .has_one_pass = true,
+                                   .has_only_rows = split_has_only_rows(split)},
+                                  split};
     return &in_order->sequence;
 }

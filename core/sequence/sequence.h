@@ -55,6 +55,7 @@ struct sequence_ahead {
 struct sequence {
     const struct sequence_ops *ops;
     bool shows_shard_times; /* else its files have the time of the mount */
+    bool has_one_pass;      /* no sample comes again at another position */
     bool has_only_rows;     /* every sample is a row of JSON */
 
     /* A world whose size does not divide this reads more than it needs. 0 if any size will do. */

@@ -42,6 +42,17 @@ int shard_read(const struct shard_member *member, void *bytes, size_t size, uint
         reader->format->read(reader, member->number, bytes, size, member->start + offset, request));
 }
 
+int shard_read_once(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
+                    struct request *request)
+{
+    /* Members that are decompressed share their stored bytes with others. */
+    const struct format_reader *reader = member->reader;
+    request->reads_once = reader->format->is_in_place && reader->store == reader->file;
+    int result = shard_read(member, bytes, size, offset, request);
+    request->reads_once = false;
+    return result;
+}
+
 /* Where the part lies, if it is one small run of the shard's bytes; else an empty range. */
 static struct range small_range(const struct index *index, const struct member_part *part)
 {

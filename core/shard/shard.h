@@ -189,6 +189,11 @@ int shard_resolve(const struct open_shard *open, uint32_t number, struct shard_m
 int shard_read(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
                struct request *request);
 
+/* Likewise, for bytes that the caller caches. A local shard then leaves them out of its own cache.
+ */
+int shard_read_once(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
+                    struct request *request);
+
 struct member_part {
     uint32_t member;
     void *bytes;

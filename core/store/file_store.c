@@ -11,6 +11,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "store/page_cache.h"
 #include "store/transport.h"
 
 enum { ZFS_MAGIC = 0x2fc12fc1, ROMFS_MAGIC = 0x7275 };
@@ -22,6 +23,7 @@ struct file_store {
     uint64_t path_hash; /* in place of an inode number that may not last; else 0 */
     uint64_t mounting;  /* where another file could have the same inode number and times; else 0 */
     atomic_bool lacks_nowait;
+    struct page_cache *pages;
 };
 
 static uint32_t filesystem_of(int descriptor)
@@ -116,19 +118,27 @@ static int read_waiting(struct file_store *file, void *bytes, size_t size, uint6
 }
 
 static int read_file(struct store *store, void *bytes, size_t size, uint64_t offset,
-                     struct request *request)
+                     struct range near, struct request *request)
 {
     struct file_store *file = CONTAINER_OF(store, struct file_store, store);
     if (!request->may_block && !store->is_on_local_disk)
         return -EWOULDBLOCK;
-    if (!request->may_block && !atomic_load_explicit(&file->lacks_nowait, memory_order_relaxed)) {
+    bool has_nowait =
+        store->is_on_local_disk && !atomic_load_explicit(&file->lacks_nowait, memory_order_relaxed);
+    bool is_once = request->reads_once && has_nowait;
+    if (!is_once)
+        page_cache_expect_reuse(file->pages);
+    if (is_once || (has_nowait && !request->may_block)) {
         struct iovec into = {bytes, size};
-        ssize_t got = preadv2(file->descriptor, &into, 1, (off_t)offset, RWF_NOWAIT);
+        ssize_t got = is_once ? page_cache_read_once(file->pages, bytes, size, offset, near,
+                                                     request->may_block)
+                              : preadv2(file->descriptor, &into, 1, (off_t)offset, RWF_NOWAIT);
         if (got == (ssize_t)size)
             return check_unchanged(file, &request->error);
-        if (got >= 0 || errno != EOPNOTSUPP)
+        if (got < 0 && errno == EOPNOTSUPP)
+            atomic_store_explicit(&file->lacks_nowait, true, memory_order_relaxed);
+        else if (!request->may_block)
             return -EWOULDBLOCK;
-        atomic_store_explicit(&file->lacks_nowait, true, memory_order_relaxed);
     }
     return read_waiting(file, bytes, size, offset, &request->error);
 }
@@ -136,12 +146,13 @@ static int read_file(struct store *store, void *bytes, size_t size, uint64_t off
 static void close_file(struct store *store)
 {
     struct file_store *file = CONTAINER_OF(store, struct file_store, store);
+    page_cache_destroy(file->pages);
     close(file->descriptor);
     free(store->name);
     free(file);
 }
 
-static const struct store_ops file_ops = {.read = read_file, .close = close_file};
+static const struct store_ops file_ops = {.read_near = read_file, .close = close_file};
 
 static int check_regular(int descriptor, const char *path, struct stat *status, struct error *error)
 {
@@ -181,6 +192,7 @@ static int open_file(struct stores *stores, const char *path, struct store **sto
                                  .mtime = status.st_mtim,
                                  .version = version_of(&status)};
     file->descriptor = descriptor;
+    file->pages = page_cache_create(descriptor, file->store.size);
     uint32_t filesystem = filesystem_of(descriptor);
     file->store.is_on_local_disk = is_local(filesystem);
     if (filesystem == FUSE_SUPER_MAGIC)

@@ -21,7 +21,7 @@ struct store_ops {
                 struct request *request);
     void (*close)(struct store *store); /* may be NULL */
 
-    /* In place of `read`, where each request is costly: see store_read_near(). */
+    /* In place of `read`, where it helps to know what comes next: see store_read_near(). */
     int (*read_near)(struct store *store, void *bytes, size_t size, uint64_t offset,
                      struct range near, struct request *request);
 

@@ -335,7 +335,8 @@ static int read_file(struct node file, struct reading *reading, struct request *
     TRY(open_sample(file.view, position_of(file), may_be_cell(file), &sample, request));
     uint32_t member = sample.members.first + (uint32_t)(file.place & MEMBER_MASK);
     read_ahead(file, &sample.open, request);
-    TRY(member_read(&sample.open, member, reading, request));
+    const struct sequence *sequence = file.view->owner;
+    TRY(member_read(&sample.open, member, sequence->has_one_pass, reading, request));
     if (reading->offset == 0 &&
         member == (sample.image == NO_MEMBER ? first_shown(&sample) : sample.image))
         sequence_count_served(file.view->owner, &sample.found);

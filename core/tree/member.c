@@ -19,13 +19,15 @@ int member_describe(const struct open_shard *open, uint32_t member, bool in_list
     return 0;
 }
 
-int member_read(const struct open_shard *open, uint32_t number, struct reading *reading,
-                struct request *request)
+int member_read(const struct open_shard *open, uint32_t number, bool is_once,
+                struct reading *reading, struct request *request)
 {
     struct shard_member member;
     TRY(shard_resolve(open, number, &member, request));
     if (!reading_limit(reading, member.size))
         return 0;
+    if (is_once)
+        return shard_read_once(&member, reading->bytes, reading->size, reading->offset, request);
     return shard_read(&member, reading->bytes, reading->size, reading->offset, request);
 }
 
@@ -42,7 +44,7 @@ int member_file_read(struct node file, struct reading *reading, struct request *
     SCOPED_SHARD open = {0};
     uint32_t member;
     TRY(file.view->ops->samples->open(file, &open, &member, request));
-    return member_read(&open, member, reading, request);
+    return member_read(&open, member, true, reading, request);
 }
 
 int member_fail_absent(const struct tree *tree, const struct open_shard *open,

@@ -34,8 +34,9 @@ extern const struct sample_ops samples_below;
 int member_describe(const struct open_shard *open, uint32_t member, bool in_listing,
                     struct entry *entry, struct request *request);
 
-int member_read(const struct open_shard *open, uint32_t number, struct reading *reading,
-                struct request *request);
+/* `is_once` unless the member will soon be read again under another name: shard_read_once(). */
+int member_read(const struct open_shard *open, uint32_t number, bool is_once,
+                struct reading *reading, struct request *request);
 
 /* The `stat` and the `read` of such a file. Each finds and opens its member once. */
 int member_file_stat(struct node file, struct entry *entry, struct request *request);
