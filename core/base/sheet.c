@@ -68,6 +68,20 @@ static void end_row(int terminator, void *context)
     ((struct cutting *)context)->is_row_over = true;
 }
 
+/* Text from a web page brings no-break spaces. */
+static char *trim_cell(char *cell)
+{
+    static const char space[] = "\xc2\xa0";
+    enum { WIDTH = sizeof space - 1 };
+    cell = text_trim(cell);
+    size_t length = strlen(cell);
+    while (length >= WIDTH && memcmp(cell + length - WIDTH, space, WIDTH) == 0)
+        cell[length -= WIDTH] = '\0';
+    while (strncmp(cell, space, WIDTH) == 0)
+        cell += WIDTH;
+    return cell;
+}
+
 static void take_cells(struct cutting *cutting, struct sheet_row *row)
 {
     char *text = cutting->texts.data;
@@ -75,7 +89,7 @@ static void take_cells(struct cutting *cutting, struct sheet_row *row)
     for (size_t i = 0; i < cutting->count; i++) {
         size_t length = strlen(text);
         cutting->cells = grow_array(cutting->cells, i, &cutting->capacity, sizeof(char *));
-        cutting->cells[i] = text_trim(text);
+        cutting->cells[i] = trim_cell(text);
         if (*cutting->cells[i])
             row->count = i + 1;
         text += length + 1;
@@ -117,7 +131,7 @@ static int each_row(const struct form *form, sheet_visit_fn *visit, void *contex
                    : row.line == form->header_line ? SHEET_HEADER
                                                    : SHEET_TITLE;
         take_cells(&cutting, &row);
-        if (row.count)
+        if (row.count && !text_starts_with(row.text, "```"))
             TRY(visit(context, &row, error));
         buffer_truncate(&cutting.texts, 0);
         cutting.count = 0;

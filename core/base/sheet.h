@@ -29,7 +29,8 @@ struct sheet_row {
 /* If it fails, "FILE: line N: " is put before its message. */
 typedef int sheet_visit_fn(void *context, const struct sheet_row *row, struct error *error);
 
-/* Visits the rows in order, and keeps none. Commas, semicolons or tabs separate cells. */
+/* Visits the rows in order, and keeps none. Commas, semicolons or tabs separate cells, and a
+ * Markdown fence is no row. */
 int sheet_read(const char *path, enum sheet_shape shape, sheet_visit_fn *visit, void *context,
                struct error *error);
 

@@ -114,8 +114,10 @@ static int check_number(void *context, struct label label, uint32_t *class_id, s
     *class_id = label.kind == LABEL_NUMBER ? label.number : NO_CLASS;
     if (*class_id == NO_CLASS || label.number < table->names.count)
         return 0;
-    return FAIL(error, EIO, "its label is %u, but --classes allows 0 to %zu; raise --classes",
-                label.number, table->names.count - 1);
+    return FAIL(
+        error, EIO,
+        "its label is %u, but --classes allows 0 to %zu; raise --classes, or add to its file",
+        label.number, table->names.count - 1);
 }
 
 /* `names` are those of the first classes, or of none. */

@@ -6,12 +6,12 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-/* As Python and NumPy print them: 3.0, 3. and 3.000e+00. A bare 1e5 is more likely a name. */
+/* As programs print them: 3.0, 3., 3.000e+00 and 3E+00. A bare 1e5 is more likely a name. */
 static bool is_whole_float(const char *text, double *value)
 {
     const char *digits = text + (*text == '-' || *text == '+');
     size_t whole = strspn(digits, "0123456789");
-    if (!whole || digits[whole] != '.')
+    if (!whole || (digits[whole] != '.' && strncasecmp(digits + whole, "e+", 2) != 0))
         return false;
     char *end;
     *value = strtod(text, &end);

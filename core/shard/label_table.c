@@ -24,7 +24,7 @@ struct label_table {
     struct table_row *rows;
     size_t count, capacity;
     struct buffer texts;
-    atomic_bool warned;
+    atomic_bool warned_of_sharing, warned_of_absence;
 };
 
 struct loading {
@@ -66,6 +66,9 @@ static int choose_columns(struct loading *loading, const struct sheet_row *heade
     loading->key_column = key >= 0 ? key : label == 0;
     loading->label_column = label >= 0 ? label : key == 0;
     loading->has_header = true;
+    if (label < 0 && header->count == 2)
+        log_note("%s: the labels are taken from the column \"%s\"", loading->table->path,
+                 header->cells[loading->label_column]);
     return 0;
 }
 
@@ -197,14 +200,21 @@ const char *label_table_find(struct label_table *table, const struct index *inde
     SCOPED(buffer_free) struct buffer name = {0};
     buffer_printf(&name, "%s.%s", key, index_member_field(index, member));
     const char *path = plain_key(&name);
-    uint32_t number = find_row(table, path, strlen(key) - (size_t)(path - name.data));
-    if (number == SEVERAL_ROWS)
+    uint32_t number =
+        find_row(table, path, strnlen(path, strlen(key) - (size_t)(path - name.data)));
+    if (number == SEVERAL_ROWS) {
+        if (!atomic_exchange(&table->warned_of_absence, true))
+            log_warning(
+                "%s: no one row gives a label to %s in %s, and there may be others like it; "
+                "letter case and the spelling of accents must match",
+                table->path, key, shard);
         return NULL;
+    }
 
     struct table_row *row = &table->rows[number];
     uint32_t user = (uint32_t)XXH3_64bits_withSeed(shard, strlen(shard), sample) | 1, earlier = 0;
     if (!atomic_compare_exchange_strong(&row->user, &earlier, user) && earlier != user &&
-        !atomic_exchange(&table->warned, true))
+        !atomic_exchange(&table->warned_of_sharing, true))
         log_warning("%s: line %u labels several samples, such as %s in %s; if they differ, write "
                     "whole paths in the table, or mount one split at a time",
                     table->path, row->line, key, shard);

@@ -10,7 +10,7 @@ void label_table_free(struct label_table *table);
 
 /*
  * The label of a sample, or NULL. `shard` is the same for all of one shard's samples, and differs
- * between shards. It warns when a row serves a second sample.
+ * between shards. It warns of the first sample with no row, and of the first row that serves two.
  */
 const char *label_table_find(struct label_table *table, const struct index *index, uint32_t sample,
                              const char *shard);

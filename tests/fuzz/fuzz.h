@@ -67,9 +67,11 @@ static inline void fuzz_walk_index(const struct index *index)
         buffer_append_text(&text, index_sample_key(index, sample, &room));
         index_sample_image(index, sample);
     }
+    index_find_miscut_member(index);
     for (uint32_t member = 0; member < index->member_count; member++) {
         index_member_path(index, member, &text);
         index_member_sample(index, member);
+        index_member_is_image(index, member);
         uint64_t size = index_member_size(index, member);
         for (uint64_t at = 0, step; at < size; at += step) {
             step = index_member_extent(index, member, at).length;

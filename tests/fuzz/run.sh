@@ -6,7 +6,7 @@ data=$PWD/tests/data
 cd "$1"
 shift
 export SHARDFS_CACHE_DIR=$PWD/cache FUZZ_DATASET=$PWD/demo
-mkdir -p corpus/{arrow,card,index,manifest,parquet,path,pattern,resume,shard,weights}
+mkdir -p corpus/{arrow,card,index,manifest,parquet,path,pattern,resume,shard,sheet,weights}
 
 # seed TARGET: each line of the input becomes a file.
 seed() {
@@ -24,6 +24,8 @@ seed manifest <<'END'
 {"wids_version": 1, "base": "b", "shardlist": [{"url": "a.tar", "nsamples": 2}]}
 {"00000.tar": 7, "00001.tar": 8}
 END
+printf 'Pets\r\n\r\nid;name;label\r\n0;"a;""b""";1.0\r\n1;./c/d.jpg;\r\n' >corpus/sheet/table
+printf 'sep=,\n# note\nclass\ntench, Tinca tinca\n0,cat\n' >corpus/sheet/list
 seed pattern <<'END'
 a-{000..012}.tar::b{1,2{x,y}}\{.tar
 {9..0..3}{a..f}*[ab]

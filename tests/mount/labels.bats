@@ -42,7 +42,8 @@ Pets, 2024\n\nlabel\tkey\n1\t7\n0\tb\n
 foto,Rasse\n007,1\nb,0\nb,0\n
 END
     echo 'b,"cat, big"' | iconv -t UTF-16 >t.csv
-    same "$(labels a.tar --label file:t.csv)" "img/007: img/b:cat, big img/c:"
+    same "$(labels a.tar --label file:t.csv 2>said)" "img/007: img/b:cat, big img/c:"
+    contains "$(<said)" "t.csv: no one row gives a label to img/007"
 }
 
 @test "a label table that is ambiguous is refused with its line and the cause" {
@@ -62,7 +63,7 @@ END
 }
 
 @test "whole numbers written as floats are numbers, unless other labels are names" {
-    make_tar a.tar a.jpg=A a.cls=2.0 b.jpg=B b.cls=1.000e+00 c.jpg=C c.cls=2 d.jpg=D d.cls=-1.0 \
+    make_tar a.tar a.jpg=A a.cls=2.0 b.jpg=B b.cls=1.000e+00 c.jpg=C c.cls=2E+00 d.jpg=D d.cls=-1.0 \
         e.jpg=E e.cls=nan f.jpg=F f.cls=0.
     same "$(folders a.tar)" "0000|0|1 0001|1|1 0002|2|2"
     same "$(labels a.tar)" "a:2 b:1 c:2 d:-1.0 e:nan f:0"

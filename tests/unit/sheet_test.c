@@ -50,6 +50,9 @@ static void lists(void **state)
     LIST("a\nb, c\nd\n", "1:a 2:b, c 3:d ");
     LIST("a;;\n;;\nb;;\n", "1:a 3:b ");
     LIST("a\n\nb\n\nc\n", "1:a 3:b 5:c ");
+    LIST("```text\n\xc2\xa0"
+         "a\xc2\xa0\n```\n",
+         "2:a ");
     LIST("__key__\na\n", "H:__key__ 2:a ");
     LIST("To drop\n\na\nb\n", "T:To drop 3:a 4:b ");
     LIST("# To drop\nFile name\na\n", "T:# To drop H:File name 3:a ");
