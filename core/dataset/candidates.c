@@ -6,6 +6,7 @@
 #include "base/name_map.h"
 #include "base/text.h"
 #include "dataset/manifest.h"
+#include "dataset/saved.h"
 #include "shard/look.h"
 #include "store/location.h"
 
@@ -119,7 +120,7 @@ static void note_name(struct name_map *names, const char *name)
     name_map_add(names, 1, name, strcspn(name, "."), &added);
 }
 
-void candidates_drop_stray_zips(struct strings *paths)
+void candidates_drop_strays(struct strings *paths)
 {
     SCOPED(name_map_free) struct name_map archives = {0};
     bool has_others = false, has_warned = false;
@@ -135,12 +136,14 @@ void candidates_drop_stray_zips(struct strings *paths)
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i], *name = basename(path);
         is_taken[i] = !has_others || !shard_name_is_doubtful(path) ||
-                      (name_map_find(&archives, 0, name, strcspn(name, DIGITS)) &&
+                      (!shard_name_has_rows(path) &&
+                       name_map_find(&archives, 0, name, strcspn(name, DIGITS)) &&
                        !name_map_find(&archives, 1, name, strcspn(name, ".")));
         if (!is_taken[i] && !has_warned)
-            log_warning("%s: zips among other shards are left out; to read them, give a pattern "
-                        "such as '*.zip' or '*.{tar,zip}', or a manifest",
-                        path);
+            log_warning("%s: %s among other shards are left out; to read them, give a pattern "
+                        "such as %s, or a manifest",
+                        path, shard_name_has_rows(path) ? "Arrow files" : "zips",
+                        shard_name_has_rows(path) ? "'*.arrow'" : "'*.zip' or '*.{tar,zip}'");
         has_warned |= !is_taken[i];
     }
     keep_taken(paths, is_taken);
@@ -195,7 +198,8 @@ static bool explain(const struct run *run)
 int candidates_choose(struct stores *stores, struct strings *paths, char **unexplained,
                       struct request *request)
 {
-    candidates_drop_stray_zips(paths);
+    candidates_drop_strays(paths);
+    saved_drop_transforms(paths);
     uint32_t named = 0;
     for (size_t i = 0; i < paths->count; i++)
         named |= shard_name_family(paths->items[i]);

@@ -6,8 +6,9 @@
 /* False for pictures, documents and the like, which nobody need look into. */
 bool candidate_may_be_shard(const char *name);
 
-/* Drops, with a warning, the zips that lie among other shards and are not named as those are. */
-void candidates_drop_stray_zips(struct strings *paths);
+/* Drops, with a warning, the Arrow files among other shards, and zips that are not named as those.
+ */
+void candidates_drop_strays(struct strings *paths);
 
 /*
  * Keeps the shards and their stats, in order. It looks into a few of each run of names that do not

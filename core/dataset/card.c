@@ -280,6 +280,23 @@ static bool keep_header(struct buffer *text)
     return true;
 }
 
+static int parse(struct card *card, const char *name, struct buffer *text, struct error *error)
+{
+    if (!strstr(text->data, "configs"))
+        return 0;
+    struct header header = {.name = name, .error = error};
+    TRY(load_document(&header, text));
+    int result = read_configs(&header, card);
+    yaml_document_delete(&header.document);
+    return result;
+}
+
+int card_parse_yaml(struct card *card, const char *name, struct buffer *text, struct error *error)
+{
+    buffer_extend(text, 0);
+    return text_file_normalize(text, name, NULL, error) ? -EINVAL : parse(card, name, text, error);
+}
+
 int card_parse(struct card *card, const char *name, struct buffer *text, struct error *error)
 {
     buffer_extend(text, 0);
@@ -290,13 +307,7 @@ int card_parse(struct card *card, const char *name, struct buffer *text, struct 
             return FAIL(error, EINVAL, "%s: line 1: expected ---, to begin its configs", name);
         return 0;
     }
-    if (!strstr(text->data, "configs"))
-        return 0;
-    struct header header = {.name = name, .error = error};
-    TRY(load_document(&header, text));
-    int result = read_configs(&header, card);
-    yaml_document_delete(&header.document);
-    return result;
+    return parse(card, name, text, error);
 }
 
 static int read_split_parts(struct header *header, struct card_config *config,

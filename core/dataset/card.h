@@ -26,7 +26,10 @@ struct card {
  * Fills a zeroed card, which has no configs if the text lists none. Changes `text`. `name` is for
  * messages. Every failure is -EINVAL. Free the card whatever the result.
  */
-int card_parse(struct card *card, const char *name, struct buffer *text, struct error *error);
+typedef int card_parse_fn(struct card *card, const char *name, struct buffer *text,
+                          struct error *error);
+card_parse_fn card_parse;
+card_parse_fn card_parse_yaml; /* for .huggingface.yaml, which is a header alone */
 
 /* Likewise for Energon's split.yaml, whose splits become those of one config without a name. */
 int card_parse_split_parts(struct card *card, struct strings *excluded, const char *name,

@@ -8,8 +8,11 @@
 #include "base/text.h"
 #include "dataset/candidates.h"
 #include "dataset/card.h"
+#include "dataset/discover.h"
 #include "dataset/pattern.h"
+#include "dataset/saved.h"
 #include "dataset/series.h"
+#include "shard/look.h"
 #include "store/location.h"
 
 #define BREAK "[-._ 0-9]"
@@ -33,7 +36,8 @@ static const struct around {
 
 struct loading {
     struct dataset_draft *draft;
-    const char *directory, *readme;
+    const char *directory;
+    char *readme; /* the file with the configs, for messages */
     struct request *request;
     bool is_merging;      /* several configs, which may share files */
     struct name_map seen; /* in the scope of a split's number */
@@ -44,6 +48,7 @@ struct loading {
 static void loading_free(struct loading *loading)
 {
     name_map_free(&loading->seen);
+    free(loading->readme);
     free(loading->base);
     free(loading->left_out);
 }
@@ -91,7 +96,7 @@ static int check_place(const struct loading *loading, const char *place)
 /* Whether `datasets` would take rows from a file that is no shard to us. */
 static bool is_other_data(const char *path)
 {
-    static const char *const endings[] = {".json", ".csv", ".tsv", ".txt", ".arrow", ".zip"};
+    static const char *const endings[] = {".json", ".csv", ".tsv", ".txt", ".zip"};
     const char *name = basename(path);
     if (text_starts_with(name, "dataset_") || strcmp(name, "config.json") == 0)
         return false;
@@ -101,6 +106,28 @@ static bool is_other_data(const char *path)
     return false;
 }
 
+/* A .json may be anything, so the first of them has to show that they are JSON Lines. */
+static int take_json(struct loading *loading, const char *glob, struct strings *jsons,
+                     struct strings *shards)
+{
+    struct shard_look look = {0};
+    if (!jsons->count)
+        return 0;
+    if (!shards->count) {
+        int result =
+            shard_look_at(loading->draft->pool->stores, jsons->items[0], &look, loading->request);
+        if (!store_is_absence(result))
+            TRY(result);
+    }
+    if (!look.has_rows || (look.is_one_row && !text_ends_with_nocase(glob, ".json"))) {
+        leave_out(loading, jsons->items[0]);
+        return 0;
+    }
+    for (size_t i = 0; i < jsons->count; i++)
+        strings_add(shards, STEAL(jsons->items[i]));
+    return 0;
+}
+
 /* The shards that a glob matches, if any. As in `datasets`, only wildcards are special in it. */
 static int find_shards(struct loading *loading, const char *glob, struct strings *shards)
 {
@@ -108,6 +135,7 @@ static int find_shards(struct loading *loading, const char *glob, struct strings
     SCOPED_FREE char *quoted = pattern_of_glob(without_dots(glob));
     SCOPED_FREE char *pattern = pattern_from(quoted, loading->base);
     SCOPED(strings_free) struct strings paths = {0};
+    SCOPED(strings_free) struct strings jsons = {0};
     int result = pattern_match(loading->draft->pool->stores, pattern, &paths, loading->request);
     if (result != -ENOENT)
         TRY(result);
@@ -116,10 +144,14 @@ static int find_shards(struct loading *loading, const char *glob, struct strings
             continue;
         if (shard_name_is_known(paths.items[i]))
             strings_add(shards, STEAL(paths.items[i]));
-        else if (is_other_data(paths.items[i]))
+        else if (!is_other_data(paths.items[i]))
+            continue;
+        else if (text_ends_with_nocase(paths.items[i], ".json"))
+            strings_add(&jsons, STEAL(paths.items[i]));
+        else
             leave_out(loading, paths.items[i]);
     }
-    return 0;
+    return take_json(loading, glob, &jsons, shards);
 }
 
 static int add_shard(struct loading *loading, const char *name, const char *path, bool only_once)
@@ -173,13 +205,13 @@ static int add_split(struct loading *loading, const struct card_split *split, bo
         TRY(expand_glob(loading, split->globs.items[i], &paths));
     int result = find_any(loading, &paths);
     if (result == -ENOENT && !is_inferred && !loading->is_merging)
-        log_warning("%s: the split %s is left out, since no shard (.tar, .jsonl, .parquet) "
+        log_warning("%s: the split %s is left out, since no shard (.tar, .jsonl, .parquet, .arrow) "
                     "matches %.200s",
                     loading->readme, split->name,
                     split->globs.count ? split->globs.items[0] : "an empty list");
     if (result)
         return result == -ENOENT ? 0 : result;
-    candidates_drop_stray_zips(&paths);
+    candidates_drop_strays(&paths);
     bool has_tars = false;
     for (size_t i = 0; i < paths.count; i++)
         has_tars |= !shard_name_has_rows(paths.items[i]);
@@ -306,13 +338,17 @@ static int add_chosen(struct loading *loading, struct card *card)
     if (draft->shard_count)
         return 0;
     return FAIL(error, EINVAL,
-                "%s: none of the shards (.tar, .jsonl, .parquet) of %s%.100s is here",
+                "%s: none of the shards (.tar, .jsonl, .parquet, .arrow) of %s%.100s is here",
                 loading->readme, draft->dataset->config ? "the config " : "its configs",
                 draft->dataset->config ? draft->dataset->config : "");
 }
 
-static int read_card(const struct loading *loading, const char *location, struct card *card)
+static int read_card(struct loading *loading, const char *name, card_parse_fn *parse,
+                     struct card *card)
 {
+    SCOPED_FREE char *location = location_join(loading->directory, name);
+    free(loading->readme);
+    loading->readme = location_for_display(location);
     struct stores *stores = loading->draft->pool->stores;
     struct store_entry entry;
     SCOPED(buffer_free) struct buffer text = {0};
@@ -324,16 +360,29 @@ static int read_card(const struct loading *loading, const char *location, struct
     if (result == -EFBIG || store_may_pass_over(location, result))
         return -EINVAL;
     TRY(result);
-    return card_parse(card, loading->readme, &text, &loading->request->error);
+    return parse(card, loading->readme, &text, &loading->request->error);
 }
 
-static int load(struct loading *loading, const char *location)
+/* With no README, a config can still be one that `datasets` saved or cached. */
+static int add_saved(const struct loading *loading)
+{
+    SCOPED(strings_free) struct strings paths = {0};
+    TRY(discover_files(loading->draft->pool->stores, loading->directory, &paths, loading->request));
+    return saved_load(loading->draft, loading->directory, &paths, loading->request);
+}
+
+static int load(struct loading *loading)
 {
     SCOPED(card_free) struct card card = {0};
-    TRY(read_card(loading, location, &card));
+    TRY(read_card(loading, ".huggingface.yaml", card_parse_yaml, &card));
+    if (!card.count)
+        TRY(read_card(loading, "README.md", card_parse, &card));
     if (card.count)
         return add_chosen(loading, &card);
     if (!loading->draft->config)
+        return 0;
+    TRY(add_saved(loading));
+    if (loading->draft->shard_count)
         return 0;
     return FAIL(&loading->request->error, EINVAL,
                 "%s: there is no config \"%.100s\", since no such file lists any configs",
@@ -342,10 +391,8 @@ static int load(struct loading *loading, const char *location)
 
 int configs_load(struct dataset_draft *draft, const char *directory, struct request *request)
 {
-    SCOPED_FREE char *location = location_join(directory, "README.md");
-    SCOPED_FREE char *shown = location_for_display(location);
-    SCOPED(loading_free) struct loading loading = {draft, directory, shown, .request = request};
-    int result = load(&loading, location);
+    SCOPED(loading_free) struct loading loading = {draft, directory, .request = request};
+    int result = load(&loading);
     draft->has_layout = result == 0 && draft->shard_count;
     if (draft->has_layout && loading.left_out)
         log_warning("%s: not a shard like the others, so left out, with any others like it",

@@ -12,6 +12,7 @@
 #include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
+#include "dataset/saved.h"
 #include "dataset/series.h"
 #include "dataset/split_words.h"
 #include "dataset/strays.h"
@@ -369,6 +370,10 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
 
     SCOPED(strings_free) struct strings paths = {0};
     TRY(discover_files(draft->pool->stores, directory, &paths, request));
+    if (!draft->config)
+        TRY(saved_load(draft, directory, &paths, request));
+    if (draft->shard_count)
+        return 0;
     TRY(candidates_choose(draft->pool->stores, &paths, NULL, request));
     if (energon)
         return energon_load(draft, energon, &paths, request);
@@ -377,6 +382,6 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         return 0;
     return FAIL(&request->error, ENOENT,
                 "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, "
-                ".jsonl, .parquet) in this directory",
+                ".jsonl, .parquet, .arrow) in this directory",
                 directory);
 }

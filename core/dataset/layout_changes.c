@@ -93,12 +93,19 @@ static bool has_shards_of(const struct split *split, const struct split *other)
     return split->shard_count == other->shard_count;
 }
 
+/* No other order can have been relied on. */
+static bool has_first_formats(const struct split *split)
+{
+    return had_shard_name(shard_location(split->shards[0]));
+}
+
 static void keep_orders(struct dataset *dataset, const struct dataset *by_names, const char *shown)
 {
     for (size_t i = 0; i < dataset->split_count; i++) {
         struct split *split = &dataset->splits[i];
         const struct split *other = dataset_find_split(by_names, split->name);
-        if (!other || is_in_natural_order(split) || !has_shards_of(split, other))
+        if (!other || !has_first_formats(split) || is_in_natural_order(split) ||
+            !has_shards_of(split, other))
             continue;
         draft_sort_shards(split);
         log_warning("%s: the shards of %s are in the order of their names and numbers; for the "
@@ -113,7 +120,8 @@ int layout_undo_needless_changes(struct dataset_draft *draft, struct request *re
     bool lacks_split = draft->split && !dataset_find_split(dataset, draft->split);
     bool is_reordered = false;
     for (size_t i = 0; draft->has_layout && i < dataset->split_count; i++)
-        is_reordered |= !is_in_natural_order(&dataset->splits[i]);
+        is_reordered |=
+            has_first_formats(&dataset->splits[i]) && !is_in_natural_order(&dataset->splits[i]);
 
     if (lacks_split || is_reordered) {
         SCOPED(draft_free)

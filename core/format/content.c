@@ -28,6 +28,8 @@ struct signature {
 static const struct signature SIGNATURES[] = {
     {AT(0, "PAR1"), .format = &FORMAT_PARQUET},
     {AT(0, "PARE"), .format = &FORMAT_PARQUET},
+    {AT(0, "ARROW1"), .format = &FORMAT_ARROW},
+    {AT(0, "\xff\xff\xff\xff"), .format = &FORMAT_ARROW},
     {AT(0, "version https://git-lfs."),
      .foreign = "it is a Git LFS pointer, which only stands for the data: run `git lfs pull`"},
     {AT(0, "/annex/objects/"),

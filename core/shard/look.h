@@ -3,7 +3,7 @@
 
 #include "shard/shard.h"
 
-/* Its ending is a shard's, but such files are as often something else: a zip. */
+/* Its ending is a shard's, but such files are as often something else: a zip, or Arrow. */
 bool shard_name_is_doubtful(const char *name);
 
 /* Its ending is no shard's, but one that shards often have: .json, or that of compression alone. */

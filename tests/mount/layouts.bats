@@ -3,6 +3,8 @@
 load helpers
 load mix
 
+SAVED=$BATS_TEST_DIRNAME/../data/arrow/saved
+
 shards() {
     shardfs cat "$@" info.json 2>warnings |
         jq -r '[.splits[] | "\(.name):\(.filenames | join(","))"] | join(" ")'
@@ -47,6 +49,70 @@ card() {
     same "$(shards d)" "train:b.jsonl"
     echo '{"a.jsonl": 1}' >d/sizes.json
     same "$(shards d) $(shards 'd#x/')" "train:a.jsonl train:b.jsonl"
+}
+
+@test "a config may be in .huggingface.yaml, and may name Arrow or .json, in the order of datasets" {
+    rows_at d/{part-2,part-10}.json d/packed.json
+    gzip d/packed.json
+    cp "$SAVED/train/data-00001-of-00003.arrow" d/part-2.arrow
+    cp "$SAVED/train/data-00002-of-00003.arrow" d/part-10.arrow
+    echo '[{"id": 1}]' >d/array.json
+    card 'config_name: default, data_files: "*.json.gz"' 'config_name: array, data_files: array.json'
+    same "$(shards d)" "train:packed.json.gz"
+    refused 1 "none of the shards" shardfs ls 'd#array/' /
+    rm d/packed.json.gz
+    for ending in json arrow; do
+        printf 'configs:\r\n- {config_name: x, data_files: "part-*.%s"}\r\n' $ending >d/.huggingface.yaml
+        same "$(shards d)$(cat warnings)" "train:part-10.$ending,part-2.$ending"
+    done
+    same "$(shardfs cat d by-index/train/0000000/0000000000.json)" '{"id":"train 2"}'
+}
+
+@test "what save_to_disk wrote has the splits and the order that it lists" {
+    cp -r "$SAVED" d
+    parts=$(printf 'train/data-0000%d-of-00003.arrow,' 0 1 2)
+    same "$(shards d)$(cat warnings)" "train:${parts%,} dev:dev/data-00000-of-00001.arrow"
+    same "$(shards 'd#default/dev')" "dev:dev/data-00000-of-00001.arrow"
+    same "$(shards 'd/train/*.arrow' | tr , '\n' | wc -l)" 3
+    contains "$(cat warnings)" cache-0123456789abcdef.arrow "left out"
+
+    jq '._data_files |= reverse | ._split = "test"' "$SAVED/train/state.json" >d/train/state.json
+    same "$(shardfs cat d/train by-index/test/0000000/0000000000.json)" '{"id":"train 2"}'
+    rm d/train/data-00001-of-00003.arrow
+    refused 1 "data-00001-of-00003.arrow|missing" shardfs check d
+    sed -i 's|data-00002|../&|' d/train/state.json
+    refused 1 "state.json|a file beside it" shardfs ls 'd#default/' /
+    contains "$(shards d)" "train/data-00000-of-00003.arrow,train/data-00002-of-00003.arrow"
+    contains "$(cat warnings)" "a file beside it" "found by their names"
+}
+
+@test "a dataset's folder in the cache has the splits and lengths of its dataset_info.json" {
+    for build in d/{en,fr}/0.0.0/abc d/en/0.0.0/def.incomplete; do
+        mkdir -p $build
+        cp "$SAVED/train/cache-0123456789abcdef.arrow" $build
+        for name in my-set-{train-0000{0,1}-of-00002,dev}; do
+            cp "$SAVED/dev/data-00000-of-00001.arrow" "$build/$name.arrow"
+        done
+        jq -n '{dataset_name: "my-set", splits: {train: {shard_lengths: [1, 2]}, dev: {num_examples: 1}}}' \
+            >$build/dataset_info.json
+    done
+    expected="train:my-set-train-00000-of-00002.arrow,my-set-train-00001-of-00002.arrow dev:my-set-dev.arrow"
+    for name in d/en/0.0.0/abc d/en 'd#fr/'; do
+        same "$(shards "$name" | sed 's|[a-z0-9./]*/||g')$(cat warnings)" "$expected"
+    done
+    refused 1 "ambiguous|en/0.0.0/abc|fr/0.0.0/abc" shardfs ls d /
+    refused 1 "my-set-train-00001-of-00002.arrow" shardfs check d/en
+    shardfs check 'd/en#dev'
+}
+
+@test "Arrow files stay out of a directory or a pattern that has shards of the first formats" {
+    cp -r "$SAVED/dev" d
+    rows_at d/export.jsonl
+    for name in d 'd/*'; do
+        same "$(shards "$name")" train:export.jsonl
+        contains "$(cat warnings)" "Arrow files among other shards are left out"
+    done
+    same "$(shards 'd#default/')" train:data-00000-of-00001.arrow
 }
 
 @test "a README of no use is an error for a named config, and else a warning" {

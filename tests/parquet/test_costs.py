@@ -80,10 +80,8 @@ def test_an_image_costs_one_request(url, data, tmp_path, mount, shardfs, layout)
         assert files[n].read_bytes() == images[n]
         after = transfers(shardfs, point)
         assert after["requests"] == before["requests"] + 1
-        blocks = 2 if layout == "plain" else 4  # of 64 KiB: the cache's, and snappy's
-        assert after["bytes_downloaded"] - before["bytes_downloaded"] < len(images[n]) + (
-            blocks << 16
-        )
+        beside = after["bytes_downloaded"] - before["bytes_downloaded"] - len(images[n])
+        assert beside <= (32 if layout == "plain" else 192) << 10
     assert downloaded(shardfs, point) < (data / "a.parquet").stat().st_size / 3
 
 

@@ -1,5 +1,4 @@
-/* Arrow IPC as a format of shards. Its index comes from its headers alone, until it is published.
- */
+/* Arrow IPC as a format of shards. Its index comes from its headers, until it is published. */
 #include "base/limits.h"
 #include "format/arrow/cells.h"
 #include "format/arrow/rows.h"
@@ -138,9 +137,11 @@ static struct range schema_of(const struct index *index, uint32_t check)
 }
 
 const struct format FORMAT_ARROW = {
+    .name = "Arrow",
     .endings = {".arrow", ".arrows", ".feather", ".ipc"},
     .index_kind = INDEX_KIND_ROWS,
     .index_section = SECTION_MESSAGES,
+    .is_often_no_shard = true,
     .has_rows = true,
     .has_costly_sizes = true,
     .create = create,

@@ -165,16 +165,42 @@ int arrow_fetch_rows(struct arrow_values *values, const struct shown_columns *co
     return add_rows(&fetch, columns, rows);
 }
 
-int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
-                        uint32_t row, uint64_t *fetched)
+static uint64_t rows_in_a_step(const struct format_reader *reader)
 {
     enum { STEP_BYTES = 8 << 20 };
-    const struct format_reader *reader = values->shard->reader;
-    uint64_t count = reader->index->sample_count;
-    uint64_t step = divide_up(STEP_BYTES * count, reader->store->size);
-    if (*fetched >= min_u64(row + step, count))
+    return divide_up(STEP_BYTES * (uint64_t)reader->index->sample_count, reader->store->size);
+}
+
+/* Keeps from one to two steps ahead of `row`. */
+static int fetch_ahead(struct arrow_values *values, const struct shown_columns *columns,
+                       uint64_t row, uint64_t step, uint64_t *fetched)
+{
+    uint64_t count = values->shard->reader->index->sample_count;
+    if (max_u64(*fetched, row) >= min_u64(row + step, count))
         return 0;
     struct range rows = {max_u64(*fetched, row), min_u64(row + 2 * step, count)};
     *fetched = rows.end;
     return arrow_fetch_rows(values, columns, rows);
+}
+
+int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
+                        uint32_t row, uint64_t *fetched)
+{
+    return fetch_ahead(values, columns, row, rows_in_a_step(values->shard->reader), fetched);
+}
+
+int arrow_fetch_run(struct arrow_values *values, const struct shown_columns *columns,
+                    struct range rows)
+{
+    struct arrow_shard *shard = values->shard;
+    TRY(arrow_fetch_rows(values, columns, rows));
+    if (values->request->foresight != FORESIGHT_NONE)
+        return 0;
+    if (atomic_exchange(&shard->streak_end, rows.end) != rows.start)
+        shard->streak_start = shard->fetched_end = rows.start;
+    uint64_t fetched = shard->fetched_end;
+    uint64_t step = min_u64(rows.start - shard->streak_start, rows_in_a_step(shard->reader));
+    int result = fetch_ahead(values, columns, rows.end, step, &fetched);
+    shard->fetched_end = fetched;
+    return result;
 }

@@ -12,3 +12,7 @@ int arrow_fetch_rows(struct arrow_values *values, const struct shown_columns *co
  * got. */
 int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
                         uint32_t row, uint64_t *fetched);
+
+/* For rows that are about to be made. While each run follows the last, it fetches further ahead. */
+int arrow_fetch_run(struct arrow_values *values, const struct shown_columns *columns,
+                    struct range rows);

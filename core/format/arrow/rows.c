@@ -46,7 +46,7 @@ static int prepare(struct row_maker *maker, struct range rows)
 {
     struct records *records = records_of(maker);
     TRY(start(records));
-    return arrow_fetch_rows(&records->values, &records->shown, rows);
+    return arrow_fetch_run(&records->values, &records->shown, rows);
 }
 
 static void close_records(struct records *records)
@@ -95,7 +95,8 @@ int arrow_row_read(struct arrow_shard *shard, uint32_t row, struct wanted wanted
 int arrow_rows_prefetch(struct arrow_shard *shard, struct range rows, struct request *request)
 {
     SCOPED(close_records) struct records all = records_for(shard, rows.start, request);
-    TRY(prepare(&all.maker, rows));
+    TRY(start(&all));
+    TRY(arrow_fetch_rows(&all.values, &all.shown, rows));
     for (uint64_t row = rows.start; row < rows.end;) {
         struct records records = records_for(shard, row, request);
         TRY(runs_prefetch(&records.maker, &row));

@@ -25,6 +25,9 @@ struct arrow_shard {
     const struct index_message *messages;
     uint32_t message_count;
     const uint32_t *row_sizes; /* or NULL */
+
+    /* Of the latest rows that were read in order. They are hints, so threads may mix them up. */
+    atomic_uint_fast64_t streak_start, streak_end, fetched_end;
 };
 
 /* For the caches of `arrow_shared`. */

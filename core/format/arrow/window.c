@@ -30,12 +30,27 @@ void window_free(struct window *window)
     arena_free(&window->memory);
 }
 
-static int read_prefix(struct window *window, struct store *store, struct request *request)
+/* A store that guessed at what comes next would fetch other columns. fetch.c knows better. */
+static int read_stored(const struct arrow_shard *shard, void *bytes, size_t size, uint64_t offset,
+                       uint64_t near_end, struct request *request)
+{
+    const struct format_reader *reader = shard->reader;
+    enum foresight foresight = request->foresight;
+    if (foresight == FORESIGHT_NONE && reader->store == reader->file)
+        request->foresight = FORESIGHT_NEAR;
+    int result = store_read_near(reader->store, bytes, size, offset,
+                                 (struct range){offset, near_end}, request);
+    request->foresight = foresight;
+    return result;
+}
+
+static int read_prefix(struct window *window, const struct arrow_shard *shard,
+                       struct request *request)
 {
     uint64_t size;
     if (window->size < PREFIX_BYTES)
         return FAIL(&request->error, EBADMSG, "a compressed buffer is too short");
-    TRY(store_read_near(store, &size, sizeof size, window->stored.start, window->stored, request));
+    TRY(read_stored(shard, &size, sizeof size, window->stored.start, window->stored.end, request));
     window->awaits_prefix = false;
     window->stored.start += PREFIX_BYTES;
     window->is_packed = size != LEFT_UNPACKED;
@@ -86,7 +101,7 @@ static int unpack(struct window *window, const struct arrow_shard *shard, struct
     TRY(make_room(&packed, max_u64(size, sizeof(uint32_t)), limit, &request->error));
     TRY(make_room(window, window->size, limit, &request->error));
     memset(packed.bytes, 0, sizeof(uint32_t));
-    TRY(store_read(shard->reader->store, packed.bytes, size, window->stored.start, request));
+    TRY(read_stored(shard, packed.bytes, size, window->stored.start, window->stored.end, request));
     bool is_zstd = cell_unsigned((struct cell){packed.bytes, sizeof(uint32_t)}) == ZSTD_MAGICNUMBER;
     int result = (is_zstd ? from_zstd : from_lz4)((struct cell){packed.bytes, size}, window->bytes,
                                                   window->size);
@@ -148,9 +163,8 @@ static int load_packed(struct window *window, struct arrow_shard *shard, struct 
 int window_move(struct window *window, struct arrow_shard *shard, struct range wanted,
                 struct request *request)
 {
-    struct store *store = shard->reader->store;
     if (window->awaits_prefix)
-        TRY(read_prefix(window, store, request));
+        TRY(read_prefix(window, shard, request));
     if (wanted.start > wanted.end || wanted.end > window->size)
         return FAIL(&request->error, EBADMSG, "a value lies outside its buffer");
 
@@ -161,7 +175,8 @@ int window_move(struct window *window, struct arrow_shard *shard, struct range w
     TRY(make_room(window, part.end - part.start, shard->shared->max_buffer_bytes, &request->error));
     if (window->is_packed)
         return load_packed(window, shard, part, request);
-    TRY(store_read(store, window->bytes, part.end - part.start, base + part.start, request));
+    TRY(read_stored(shard, window->bytes, part.end - part.start, base + part.start, base + part.end,
+                    request));
     window->held = part;
     return 0;
 }
