@@ -16,8 +16,7 @@ static int flush(struct fetch *fetch)
     return store_prefetch(fetch->values->shard->reader->store, joined, fetch->values->request);
 }
 
-static const struct arrow_cursor *cursor_of(const struct fetch *fetch,
-                                            const struct arrow_field *field)
+static struct arrow_cursor *cursor_of(const struct fetch *fetch, const struct arrow_field *field)
 {
     return &fetch->values->cursors[field->number];
 }
@@ -37,6 +36,9 @@ static int add_part(struct fetch *fetch, const struct arrow_field *field, uint32
     if (part.start >= part.end)
         return 0;
     part = (struct range){buffer.start + part.start, buffer.start + part.end};
+    /* A reader that overtakes these requests then asks for as much, and not a block at a time. */
+    struct window *window = &cursor_of(fetch, field)->windows[min_u64(number, 2)];
+    window->needed_end = max_u64(window->needed_end, part.end);
     if (!fetch->joined.end || part.start < fetch->joined.start ||
         part.start > fetch->joined.end + NEAR_BYTES) {
         TRY(flush(fetch));

@@ -175,7 +175,8 @@ int window_move(struct window *window, struct arrow_shard *shard, struct range w
     TRY(make_room(window, part.end - part.start, shard->shared->max_buffer_bytes, &request->error));
     if (window->is_packed)
         return load_packed(window, shard, part, request);
-    TRY(read_stored(shard, window->bytes, part.end - part.start, base + part.start, base + part.end,
+    uint64_t near_end = max_u64(base + part.end, min_u64(window->needed_end, window->stored.end));
+    TRY(read_stored(shard, window->bytes, part.end - part.start, base + part.start, near_end,
                     request));
     window->held = part;
     return 0;

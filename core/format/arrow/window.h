@@ -12,7 +12,8 @@ struct window {
     struct range stored; /* in the file */
     uint64_t size;       /* once unpacked */
     bool is_packed;
-    bool awaits_prefix; /* of its batch's compression, which says what the two above are */
+    bool awaits_prefix;  /* of its batch's compression, which says what the two above are */
+    uint64_t needed_end; /* in the file: how far its reader is known to go on, if at all */
 
     struct range held;
     uint8_t *bytes;
