@@ -48,8 +48,9 @@ static int check_options(const char *dataset, const struct options *options, str
 {
     if (!dataset || options_has_any(options, &mix_options))
         return FAIL(error, EUSAGE, "--kernel has no mixed/, so give a DATASET and no mix");
-    if (options_has_any(options, &conv_options))
-        return FAIL(error, EUSAGE, "--kernel has no conv/, so give none of its options");
+    const char *views = options_get(options, "views");
+    if (options_has_any(options, &conv_options) || (views && strcasestr(views, "conv")))
+        return FAIL(error, EUSAGE, "--kernel has no conv/, so give no option that asks for it");
     if (options_get(options, "foreground"))
         return FAIL(error, EUSAGE, "--kernel leaves no daemon to stay in front, so give no -f");
     return 0;

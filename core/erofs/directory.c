@@ -70,12 +70,6 @@ static void take_entry(const struct image_directory *directory, size_t position,
     memcpy(entry->name, start + BEFORE_NAME, entry->length + 1);
 }
 
-static void forget_entries(struct image_directory *directory)
-{
-    directory->count = 0;
-    buffer_truncate(&directory->entries, 0);
-}
-
 static int spill(struct image_directory *directory, struct error *error)
 {
     SCOPED_FREE char *path = NULL;
@@ -97,7 +91,8 @@ static int spill(struct image_directory *directory, struct error *error)
         if (!fwrite(entry, BEFORE_NAME + entry->length + 1, 1, file))
             return FAIL_ERRNO(error, "%s: cannot write", path);
     }
-    forget_entries(directory);
+    directory->count = 0;
+    buffer_truncate(&directory->entries, 0);
     return fseek(file, 0, SEEK_SET) == 0 ? 0 : FAIL_ERRNO(error, "%s: cannot write", path);
 }
 
@@ -140,7 +135,6 @@ static void drop_last_run(struct image_directory *directory)
 
 static int merge(struct image_directory *directory, struct block *block, struct error *error)
 {
-    TRY(spill(directory, error));
     struct sorted_run *runs = directory->runs;
     for (size_t i = 0; i < directory->run_count; i++)
         if (!advance(&runs[i]))
@@ -166,18 +160,20 @@ static int merge(struct image_directory *directory, struct block *block, struct 
 int image_directory_write(struct image_directory *directory, struct range *blocks,
                           struct error *error)
 {
+    if (directory->run_count)
+        TRY(spill(directory, error));
+    sort(directory);
     struct block block = {0};
+    LOCK_SCOPE(&directory->out->lock);
     blocks->start = output_align(directory->out, IMAGE_BLOCK_BYTES);
     if (directory->run_count)
         TRY(merge(directory, &block, error));
-    sort(directory);
     for (size_t i = 0; i < directory->count; i++) {
         struct named entry;
         take_entry(directory, i, &entry);
         add_to_block(&block, &entry, directory->out);
     }
     end_block(&block, directory->out);
-    forget_entries(directory);
     blocks->end = output_size(directory->out);
     return 0;
 }

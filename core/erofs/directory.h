@@ -20,7 +20,7 @@ struct image_directory {
 int image_directory_add(struct image_directory *directory, const char *name, uint32_t inode,
                         uint8_t type, struct error *error);
 
-/* Appends its blocks to the output, and says where they lie. It is then empty again. */
+/* Appends its blocks to the output, whose lock it takes, and says where they lie. Call it once. */
 int image_directory_write(struct image_directory *directory, struct range *blocks,
                           struct error *error);
 void image_directory_free(struct image_directory *directory);

@@ -7,107 +7,7 @@
 
 #include "base/file.h"
 #include "erofs/cache.h"
-#include "erofs/directory.h"
-#include "erofs/inodes.h"
-
-/* A directory that has its number, and has not been listed. */
-struct pending {
-    struct node node;
-    uint32_t number, parent;
-    char *path; /* for messages */
-};
-
-struct walk {
-    struct listing listing;
-    struct inodes inodes;
-    struct image_directory directory;
-    struct pending current, *pending;
-    size_t count, capacity;
-    int result; /* of the listing's latest entry */
-    struct request *request;
-};
-
-static void end_walk(struct walk *walk)
-{
-    inodes_free(&walk->inodes);
-    image_directory_free(&walk->directory);
-    free(walk->current.path);
-    while (walk->count)
-        free(walk->pending[--walk->count].path);
-    free(walk->pending);
-}
-
-static uint32_t add_pending(struct walk *walk, struct node node, char *path)
-{
-    uint32_t number = inodes_add_directory(&walk->inodes);
-    walk->pending = grow_array(walk->pending, walk->count, &walk->capacity, sizeof *walk->pending);
-    walk->pending[walk->count++] = (struct pending){node, number, walk->current.number, path};
-    return number;
-}
-
-static int add_entry(struct walk *walk, const char *name, struct entry entry)
-{
-    struct request *request = walk->request;
-    if (!entry.node.view && request->transient)
-        return -EIO;
-    if (!entry.node.view)
-        return FAIL(&request->error, EIO, "it lacks something; give --skip-bad-shards");
-    if (walk->current.number == TOP_INODE && strcmp(name, walk->inodes.plan->left_out) == 0)
-        return 0;
-    if (entry.is_bare)
-        TRY(tree_stat(entry.node, &entry, request));
-    uint32_t number;
-    if (entry.is_directory)
-        number = add_pending(walk, entry.node, xformat("%s%s/", walk->current.path, name));
-    else
-        TRY(inodes_add_file(&walk->inodes, &entry, &number, request));
-    return image_directory_add(&walk->directory, name, number,
-                               entry.is_directory ? TYPE_DIRECTORY : TYPE_FILE, &request->error);
-}
-
-static bool take_entry(struct listing *listing, const char *name, const struct entry *entry,
-                       uint64_t next)
-{
-    (void)next;
-    struct walk *walk = CONTAINER_OF(listing, struct walk, listing);
-    if (walk->result == 0)
-        walk->result = add_entry(walk, name, *entry);
-    return walk->result == 0;
-}
-
-static int write_directory(struct walk *walk)
-{
-    const struct pending *current = &walk->current;
-    struct error *error = &walk->request->error;
-    TRY(image_directory_add(&walk->directory, ".", current->number, TYPE_DIRECTORY, error));
-    TRY(image_directory_add(&walk->directory, "..", current->parent, TYPE_DIRECTORY, error));
-    int result = tree_list(current->node, 0, &walk->listing, walk->request);
-    TRY_PREFIXED(walk->result ? walk->result : result, error,
-                 "%s: ", *current->path ? current->path : "/");
-    struct range blocks;
-    TRY(image_directory_write(&walk->directory, &blocks, error));
-    inodes_fill_directory(&walk->inodes, current->number, blocks);
-    return output_check(walk->inodes.out, error);
-}
-
-/* In the order of listings, so that a loader which walks a view reads the image forwards. */
-static int write_tree(struct walk *walk)
-{
-    walk->current.number = TOP_INODE;
-    add_pending(walk, tree_root(walk->inodes.plan->tree), xstrdup(""));
-    while (walk->count) {
-        free(walk->current.path);
-        walk->current = walk->pending[--walk->count];
-        size_t first = walk->count;
-        TRY(write_directory(walk));
-        for (size_t last = walk->count; first + 1 < last; first++) {
-            struct pending swapped = walk->pending[first];
-            walk->pending[first] = walk->pending[--last];
-            walk->pending[last] = swapped;
-        }
-    }
-    return 0;
-}
+#include "erofs/walk.h"
 
 static void write_start(struct output_file *out, const struct devices *devices)
 {
@@ -161,14 +61,11 @@ static void write_end(const struct inodes *inodes)
 static int write_all(const struct image_plan *plan, struct output_file *out,
                      struct request *request)
 {
-    SCOPED(end_walk)
-    struct walk walk = {.listing = {take_entry},
-                        .directory = {.out = out, .memory_bytes = DIRECTORY_MEMORY_BYTES},
-                        .request = request};
+    SCOPED(inodes_free) struct inodes inodes = {0};
     write_start(out, plan->devices);
-    TRY(inodes_start(&walk.inodes, plan, out, request));
-    TRY(write_tree(&walk));
-    write_end(&walk.inodes);
+    TRY(inodes_start(&inodes, plan, out, request));
+    TRY(image_walk(&inodes, request));
+    write_end(&inodes);
     TRY(output_check(out, &request->error));
     struct image_header header;
     if (!image_make_header(out->descriptor, plan->key, &header))
@@ -180,7 +77,7 @@ static int write_all(const struct image_plan *plan, struct output_file *out,
 int image_write(const struct image_plan *plan, const char *path, struct request *request)
 {
     SCOPED_FREE char *temporary = NULL;
-    struct output_file out = {.path = path};
+    struct output_file out = {.path = path, .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(file_create_temporary(path, 0600, &temporary, &out.descriptor, &request->error));
     int result = write_all(plan, &out, request);
     buffer_free(&out.waiting);

@@ -14,7 +14,7 @@ enum { LARGEST_CHUNK_BITS = 30, SMALL_CHUNK_BITS = 12, MOST_SMALL_CHUNKS = 1 << 
 enum { PADDINGS_SAMPLED = 16 };
 
 struct shard_inodes {
-    uint32_t *numbers; /* by member; 0 until it is written */
+    _Atomic uint32_t *numbers; /* by member */
     bool has_dirty_padding;
 };
 
@@ -37,6 +37,7 @@ static int sample_padding(void *context, size_t position, struct request *reques
         if (start != NO_PLACE)
             TRY(shard_check_padding(&open, start + size, &is_zeros, request));
     }
+    inodes->shards[position].numbers = xcalloc(placed->member_count, sizeof(uint32_t));
     /* A cut may have taken some. */
     inodes->shards[position].has_dirty_padding = !is_zeros || index_damage(open.index);
     return 0;
@@ -108,13 +109,6 @@ void inodes_fill_directory(struct inodes *inodes, uint32_t number, struct range 
     output_patch(inodes->out, inodes->first + (uint64_t)number * INODE_STEP, &inode, sizeof inode);
 }
 
-/* What of a file the kernel can read from a device. The rest is copied into the image. */
-struct source {
-    uint16_t device; /* 0 if nothing */
-    uint64_t start;
-    bool lacks_last_block;
-};
-
 static int copy_chunk(struct inodes *inodes, struct node file, struct range range,
                       struct chunk *chunk, struct request *request)
 {
@@ -140,9 +134,11 @@ static unsigned chunk_bits(uint64_t size, bool is_all_in_place)
     return bits;
 }
 
-static int write_file(struct inodes *inodes, const struct entry *entry, struct source source,
-                      uint32_t *number, struct request *request)
+int inodes_add_file(struct inodes *inodes, const struct entry *entry, struct file_source source,
+                    uint32_t *number, struct request *request)
 {
+    if (source.number && (*number = *source.number))
+        return 0;
     unsigned bits = chunk_bits(entry->size, source.device && !source.lacks_last_block);
     uint64_t step = UINT64_C(1) << bits, count = divide_up(entry->size, step);
     struct chunk only;
@@ -163,36 +159,35 @@ static int write_file(struct inodes *inodes, const struct entry *entry, struct s
     }
     *number = append_inode(inodes, &inode);
     output_append(inodes->out, chunks, count * sizeof *chunks);
+    if (source.number)
+        atomic_store_explicit(source.number, *number, memory_order_relaxed);
     return 0;
 }
 
-int inodes_add_file(struct inodes *inodes, const struct entry *entry, uint32_t *number,
-                    struct request *request)
+int inodes_find_source(const struct inodes *inodes, const struct entry *entry,
+                       struct file_source *source, struct request *request)
 {
     const struct sample_ops *samples = entry->node.view->ops->samples;
-    struct source source = {0};
+    *source = (struct file_source){0};
     if (!samples || !samples->open)
-        return write_file(inodes, entry, source, number, request);
-
+        return 0;
     SCOPED_SHARD open = {0};
     uint32_t member;
     TRY(samples->open(entry->node, &open, &member, request));
     size_t position = devices_position(inodes->plan->devices, open.shard);
     const struct placed_shard *placed = &inodes->plan->devices->shards[position];
-    struct shard_inodes *own = &inodes->shards[position];
-    if (!own->numbers)
-        own->numbers = xcalloc(placed->member_count, sizeof *own->numbers);
-    if ((*number = own->numbers[member]))
-        return 0;
+    source->number = &inodes->shards[position].numbers[member];
+    __builtin_prefetch(source->number);
 
     uint64_t start;
-    bool is_padded = true;
     TRY(shard_place_member(&open, member, &start, request));
-    if (start != NO_PLACE && own->has_dirty_padding)
+    if (start == NO_PLACE)
+        return 0;
+    bool is_padded = true;
+    if (inodes->shards[position].has_dirty_padding)
         TRY(shard_check_padding(&open, start + entry->size, &is_padded, request));
-    if (start != NO_PLACE)
-        source = (struct source){placed->device, placed->place.range.start + start, !is_padded};
-    TRY(write_file(inodes, entry, source, number, request));
-    own->numbers[member] = *number;
+    source->device = placed->device;
+    source->start = placed->place.range.start + start;
+    source->lacks_last_block = !is_padded;
     return 0;
 }

@@ -1,13 +1,14 @@
-/* A file that is written from start to end, with a few places filled in later. One thread. */
+/* A file that is written from start to end, with a few places filled in later. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Set the first two and zero the rest. Nothing more is written after a failure. */
+/* Set the first three and zero the rest. Nothing more is written after a failure. */
 struct output_file {
     int descriptor;
     const char *path;
+    pthread_mutex_t lock; /* for callers to hold, while several threads write */
     uint64_t written;
     struct buffer waiting;
     int failure; /* an errno */

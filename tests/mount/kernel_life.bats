@@ -140,6 +140,7 @@ FIRST=k/by-index/train/0000000/0000000000.jpg
     done
     refused 2 "no mixed/|ordinary mount" shardfs mount k --kernel --source a.tar
     refused 2 "no conv/|ordinary mount" shardfs mount a.tar k --kernel --dtype float16
+    refused 2 "no conv/|ordinary mount" shardfs mount a.tar k --kernel --views by-class,conv
     refused 2 "no daemon|ordinary mount" shardfs mount a.tar k --kernel -f
     refused 2 "max_threads=2|ordinary mount" shardfs mount a.tar k --kernel -o max_threads=2
     refused 1 "by-class/train/|--classes|ordinary mount" shardfs mount a.tar k --kernel --classes 2

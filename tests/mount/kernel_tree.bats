@@ -34,7 +34,7 @@ TOP=k/by-shard/train/0000
     make_shard data/a.tar 0 3
     before=$(sha256sum data/a.tar; stat -c %z data/a.tar)
     same_as_fuse data
-    same "$(stat -c %i $TOP/s00001.jpg k/by-index/train/*/*01.jpg k/by-class/train/0001/* | uniq | wc -l)" 1
+    same "$(stat -c %i $TOP/s00001.jpg k/by-index/train/*/*01.jpg k/by-class/train/0001/* k/by-key/train/s00001.jpg | uniq | wc -l)" 1
     [ ! -e k/conv ]
     refused 1 "Read-only file system" touch k/new
     run ! dd if=/dev/zero of=$TOP/s00001.jpg count=1 conv=notrunc
@@ -132,4 +132,20 @@ TOP=k/by-shard/train/0000
     make_tar data/a.tar cats/a.0.jpg=1 cats/a.0.txt=x dogs/b.1.jpg=2 dogs/b.1.txt=y
     same_as_fuse data --key last-dot --label path:dir --fields jpg
     same "$(names k/by-class/train) $(names k/by-index/train/0000000)" "cats dogs 0000000000.jpg 0000000001.jpg"
+}
+
+@test "it follows selections and --views" {
+    make_shard data/a.tar 0 40
+    make_shard data/b.tar 30 40
+    printf 's00001\ns00035\n' >keys.txt
+    same_as_fuse data --exclude keys.txt --holdout val=0.3
+    same "$(names k) $(names k/by-key)" "by-class by-index by-key by-shard info.json labels train val"
+    same "$(find k/by-key -name '*.jpg' | wc -l)" 77
+    unmount_both
+    echo s00002 >keys.txt
+    same_as_fuse data --exclude keys.txt --holdout val=0.3
+    same "$(find k/by-key -name '*.jpg' | wc -l)" 79
+    unmount_both
+    same_as_fuse data --include keys.txt --views by-class
+    same "$(find k -type f)" k/by-class/train/0002/s00002.jpg
 }

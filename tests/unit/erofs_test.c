@@ -44,7 +44,9 @@ static void a_directory_is_sorted_in_any_amount_of_memory(void **state)
     static const size_t memories[] = {1000, 50000, DIRECTORY_MEMORY_BYTES};
     for (size_t i = 0; i < COUNT_OF(memories); i++) {
         FILE *file = tmpfile();
-        struct output_file out = {.descriptor = fileno(file), .path = P_tmpdir "/shardfs-image"};
+        struct output_file out = {.descriptor = fileno(file),
+                                  .path = P_tmpdir "/shardfs-image",
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
         SCOPED(image_directory_free)
         struct image_directory directory = {.out = &out, .memory_bytes = memories[i]};
         struct error error;
