@@ -18,7 +18,7 @@ LIBRARY  := $(BUILD)/libshardfs.a
 PKG_CONFIG ?= pkg-config
 PACKAGES   := fuse3 libarchive libcjson libjpeg libpng libwebp libxxhash zlib libzstd libcurl \
               snappy liblz4 libbrotlidec \
-              liblzma yaml-0.1 expat
+              liblzma libdeflate yaml-0.1 expat
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 

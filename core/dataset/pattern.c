@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "shard/inner.h"
 #include "store/location.h"
 
 enum { MOST_GROUPS = 64 }; /* in one name; it bounds the recursion */
@@ -17,6 +18,7 @@ struct expansion {
     struct request *request; /* NULL if wildcards are not matched */
     uint64_t bytes;
     struct error *error;
+    const char *query; /* of the address that is being matched; or NULL */
 };
 
 struct brace_range {
@@ -43,9 +45,19 @@ static const char *part_end(const char *text)
     return text + strlen(text);
 }
 
+/* Where its wildcards may start; NULL if it has none. Of a web server, only archives are listed. */
+static const char *wild_part(const char *text)
+{
+    if (location_can_list(text))
+        return find_unquoted(text, "*?[") ? text : NULL;
+    const char *inner = inner_path_start(text),
+               *wildcard = inner ? find_unquoted(inner, "*[") : NULL;
+    return wildcard && wildcard < location_query(text) ? inner : NULL;
+}
+
 bool pattern_is_special(const char *text)
 {
-    return *part_end(text) || find_unquoted(text, location_can_list(text) ? "{*?[" : "{");
+    return *part_end(text) || find_unquoted(text, "{") || wild_part(text);
 }
 
 char *pattern_from(const char *pattern, const char *base)
@@ -94,8 +106,23 @@ static int too_many(struct expansion *expansion)
                 text_of_count(LIMIT_SHARDS).text, text_of_size(LIMIT_TEXT_BYTES).text);
 }
 
+static char *with_query(const struct expansion *expansion, const char *name)
+{
+    return xformat("%s%s", name, expansion->query ? expansion->query : "");
+}
+
+static int probe(const struct expansion *expansion, const char *name, struct store_entry *entry)
+{
+    SCOPED_FREE char *location = with_query(expansion, name);
+    return store_probe(expansion->stores, location, entry, expansion->request);
+}
+
 static int add_name(struct expansion *expansion, char *name)
 {
+    if (expansion->query) {
+        SCOPED_FREE char *bare = name;
+        name = with_query(expansion, bare);
+    }
     expansion->bytes += strlen(name);
     strings_add(expansion->names, name);
     bool fits = expansion->names->count <= LIMIT_SHARDS && expansion->bytes <= LIMIT_TEXT_BYTES;
@@ -122,21 +149,31 @@ struct level {
 
 static int match(struct expansion *expansion, const char *found, const char *rest);
 
+/* A wildcard leads into an archive only if it asks for archives, as "*.zip" does. */
+static bool may_enter(const struct level *level, const char *found, enum store_kind kind)
+{
+    struct store_entry entry = {.kind = kind};
+    if (kind == STORE_UNKNOWN && shard_name_is_known(found))
+        probe(level->expansion, found, &entry);
+    return entry.kind != STORE_OBJECT || shard_name_is_known(level->component);
+}
+
 static int match_entry(void *context, const char *name, enum store_kind kind)
 {
     const struct level *level = context;
-    if (fnmatch(level->component, name, FNM_PERIOD) != 0 || (*level->rest && kind == STORE_OBJECT))
+    if (fnmatch(level->component, name, FNM_PERIOD) != 0)
         return 0;
     SCOPED_FREE char *found = xformat("%s%s", level->directory, name);
     if (!*level->rest)
         return add_name(level->expansion, STEAL(found));
-    return match(level->expansion, found, level->rest);
+    return may_enter(level, found, kind) ? match(level->expansion, found, level->rest) : 0;
 }
 
 static int list(struct expansion *expansion, const char *directory, store_visit_fn *visit,
                 void *context)
 {
-    int result = store_list(expansion->stores, directory, visit, context, expansion->request);
+    SCOPED_FREE char *location = with_query(expansion, directory);
+    int result = store_list(expansion->stores, location, visit, context, expansion->request);
     return store_may_pass_over(directory, result) ? 0 : result;
 }
 
@@ -154,7 +191,7 @@ static int descend(struct descent *descent)
 {
     struct expansion *expansion = descent->expansion;
     struct store_entry entry;
-    int result = store_probe(expansion->stores, descent->directory, &entry, expansion->request);
+    int result = probe(expansion, descent->directory, &entry);
     if (result)
         return store_may_pass_over(descent->directory, result) ? 0 : result;
     descent->identity = entry.identity;
@@ -176,7 +213,7 @@ static int descend_into(void *context, const char *name, enum store_kind kind)
     SCOPED_FREE char *found = xformat("%s%s", above->directory, name);
     struct store_entry entry = {.kind = kind};
     if (kind == STORE_UNKNOWN)
-        store_probe(expansion->stores, found, &entry, expansion->request);
+        probe(expansion, found, &entry);
     if (entry.kind != STORE_DIRECTORY)
         return *above->rest ? 0 : add_name(expansion, STEAL(found));
     SCOPED_FREE char *below = xformat("%s/", found);
@@ -190,7 +227,8 @@ static int match(struct expansion *expansion, const char *found, const char *res
     if (!wildcard) {
         SCOPED_FREE char *name = append_unquoted(found, rest, rest + strlen(rest));
         struct store_entry entry;
-        int result = store_find(expansion->stores, name, &entry, expansion->request);
+        SCOPED_FREE char *location = with_query(expansion, name);
+        int result = store_find(expansion->stores, location, &entry, expansion->request);
         if (entry.kind != STORE_UNKNOWN)
             return add_name(expansion, STEAL(name));
         return store_may_pass_over(name, result) ? 0 : result;
@@ -233,18 +271,33 @@ bool pattern_is_a_key(struct stores *stores, const char *text, struct request *r
     return opens;
 }
 
+static int match_from(struct expansion *expansion, const char *text, const char *wild)
+{
+    const char *query = location_query(text);
+    SCOPED_FREE char *start = append_unquoted("", text, wild);
+    SCOPED_FREE char *rest = xstrndup(wild, (size_t)(query - wild));
+    SCOPED_FREE char *plain_query = append_unquoted("", query, query + strlen(query));
+    expansion->query = *query ? plain_query : NULL;
+    int result = match(expansion, start, rest);
+    expansion->query = NULL;
+    return result;
+}
+
 static int add_expanded(struct expansion *expansion, const char *text)
 {
-    if (!expansion->request || !location_can_list(text) || !find_unquoted(text, "*?["))
+    const char *wild = expansion->request ? wild_part(text) : NULL;
+    if (!wild)
         return add_name(expansion, append_unquoted("", text, text + strlen(text)));
     size_t first = expansion->names->count;
-    int result = match(expansion, "", text);
+    int result = match_from(expansion, text, wild);
     if (expansion->names->count == first &&
         pattern_is_a_key(expansion->stores, text, expansion->request))
         return add_name(expansion, xstrdup(text));
     TRY(result);
-    if (expansion->names->count == first)
-        return FAIL(expansion->error, ENOENT, "no file matches %.300s", text);
+    if (expansion->names->count == first) {
+        SCOPED_FREE char *shown = location_for_display(text);
+        return FAIL(expansion->error, ENOENT, "no file matches %.300s", shown);
+    }
     pattern_sort_names(expansion->names, first);
     drop_repeats(expansion->names, first);
     return 0;

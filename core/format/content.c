@@ -26,6 +26,9 @@ struct signature {
 #define AT(offset, bytes) offset, bytes, sizeof(bytes) - 1
 
 static const struct signature SIGNATURES[] = {
+    {AT(0, "PK\3\4"), .format = &FORMAT_ZIP},
+    {AT(0, "PK\7\bPK"), .foreign = "it is the first part of a split zip, which shardfs does not "
+                                   "read: join the parts with `zip -s 0`"},
     {AT(0, "PAR1"), .format = &FORMAT_PARQUET},
     {AT(0, "PARE"), .format = &FORMAT_PARQUET},
     {AT(0, "ARROW1"), .format = &FORMAT_ARROW},

@@ -85,7 +85,11 @@ struct format {
     int (*read)(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
                 uint64_t position, struct request *request);
 
-    /* As store_prefetch(), for a run of its samples. A format that is in place needs none. */
+    /* May be NULL. Where a member is stored, if it is read by itself but is not in place. */
+    struct range (*stored_span)(const struct index *index, uint32_t member);
+
+    /* As store_prefetch(), for a run of its samples. Needless if members are in place or have
+     * spans. */
     int (*prefetch)(struct format_reader *reader, struct range samples, struct request *request);
 
     /*
@@ -102,7 +106,8 @@ struct format {
                   struct request *request);
 };
 
-#define FOR_EACH_FORMAT(DO) DO(FORMAT_TAR) DO(FORMAT_JSONL) DO(FORMAT_PARQUET) DO(FORMAT_ARROW)
+#define FOR_EACH_FORMAT(DO) \
+    DO(FORMAT_TAR) DO(FORMAT_JSONL) DO(FORMAT_PARQUET) DO(FORMAT_ZIP) DO(FORMAT_ARROW)
 
 #define DECLARE_FORMAT(name) extern const struct format name;
 FOR_EACH_FORMAT(DECLARE_FORMAT)

@@ -80,3 +80,18 @@ void shard_suggest_inner(const struct shard *shard, const char *member)
                 "'%s/%s*%s' with its quotes",
                 shard_name(shard), shard_name(shard), strchr(member, '/') ? "**/" : "", ending);
 }
+
+void shard_suggest_inner_by_index(const struct shard *shard, const struct index *index)
+{
+    enum { MEMBERS_JUDGED = 16 };
+    uint32_t count = shard_has_rows(shard) ? 0 : min_u64(index->member_count, MEMBERS_JUDGED);
+    SCOPED(strings_free) struct strings archives = {0};
+    for (uint32_t member = 0; member < count; member++) {
+        SCOPED(buffer_free) struct buffer path = {0};
+        index_member_path(index, member, &path);
+        if (format_names_archive(path.data))
+            strings_add(&archives, buffer_take(&path));
+    }
+    if (2 * archives.count > count)
+        shard_suggest_inner(shard, archives.items[0]);
+}

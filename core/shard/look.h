@@ -34,3 +34,6 @@ void shard_assume(struct shard *shard, const struct shard_look *look);
 
 /* If `member` is named like an archive, says how to make shards of such members. */
 void shard_suggest_inner(const struct shard *shard, const char *member);
+
+/* Likewise, if most of its first members are. */
+void shard_suggest_inner_by_index(const struct shard *shard, const struct index *index);

@@ -129,3 +129,38 @@ int shard_read_all(const struct open_shard *open, uint32_t number, uint64_t limi
         buffer_truncate(out, before);
     return result;
 }
+
+/* Whether the member is one run of the shard's bytes, which then begins at `start`. */
+static bool is_one_run(const struct open_shard *open, uint32_t number, uint64_t *start)
+{
+    if (!reader_of(open)->format->is_in_place)
+        return false;
+    struct extent extent = index_member_extent(open->index, number, 0);
+    *start = extent.shard_offset;
+    return !extent.is_hole && extent.length == index_member_size(open->index, number);
+}
+
+int shard_read_near(const struct open_shard *open, uint32_t number, void *bytes, size_t size,
+                    uint64_t offset, struct range near, struct request *request)
+{
+    uint64_t start;
+    if (!is_one_run(open, number, &start)) {
+        struct shard_member member;
+        TRY(shard_resolve(open, number, &member, request));
+        return shard_read(&member, bytes, size, offset, request);
+    }
+    struct format_reader *reader = reader_of(open);
+    TRY(format_verify(reader, number, (struct range){0, 0}, request));
+    return store_read_near(reader->store, bytes, size, start + offset,
+                           (struct range){start + near.start, start + near.end}, request);
+}
+
+int shard_prefetch_part(const struct open_shard *open, uint32_t number, struct range part,
+                        struct request *request)
+{
+    uint64_t start;
+    if (!is_one_run(open, number, &start))
+        return 0;
+    return store_prefetch(reader_of(open)->store,
+                          (struct range){start + part.start, start + part.end}, request);
+}

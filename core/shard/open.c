@@ -145,6 +145,7 @@ static void summarize(struct shard *shard, const struct index *index, bool is_ne
     shard->summary.advice = index_damage_advice(index);
     shard->known = true;
     log_problems(shard, index);
+    shard_suggest_inner_by_index(shard, index);
     warn_of_keys(shard, index);
 }
 
@@ -378,8 +379,12 @@ int shard_open_ahead(struct shard *shard, struct open_shard *open, struct reques
 int shard_open_labels(struct shard *shard, const char *source, struct open_shard *open,
                       struct request *request)
 {
-    if (strcmp(source, "cls") == 0)
-        return shard_open(shard, open, request);
+    if (strcmp(source, "cls") == 0) {
+        TRY(shard_open(shard, open, request));
+        if (!(open->index->header->flags & INDEX_LABELS_APART))
+            return 0;
+        shard_close(open);
+    }
     struct index_search search = {.shard = shard, .label_source = source};
     uint64_t variant = XXH3_64bits(source, strlen(source)) | 1;
     return open_index(shard, variant, load_labels, &search, open, request);

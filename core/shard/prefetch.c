@@ -11,7 +11,7 @@ static struct format_reader *reader_of(const struct open_shard *open)
 /* Whether its members are made from runs of the shard's bytes, if only from parts of those. */
 static bool is_stored_in_place(const struct open_shard *open)
 {
-    return open->shard->format->is_in_place;
+    return open->shard->format->is_in_place || open->shard->format->stored_span;
 }
 
 enum shard_cost shard_cost(const struct open_shard *open)
@@ -48,6 +48,8 @@ static struct range span_of(const struct format_reader *reader, uint32_t member)
     uint64_t size = index_member_size(reader->index, member);
     if (size == 0 || size > SHARD_PREFETCHED_MEMBER_BYTES)
         return (struct range){0, 0};
+    if (reader->format->stored_span)
+        return reader->format->stored_span(reader->index, member);
     struct extent extent = index_member_extent(reader->index, member, 0);
     if (extent.is_hole || extent.length != size)
         return (struct range){0, 0};

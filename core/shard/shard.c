@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "base/path.h"
+#include "shard/inner.h"
 #include "shard/state.h"
 #include "store/cache_dir.h"
 #include "store/location.h"
@@ -53,6 +54,7 @@ struct shard_pool *shard_pool_create(struct runtime *runtime,
     resources->image_field = settings->image_field ? xstrdup(settings->image_field) : NULL;
     resources->cuts_at_last_dot = settings->cuts_at_last_dot;
     pthread_mutex_init(&resources->lock, NULL);
+    resources->outers = outer_shards_create(pool);
     return pool;
 }
 
@@ -64,6 +66,7 @@ void shard_pool_destroy(struct shard_pool *pool)
     for (size_t i = 0; i < FORMAT_COUNT; i++)
         if (resources->shared[i])
             format_at(i)->destroy(resources->shared[i]);
+    outer_shards_destroy(resources->outers);
     pthread_mutex_destroy(&resources->lock);
     claims_destroy(resources->comparisons);
     published_destroy(resources->published);

@@ -16,6 +16,7 @@ struct shard_resources {
     struct cache *open_stores;
     struct cache *open_indexes; /* of `struct shard_content` */
     struct claims *comparisons; /* of files that were touched, by shard */
+    struct outer_shards *outers;
     atomic_uint_fast64_t serials;
     char *image_field;
     bool cuts_at_last_dot;
@@ -111,6 +112,12 @@ static inline const struct format *shard_reading_format(const struct shard *shar
 }
 
 void shard_set_format(struct shard *shard, const struct format *format);
+
+/* As store_read_near() and store_prefetch(), for a member of an archive that is itself a shard. */
+int shard_read_near(const struct open_shard *open, uint32_t number, void *bytes, size_t size,
+                    uint64_t offset, struct range near, struct request *request);
+int shard_prefetch_part(const struct open_shard *open, uint32_t number, struct range part,
+                        struct request *request);
 
 /* As format_scan(). */
 int shard_scan(struct shard *shard, struct store *file, struct index_writer *writer,

@@ -51,6 +51,11 @@ char *location_directory(const char *location)
     return path_directory(bare);
 }
 
+const char *location_query(const char *location)
+{
+    return location + length_before_query(location);
+}
+
 char *location_name(const char *location)
 {
     size_t length = length_before_query(location);

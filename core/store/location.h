@@ -22,6 +22,9 @@ char *location_join(const char *directory, const char *name);
 /* The directory that holds it, which is "." for a bare name. A query is dropped. */
 char *location_directory(const char *location);
 
+/* Where its query starts, with the "?"; or else its end. */
+const char *location_query(const char *location);
+
 /* The last component, without a query. */
 char *location_name(const char *location);
 

@@ -74,12 +74,63 @@ struct block_cache *stores_blocks(const struct stores *stores)
     return stores->blocks;
 }
 
+void stores_count_decompressed(struct stores *stores, uint64_t bytes)
+{
+    stores->bytes_decompressed += bytes;
+}
+
+void stores_set_inner_access(struct stores *stores, struct inner_access *access)
+{
+    stores->inner = access;
+}
+
+struct inner_access *stores_inner_access(const struct stores *stores)
+{
+    return stores->inner;
+}
+
+static const struct transport *way_to(struct stores *stores, const char *location)
+{
+    bool is_inside = stores->inner && stores->inner->is_inside(stores, location);
+    return is_inside ? &stores->inner->transport : transport_of(location);
+}
+
+/* Whether to try again, by a new `way`: a location that led nowhere may lead into an archive. */
+static bool turns_inside(struct stores *stores, const char *location, const struct transport **way,
+                         int *result, struct request *request)
+{
+    bool led_nowhere = store_is_absence(*result) || *result == -EACCES || *result == -ENOTSUP;
+    if (!led_nowhere || !stores->inner || *way == &stores->inner->transport)
+        return false;
+    struct error first = request->error;
+    bool is_found;
+    int failure = stores->inner->find_way_in(stores, location, &is_found, request);
+    if (failure) {
+        *result = failure;
+        return false;
+    }
+    request->error = first;
+    *way = &stores->inner->transport;
+    return is_found;
+}
+
+/* The result of `call`, which uses `way`. */
+#define BY_ANY_WAY(call)                                                \
+    ({                                                                  \
+        const struct transport *way = way_to(stores, location);         \
+        int result;                                                     \
+        do                                                              \
+            result = (call);                                            \
+        while (turns_inside(stores, location, &way, &result, request)); \
+        result;                                                         \
+    })
+
 int store_open(struct stores *stores, const char *location, struct store **store,
                struct request *request)
 {
     if (!request->may_block)
         return -EWOULDBLOCK;
-    return transport_of(location)->open(stores, location, store, request);
+    return BY_ANY_WAY(way->open(stores, location, store, request));
 }
 
 void store_close(struct store *store)
@@ -130,7 +181,7 @@ int store_fetch(struct stores *stores, const char *location, uint64_t limit, str
 {
     if (!request->may_block)
         return -EWOULDBLOCK;
-    return transport_of(location)->fetch(stores, location, limit, out, request);
+    return BY_ANY_WAY(way->fetch(stores, location, limit, out, request));
 }
 
 int store_put(struct stores *stores, const char *location, const void *bytes, size_t size,
@@ -155,8 +206,7 @@ int store_probe(struct stores *stores, const char *location, struct store_entry 
 {
     *entry = (struct store_entry){.kind = STORE_UNKNOWN};
     assert(request->may_block);
-    const struct transport *transport = transport_of(location);
-    return transport->probe ? transport->probe(stores, location, entry, request) : 0;
+    return BY_ANY_WAY(way->probe ? way->probe(stores, location, entry, request) : 0);
 }
 
 bool store_may_pass_over(const char *location, int result)
@@ -188,12 +238,11 @@ bool store_exists(struct stores *stores, const char *location, struct request *r
     return store_probe(stores, location, &entry, request) == 0 && entry.kind != STORE_UNKNOWN;
 }
 
-int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
+int store_list(struct stores *stores, const char *location, store_visit_fn *visit, void *context,
                struct request *request)
 {
     assert(request->may_block);
-    const struct transport *transport = transport_of(directory);
-    if (!transport->list)
-        return FAIL(&request->error, ENOTSUP, "a server's files are not listed");
-    return transport->list(stores, directory, visit, context, request);
+    return BY_ANY_WAY(way->list
+                          ? way->list(stores, location, visit, context, request)
+                          : FAIL(&request->error, ENOTSUP, "a server's files are not listed"));
 }

@@ -62,6 +62,9 @@ struct store_counters stores_counters(const struct stores *stores);
 /* Counts the downloads that failed with no reader waiting for them. Never waits. */
 uint64_t stores_failed_prefetches(const struct stores *stores);
 
+/* For those who decompress by themselves. */
+void stores_count_decompressed(struct stores *stores, uint64_t bytes);
+
 /* Where downloads and decompressed shards are kept: blocks/cache.h. */
 struct block_cache *stores_blocks(const struct stores *stores);
 
@@ -146,10 +149,10 @@ int store_find(struct stores *stores, const char *location, struct store_entry *
 bool store_exists(struct stores *stores, const char *location, struct request *request);
 
 /*
- * Calls `visit` with the name of each entry of `directory`, in no particular order, and stops at
+ * Calls `visit` with the name of each entry of a directory, in no particular order, and stops at
  * the first result that is not 0. `visit` may itself list. Fails with -ENOTSUP, and a message that
  * names no place, where location_can_list() is false. The request must allow blocking.
  */
 typedef int store_visit_fn(void *context, const char *name, enum store_kind kind);
-int store_list(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
+int store_list(struct stores *stores, const char *location, store_visit_fn *visit, void *context,
                struct request *request);

@@ -16,6 +16,8 @@ struct stores {
     struct readahead readahead;
     atomic_uint_fast64_t failed_prefetches;
 
+    struct inner_access *inner; /* may be NULL */
+
     struct decoder_pool *decoders;
     atomic_uint_fast64_t bytes_decompressed;
     atomic_bool has_warned_of_waste;

@@ -38,3 +38,18 @@ extern const struct transport file_transport, http_transport, https_transport, s
 
 /* A location that no other transport claims is a local path. */
 const struct transport *transport_of(const char *location);
+
+/* The way to files in archives. It takes the formats, so a layer above supplies it. */
+struct inner_access {
+    struct transport transport; /* only to open, fetch, probe and list */
+
+    /* Whether `location` leads through an archive that has been found. It asks nobody. */
+    bool (*is_inside)(struct stores *stores, const char *location);
+
+    /* Looks for such an archive, when the location has led nowhere. */
+    int (*find_way_in)(struct stores *stores, const char *location, bool *is_found,
+                       struct request *request);
+};
+
+void stores_set_inner_access(struct stores *stores, struct inner_access *access);
+struct inner_access *stores_inner_access(const struct stores *stores);

@@ -6,9 +6,9 @@ set -euo pipefail
 build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev libjpeg-dev
     libpng-dev libwebp-dev libxxhash-dev zlib1g-dev libzstd-dev liblzma-dev libbz2-dev
     libyaml-dev libexpat1-dev libcsv-dev
-    libcurl4-openssl-dev libsnappy-dev liblz4-dev libbrotli-dev)
+    libcurl4-openssl-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev)
 test=(libcmocka-dev bats libarchive-tools jq rsync strace zstd xz-utils bzip2 procps e2fsprogs
-    util-linux-extra)
+    util-linux-extra zip unzip)
 lint=(clang clang-format clang-tidy shellcheck)
 
 only_name=false

@@ -193,7 +193,7 @@ static enum step read_member(struct reader *reader, struct archive *archive, uin
     struct tar_member member = {.offset = data,
                                 .size = (uint64_t)archive_entry_size(entry),
                                 .type = type_of(entry),
-                                .is_salvaged = reader->salvaging};
+                                .is_in_no_sample = reader->salvaging};
     if (!within_limits(reader, &member))
         return STEP_STOP;
     uint64_t stored = member.type == TAR_FILE ? member.size : 0;

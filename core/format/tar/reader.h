@@ -13,13 +13,14 @@ struct tar_member {
     uint32_t label;        /* its content as a label, if its name ends in .cls */
     enum tar_type type;
     bool is_sparse;
-    bool is_salvaged; /* it follows a corrupt header, so its sample has no sure number */
+    bool is_in_no_sample; /* such as one after a corrupt header, whose sample has no sure number */
 };
 
 struct tar_listing {
     struct tar_member *members;
     size_t count, capacity;
     struct buffer names;
+    bool is_unordered; /* nobody reads it as a stream, so a sample's members may lie anywhere */
 };
 
 /*

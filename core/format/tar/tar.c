@@ -1,4 +1,6 @@
 /* Groups a tar's members into samples, and writes them with their names as an index. */
+#include "format/tar/tar.h"
+
 #include <string.h>
 
 #include "format/in_place.h"
@@ -30,7 +32,8 @@ struct grouping {
     struct sample_draft *samples;
     uint32_t sample_count, latest_sample;
     struct name_map current; /* the latest sample of each key */
-    struct name_map fields;  /* of each sample */
+    bool is_unordered;
+    struct name_map fields; /* of each sample */
 };
 
 /* The dot that ends the key; NULL for a member that is in no sample. */
@@ -73,7 +76,8 @@ static void join_sample(struct grouping *grouping, const struct tar_member *memb
     struct placement *placement = &grouping->placements[position];
     placement->sample = *sample;
     placement->suffix = add_suffix(grouping->writer, dot, position);
-    placement->is_scattered = draft->member_count && *sample != grouping->latest_sample;
+    placement->is_scattered =
+        !grouping->is_unordered && draft->member_count && *sample != grouping->latest_sample;
     if (placement->is_scattered)
         grouping->writer->header.flags |= INDEX_SCATTERED;
     if (strcmp(dot, ".cls") == 0 || (!draft->label && strcasecmp(dot, ".cls") == 0))
@@ -88,7 +92,7 @@ static void group_samples(struct grouping *grouping, const struct tar_listing *l
         const struct tar_member *member = &listing->members[i];
         const char *path = tar_name(listing, member->path), *dot = key_end(path, grouping->writer);
         grouping->placements[i].sample = NO_SAMPLE;
-        if (member->type == TAR_FILE && !member->is_salvaged && dot)
+        if (member->type == TAR_FILE && !member->is_in_no_sample && dot)
             join_sample(grouping, member, path, dot, i);
     }
     name_map_free(&grouping->current);
@@ -193,21 +197,29 @@ static void write_tree(const struct grouping *grouping, const struct tar_listing
         buffer_free(&sections[SECTION_PARENTS]);
 }
 
+void tar_index_listing(struct tar_listing *listing, struct index_writer *writer)
+{
+    tar_resolve_paths(listing, writer);
+    SCOPED(tar_names_free) struct tar_names names;
+    tar_name_entries(listing, &names, writer);
+
+    SCOPED_FREE struct placement *placements = xcalloc(listing->count, sizeof *placements);
+    SCOPED_FREE struct sample_draft *samples = xcalloc(listing->count, sizeof *samples);
+    struct grouping grouping = {.writer = writer,
+                                .placements = placements,
+                                .samples = samples,
+                                .is_unordered = listing->is_unordered};
+    group_samples(&grouping, listing);
+    write_tree(&grouping, listing, &names, write_samples(&grouping, listing));
+}
+
 static int scan(void *shared, struct store *store, struct index_writer *writer,
                 struct request *request)
 {
     (void)shared;
     SCOPED(tar_listing_free) struct tar_listing listing = {0};
     TRY(tar_read(store, &listing, writer, request));
-    tar_resolve_paths(&listing, writer);
-    SCOPED(tar_names_free) struct tar_names names;
-    tar_name_entries(&listing, &names, writer);
-
-    SCOPED_FREE struct placement *placements = xcalloc(listing.count, sizeof *placements);
-    SCOPED_FREE struct sample_draft *samples = xcalloc(listing.count, sizeof *samples);
-    struct grouping grouping = {.writer = writer, .placements = placements, .samples = samples};
-    group_samples(&grouping, &listing);
-    write_tree(&grouping, &listing, &names, write_samples(&grouping, &listing));
+    tar_index_listing(&listing, writer);
     return 0;
 }
 

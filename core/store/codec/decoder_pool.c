@@ -19,6 +19,9 @@ struct decoder_pool {
     size_t bytes, max_bytes; /* the sum of `counted_bytes` */
 };
 
+/* A compressed shard in a compressed archive gets its input from a second decoder. */
+static _Thread_local unsigned running_decoders;
+
 struct decoder_pool *decoder_pool_create(size_t max_idle, size_t max_bytes)
 {
     struct decoder_pool *pool = xmalloc(sizeof *pool);
@@ -46,7 +49,9 @@ static bool count_memory(struct decoder_pool *pool, struct decoder *decoder, siz
 {
     LOCK_SCOPE(&pool->lock);
     pool->bytes -= decoder->counted_bytes;
-    bool fits = pool->bytes == 0 || range_fits(pool->bytes, bytes, pool->max_bytes);
+    /* To wait for room while the first one holds its own could last for ever. */
+    bool fits =
+        running_decoders || pool->bytes == 0 || range_fits(pool->bytes, bytes, pool->max_bytes);
     decoder->counted_bytes = fits ? bytes : 0;
     pool->bytes += decoder->counted_bytes;
     return fits;
@@ -90,7 +95,9 @@ static int make_room(struct decoder_pool *pool, struct decoder *decoder, size_t 
 enum decode_event decoder_pool_run(struct decoder_pool *pool, struct decoder *decoder,
                                    struct output *out)
 {
+    running_decoders++;
     enum decode_event event = decoder_run(decoder, out);
+    running_decoders--;
     size_t bytes = sizeof *decoder + decoder->codec->memory(decoder->state);
     if (event >= DECODE_END || bytes <= decoder->counted_bytes)
         return event;

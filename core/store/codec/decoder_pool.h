@@ -2,7 +2,7 @@
  * The memory of all decoders, busy or idle. An idle decoder waits where it stopped, so that a
  * reader that goes in order never decodes a byte twice. It belongs to the store whose seek table it
  * uses. A thread has at most one busy decoder, and waits for no other thread's decoding while it
- * has it. Any thread may call.
+ * has it, unless its input comes from another decoder. Any thread may call.
  */
 #pragma once
 

@@ -1,0 +1,14 @@
+/*
+ * Locations that lead through a tar or a zip, such as "train.tar/n01440764.tar". The outer archive
+ * is a shard of the pool, so its index is cached, published and trusted as any other is.
+ */
+#pragma once
+
+#include "shard/shard.h"
+
+/* From here on, the pool's stores reach into archives. Destroy it with the pool. */
+struct outer_shards *outer_shards_create(struct shard_pool *pool);
+void outer_shards_destroy(struct outer_shards *outers);
+
+/* By the text alone: the slash after the first component that is named like an archive; or NULL. */
+const char *inner_path_start(const char *location);
