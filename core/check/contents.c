@@ -171,8 +171,13 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     struct shard_member resolved;
     TRY(shard_resolve(&reading->open, member, &resolved, reading->request));
     uint64_t size = resolved.size;
-    TRY(read_member(reading, &resolved,
-                    needs_all && size <= limit ? size : min_u64(size, PIECE_BYTES)));
+    int result = read_member(reading, &resolved,
+                             needs_all && size <= limit ? size : min_u64(size, PIECE_BYTES));
+    if (result == -EIO && shard_member_is_corrupt(&resolved)) {
+        REPORT(reading, FINDING_CORRUPT_MEMBER, "it fails its CRC");
+        return 0;
+    }
+    TRY(result);
     if (!named)
         return 0;
 

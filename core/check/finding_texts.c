@@ -20,6 +20,9 @@ const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS] = {
                            "report of --json to --exclude."},
     [FINDING_BAD_JSON] = {"bad_json", "JSON that does not parse",
                           "Correct it, or give the report of --json to --exclude."},
+    [FINDING_CORRUPT_MEMBER] =
+        {"corrupt_member", "members that fail their checksum",
+         "Copy their shards again, or give the report of --json to --exclude."},
     [FINDING_BAD_MIX] = {"bad_mix", "faults in the mix", "The stream cannot be read as given."},
 
     [FINDING_UNLISTED_SHARD] = {"unlisted_shard", "shards on disk that the manifest omits",

@@ -29,6 +29,7 @@ static const struct signature SIGNATURES[] = {
     {AT(0, "PK\3\4"), .format = &FORMAT_ZIP},
     {AT(0, "PK\7\bPK"), .foreign = "it is the first part of a split zip, which shardfs does not "
                                    "read: join the parts with `zip -s 0`"},
+    {AT(0, "ARROW1\0\0"), .format = &FORMAT_ARROW},
     {AT(0, "PAR1"), .format = &FORMAT_PARQUET},
     {AT(0, "PARE"), .format = &FORMAT_PARQUET},
     {AT(0, "ARROW1"), .format = &FORMAT_ARROW},
@@ -88,6 +89,15 @@ static bool is_tfrecord(const struct buffer *head)
     return (crc >> 15 | crc << 17) + 0xa282ead8 == number_at(head, LENGTH_BYTES);
 }
 
+/* The mark that a message follows, its padded length, and where its root is in that. */
+static bool is_arrow_stream(const struct buffer *head)
+{
+    if (head->size < 3 * sizeof(uint32_t) || number_at(head, 0) != UINT32_MAX)
+        return false;
+    uint32_t length = number_at(head, 4), root = number_at(head, 8);
+    return length % 8 == 0 && length <= INDEX_MAX_FOOTER_BYTES && root && root < length;
+}
+
 /* A count of samples, the offsets that bound them, and then a description in JSON. */
 static bool is_mds(const struct buffer *head)
 {
@@ -131,6 +141,8 @@ static struct content content_of_head(const struct buffer *head, bool is_all)
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
         if (has_signature(head, &SIGNATURES[i]))
             return (struct content){SIGNATURES[i].format, .foreign = SIGNATURES[i].foreign};
+    if (is_arrow_stream(head))
+        return (struct content){.format = &FORMAT_ARROW};
     if (is_tfrecord(head))
         return (struct content){.foreign = UNREAD("a TFRecord file")};
     if (is_mds(head))

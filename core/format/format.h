@@ -85,6 +85,9 @@ struct format {
     int (*read)(struct format_reader *reader, uint32_t member, void *bytes, size_t size,
                 uint64_t position, struct request *request);
 
+    /* May be NULL: shard_member_is_corrupt(). */
+    bool (*has_failed)(const struct format_reader *reader, uint32_t member);
+
     /* May be NULL. Where a member is stored, if it is read by itself but is not in place. */
     struct range (*stored_span)(const struct index *index, uint32_t member);
 

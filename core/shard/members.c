@@ -53,6 +53,12 @@ int shard_read_once(const struct shard_member *member, void *bytes, size_t size,
     return result;
 }
 
+bool shard_member_is_corrupt(const struct shard_member *member)
+{
+    const struct format *format = member->reader->format;
+    return format->has_failed && format->has_failed(member->reader, member->number);
+}
+
 /* Where the part lies, if it is one small run of the shard's bytes; else an empty range. */
 static struct range small_range(const struct index *index, const struct member_part *part)
 {

@@ -194,6 +194,9 @@ int shard_read(const struct shard_member *member, void *bytes, size_t size, uint
 int shard_read_once(const struct shard_member *member, void *bytes, size_t size, uint64_t offset,
                     struct request *request);
 
+/* Whether a read has found that it fails a checksum of its own. The others may be sound. */
+bool shard_member_is_corrupt(const struct shard_member *member);
+
 struct member_part {
     uint32_t member;
     void *bytes;

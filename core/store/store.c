@@ -109,7 +109,8 @@ static bool turns_inside(struct stores *stores, const char *location, const stru
         *result = failure;
         return false;
     }
-    request->error = first;
+    if (*result != -ENOTSUP) /* else the archive was the only way, and its fault says more */
+        request->error = first;
     *way = &stores->inner->transport;
     return is_found;
 }

@@ -141,6 +141,12 @@ static int open_shard(void *shared, struct format_reader *reader, struct error *
     return 0;
 }
 
+static bool has_failed(const struct format_reader *reader, uint32_t member)
+{
+    struct zip_shard *shard = reader->state;
+    return shard->findings[member] == ZIP_FAILED && !reader->is_borrowed;
+}
+
 /* It has no checks to publish: a member's CRC shows that it is the one that the index describes. */
 const struct format FORMAT_ZIP = {
     .name = "a zip",
@@ -155,5 +161,6 @@ const struct format FORMAT_ZIP = {
     .open = open_shard,
     .resolve = in_place_resolve,
     .read = zip_member_read,
+    .has_failed = has_failed,
     .stored_span = zip_member_span,
 };
