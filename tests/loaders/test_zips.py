@@ -28,7 +28,9 @@ def contents(top):
 
 def unzip(*words):
     environment = {**os.environ, "LC_ALL": "C.UTF-8"}
-    return subprocess.run(["unzip", *words], env=environment, check=True, capture_output=True).stdout
+    return subprocess.run(
+        ["unzip", *words], env=environment, check=True, capture_output=True
+    ).stdout
 
 
 @pytest.mark.parametrize("seed", range(12))

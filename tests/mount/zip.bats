@@ -100,7 +100,7 @@ spoil() {
     zip -q -1 a.zip large.txt
     mount_at m a.zip
     cmp large.txt m/by-shard/train/0000/large.txt
-    test "$(counter m )" -le $((2 * $(stat -c %s large.txt)))
+    test "$(counter m bytes_unpacked)" -le $((2 * $(stat -c %s large.txt)))
 }
 
 @test "a remote zip lists after a few requests, and a member costs one" {
