@@ -151,11 +151,14 @@ static int resolve(struct format_reader *reader, uint32_t row, struct range *spa
                    struct request *request)
 {
     const struct state *state = reader->state;
+    if (state->row_sizes) {
+        *span = (struct range){0, state->row_sizes[row]};
+        return 0;
+    }
     SCOPED(end_making) struct making making = {.reader = reader, .row = row};
-    const struct buffer *text = NULL;
-    if (!state->row_sizes)
-        TRY(make_row(&making, &text, request));
-    *span = (struct range){0, text ? text->size : state->row_sizes[row]};
+    const struct buffer *text;
+    TRY(make_row(&making, &text, request));
+    *span = (struct range){0, text->size};
     return 0;
 }
 

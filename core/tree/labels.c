@@ -85,6 +85,8 @@ static int look_for_names(void *context, size_t position, struct request *reques
     if (picks_are_none(picks))
         return 0;
     SCOPED_SHARD open = {0};
+    if (!split_samples_served(labels->split->shards[position]))
+        return 0;
     TRY(shard_open_labels(labels->split->shards[position],
                           classes_label_source(labels->classes, labels->split), &open, request));
     for (uint32_t sample = 0; sample < open.index->sample_count && !measuring->has_names; sample++)

@@ -53,7 +53,7 @@ END
     printf '%s\n' '{"a":1}' '[1]' '{"a":"cut' '{"a":1} x' '{"a":1,}' '{"a" 1}' '{"a":[1}' '{"a":}' \
         '{"a":8}' >a.jsonl
     mount_at mnt a.jsonl --columns a
-    for n in {1..7}; do gives_eio cat mnt/by-index/train/0000000/000000000$n.json; done
+    for n in {1..7}; do gives_eio cat "mnt/by-index/train/0000000/000000000$n.json"; done
     same "$(<mnt/by-index/train/0000000/0000000008.json)" '{"a":8}'
     gives_eio cat mnt/by-shard/train/0000.jsonl
     contains "$(<mnt.log)" "a.jsonl: row 3: at its byte 8 it is not a JSON object"

@@ -30,6 +30,8 @@ padded() {
     tar cf a.tar a.jpg
     conv="conv/shape-3-16-16-3-4-2-0/by-index/train/0000000"
     shardfs cat a.tar --shapes shapes.json "$conv/0000000000.npy" | cmp - "mnt/$conv/0000000002.npy"
+    shardfs cat "$MEDIA/images" --fields jpg --columns kind --shapes shapes.json \
+        "$conv/0000000002.npy" | cmp - "mnt/$conv/0000000002.npy"
 }
 
 @test "the packed files of a mix hold a row's media only if --fields names them" {
@@ -43,7 +45,7 @@ padded() {
     tar xf chosen/mixed/tars/mixed-0000000.tar -C packed
     diff -r packed chosen/mixed/by-index/0000000
     same "$(cat packed/*.cls)" 0121
-    for n in {0..3}; do cmp packed/000000000$n.jpg "$MEDIA/$n.jpg"; done
+    for n in {0..3}; do cmp "packed/000000000$n.jpg" "$MEDIA/$n.jpg"; done
 }
 
 @test "a file is named by its column, and by its content or else its path" {

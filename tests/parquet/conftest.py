@@ -1,6 +1,9 @@
 """Compares what a real mount serves with what pyarrow reads."""
 
+import os
 import random
+import subprocess
+import time
 
 import pytest
 from judge import rows_of
@@ -11,6 +14,18 @@ from loaders.conftest import mount, shardfs  # noqa: F401
 def data(tmp_path):
     (tmp_path / "data").mkdir()
     return tmp_path / "data"
+
+
+@pytest.fixture
+def url(data, tmp_path):
+    control = tmp_path / "server"
+    control.mkdir()
+    with subprocess.Popen([f"{os.environ['TOOLS']}/fault_server", data, control]) as server:
+        while not ((control / "port").exists() and (control / "port").read_text()):
+            assert server.poll() is None
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{(control / 'port').read_text().strip()}/a.parquet"
+        server.terminate()
 
 
 @pytest.fixture

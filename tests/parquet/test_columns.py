@@ -11,7 +11,7 @@ import webdataset
 from image_files import picture
 from judge import object_text, quoted, read_table, text_of
 from random_tables import write_random_file
-from test_costs import ENDS, downloaded, url  # noqa: F401
+from test_costs import ENDS, downloaded
 from torchvision.datasets import ImageFolder
 
 
@@ -79,14 +79,7 @@ def test_random_lines_of_json(data, mount):
 @pytest.mark.parametrize("group_rows", [40, 2000])
 @pytest.mark.parametrize("other", ["floats", "images"])
 def test_other_columns_are_not_downloaded(
-    url,
-    data,
-    tmp_path,
-    mount,
-    shardfs,
-    other,
-    group_rows,
-    is_published,  # noqa: F811
+    url, data, tmp_path, mount, shardfs, other, group_rows, is_published
 ):
     noise, count = random.Random(0), 2000
     if other == "floats":

@@ -3,8 +3,6 @@
 import json
 import os
 import random
-import subprocess
-import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,18 +19,6 @@ def text(data):
     texts = [noise.randbytes(ROW_BYTES // 2).hex() for _ in range(ROWS)]
     options = {"use_dictionary": False, "data_page_size": PAGE_BYTES, "write_batch_size": 16}
     pq.write_table(pa.table({"n": range(ROWS), "text": texts}), data / "a.parquet", **options)
-
-
-@pytest.fixture
-def url(data, tmp_path):
-    control = tmp_path / "server"
-    control.mkdir()
-    with subprocess.Popen([f"{os.environ['TOOLS']}/fault_server", data, control]) as server:
-        while not ((control / "port").exists() and (control / "port").read_text()):
-            assert server.poll() is None
-            time.sleep(0.05)
-        yield f"http://127.0.0.1:{(control / 'port').read_text().strip()}/a.parquet"
-        server.terminate()
 
 
 def transfers(shardfs, point):
