@@ -162,7 +162,7 @@ list_shards() {
     mount_at m "$golden/shards/{photos.tar,rows.jsonl,photos.tar.gz,rows.jsonl.zst}" \
         --index-dir "$golden/indexes" --label json:kind
     (cd m && sha256sum --quiet --check "$golden/SHA256SUMS")
-    same "$(find m/by-shard m/labels -type f | wc -l)" "$(wc -l <"$golden/SHA256SUMS")"
+    same "$(find m/by-shard m/labels -type f ! -name classes.tsv | wc -l)" "$(wc -l <"$golden/SHA256SUMS")"
     same "$(counter m indexes_built) $(counter m indexes_loaded)" "0 4"
     same "$(find . -path './cache/indexes/*' -size +0)" ""
 }
