@@ -25,6 +25,7 @@ static void *create(struct runtime *runtime, struct stores *stores)
                                         arrow_batch_destroy);
     shared->runs = runtime_add_cache(runtime, "Arrow rows", RUNS_KEPT, RUN_BYTES_KEPT, free);
     shared->blocks = stores_blocks(stores);
+    shared->ahead = runtime->ahead;
     shared->turns = claims_create(MAX_TURNS);
     shared->unpacking = claims_create(MAX_UNPACKING);
     shared->max_buffer_bytes = LIMIT_PAGE_BYTES;

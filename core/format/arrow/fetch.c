@@ -1,6 +1,11 @@
 #include "format/arrow/fetch.h"
 
-enum { NEAR_BYTES = 16 << 10 }; /* so close that one request is cheaper than two */
+enum {
+    NEAR_BYTES = 16 << 10, /* so close that one request is cheaper than two */
+    /* Fetching stays from one to two of these steps ahead of a reader in order. */
+    READ_STEP_BYTES = 2 << 20,
+    SCAN_STEP_BYTES = 8 << 20,
+};
 
 struct fetch {
     struct arrow_values *values;
@@ -167,42 +172,32 @@ int arrow_fetch_rows(struct arrow_values *values, const struct shown_columns *co
     return add_rows(&fetch, columns, rows);
 }
 
-static uint64_t rows_in_a_step(const struct format_reader *reader)
+static uint64_t rows_in_bytes(const struct format_reader *reader, uint64_t bytes)
 {
-    enum { STEP_BYTES = 8 << 20 };
-    return divide_up(STEP_BYTES * (uint64_t)reader->index->sample_count, reader->store->size);
+    return divide_up(bytes * reader->index->sample_count, reader->store->size);
 }
 
-/* Keeps from one to two steps ahead of `row`. */
-static int fetch_ahead(struct arrow_values *values, const struct shown_columns *columns,
-                       uint64_t row, uint64_t step, uint64_t *fetched)
+int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
+                        uint32_t row, uint64_t *fetched)
 {
-    uint64_t count = values->shard->reader->index->sample_count;
-    if (max_u64(*fetched, row) >= min_u64(row + step, count))
+    const struct format_reader *reader = values->shard->reader;
+    uint64_t count = reader->index->sample_count, step = rows_in_bytes(reader, SCAN_STEP_BYTES);
+    if (*fetched >= min_u64(row + step, count))
         return 0;
     struct range rows = {max_u64(*fetched, row), min_u64(row + 2 * step, count)};
     *fetched = rows.end;
     return arrow_fetch_rows(values, columns, rows);
 }
 
-int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
-                        uint32_t row, uint64_t *fetched)
-{
-    return fetch_ahead(values, columns, row, rows_in_a_step(values->shard->reader), fetched);
-}
-
 int arrow_fetch_run(struct arrow_values *values, const struct shown_columns *columns,
                     struct range rows)
 {
     struct arrow_shard *shard = values->shard;
-    TRY(arrow_fetch_rows(values, columns, rows));
-    if (values->request->foresight != FORESIGHT_NONE)
-        return 0;
-    if (atomic_exchange(&shard->streak_end, rows.end) != rows.start)
-        shard->streak_start = shard->fetched_end = rows.start;
-    uint64_t fetched = shard->fetched_end;
-    uint64_t step = min_u64(rows.start - shard->streak_start, rows_in_a_step(shard->reader));
-    int result = fetch_ahead(values, columns, rows.end, step, &fetched);
-    shard->fetched_end = fetched;
-    return result;
+    const struct format_reader *reader = shard->reader;
+    if (reader->requests_are_costly && values->request->foresight == FORESIGHT_NONE &&
+        ahead_note_read(shard->shared->ahead, shard, rows.start, rows.end)) {
+        uint64_t step = rows_in_bytes(reader, READ_STEP_BYTES);
+        rows.end = min_u64((divide_up(rows.end, step) + 1) * step, reader->index->sample_count);
+    }
+    return arrow_fetch_rows(values, columns, rows);
 }

@@ -13,6 +13,6 @@ int arrow_fetch_rows(struct arrow_values *values, const struct shown_columns *co
 int arrow_fetch_onwards(struct arrow_values *values, const struct shown_columns *columns,
                         uint32_t row, uint64_t *fetched);
 
-/* For rows that are about to be made. While each run follows the last, it fetches further ahead. */
+/* For rows that are about to be made. If they follow others that were, it fetches further. */
 int arrow_fetch_run(struct arrow_values *values, const struct shown_columns *columns,
                     struct range rows);

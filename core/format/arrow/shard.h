@@ -12,6 +12,7 @@ enum { ARROW_RECENT_BUFFERS = 4096 };
 struct arrow_shared {
     struct cache *schemas, *batches, *runs;
     struct block_cache *blocks;
+    struct ahead *ahead;
     struct claims *turns, *unpacking; /* one who holds a turn may wait for the second */
     size_t max_buffer_bytes, max_row_bytes;
     atomic_uint_fast64_t serials;
@@ -25,9 +26,6 @@ struct arrow_shard {
     const struct index_message *messages;
     uint32_t message_count;
     const uint32_t *row_sizes; /* or NULL */
-
-    /* Of the latest rows that were read in order. They are hints, so threads may mix them up. */
-    atomic_uint_fast64_t streak_start, streak_end, fetched_end;
 };
 
 /* For the caches of `arrow_shared`. */
