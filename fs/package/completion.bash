@@ -6,6 +6,8 @@ _shardfs() {
     --stop) choices="first_exhausted all_exhausted all_exhausted_without_replacement never" ;;
     --key) choices="first-dot last-dot" ;;
     --shuffle) choices="all" ;;
+    --split-by) choices="path" ;;
+    --views) choices="by-shard by-index by-key by-class labels info.json mixed conv" ;;
     --padding) choices="shape same" ;;
     --dtype) choices="float32 float16" ;;
     --layout) choices="chw hwc" ;;

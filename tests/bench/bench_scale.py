@@ -88,7 +88,7 @@ def measure_walks(bench, shards):
         process, sizes = daemon(bench, point), []
         for _ in range(2):
             start = time.perf_counter()
-            files = count_files(*point.glob("by-*"))
+            files = count_files(point / "by-shard", point / "by-index", point / "by-class")
             seconds = time.perf_counter() - start
             assert files == 7 * 1331167
             # Otherwise the kernel answers the next walk by itself. Only root can do this.
