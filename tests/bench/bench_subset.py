@@ -33,13 +33,10 @@ def compare_lists(bench, shards, keys):
         with bench.mount(f"{shards}#train", *options) as point:
             mounted = time.perf_counter() - start
             assert len(os.listdir(point / "by-index/train")) == -(-count // 1000)
-            at_mount = memory(bench, point)["peak MB"]
             for number in range(0, count, count // 2500):
                 os.stat(numbered(point, number, "jpg"))
             seconds = time.perf_counter() - start
-            return {"s": seconds, "s to mount": mounted, "peak MB by listing": at_mount} | memory(
-                bench, point
-            )
+            return {"s": seconds, "s to mount": mounted} | memory(bench, point)
 
     got = bench.compare(
         "mounting, and using every shard",

@@ -156,6 +156,15 @@ rows() {
     same "$(cd mnt/by-class/train && echo */*)" "0000/3.jpg 0001/1.jpg"
 }
 
+@test "--keep-classes takes the names of a table's ClassLabel" {
+    local images=$DATA/parquet/media/images
+    printf '%s\n' c a >keep.txt
+    mount_at all "$images"
+    mount_at mnt "$images" --keep-classes keep.txt --name-classes
+    same "$(names mnt/by-class/train)" "0000-c 0001-a"
+    same "$(cat mnt/by-class/train/0000-c/* | sum)" "$(cat all/by-class/train/0002/* | sum)"
+}
+
 @test "--split-by path parts a shard's splits, and without it there is a warning" {
     make_tar data/all.tar d/train/test_tube/1.jpg=a d/val/cat/2.jpg=b d/test/cat/3.jpg=c d/notes.txt=n
     run -0 shardfs ls data by-index/train

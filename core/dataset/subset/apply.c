@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "dataset/subset/path_split.h"
 #include "dataset/subset/state.h"
+#include "dataset/table_names.h"
 
 /* Says that some samples of `home` belong in the split `name`. */
 struct share {
@@ -194,9 +195,12 @@ int selection_apply(struct selection *selection, struct dataset *dataset, const 
         const char *name = shares.items[i].name;
         if (dataset_find_split(dataset, name) || (wanted && strcmp(name, wanted) != 0))
             continue;
-        make_split(selection, &shares.items[i], shares.items + shares.count,
-                   &dataset->splits[dataset->split_count]);
+        struct split *split = &dataset->splits[dataset->split_count];
+        make_split(selection, &shares.items[i], shares.items + shares.count, split);
         dataset->split_count++;
+        if (selection->classes.has_names)
+            TRY(split_table_names(split, selection_label_source(selection, split),
+                                  &split->subset->table_names, request));
     }
     return dataset->split_count || !wanted ? 0 : fail_absent(&shares, wanted, &request->error);
 }

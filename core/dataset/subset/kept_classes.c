@@ -8,13 +8,23 @@
 #include "dataset/class_list.h"
 #include "dataset/subset/state.h"
 
-const uint32_t *kept_classes_find(const struct kept_classes *kept, struct label label)
+static const uint32_t *find(const struct kept_classes *kept, struct label label)
 {
     if (label.kind == LABEL_NUMBER)
         return name_map_find(&kept->numbers, label.number + 1, "", 0);
     return label.kind == LABEL_NAME
                ? name_map_find(&kept->numbers, 0, label.text, strlen(label.text))
                : NULL;
+}
+
+const uint32_t *kept_classes_find(const struct subset *subset, struct label label)
+{
+    const struct kept_classes *kept = &subset->selection->classes;
+    const uint32_t *number = find(kept, label);
+    if (number || label.kind != LABEL_NUMBER || label.number >= subset->table_names.count)
+        return number;
+    return find(
+        kept, (struct label){.kind = LABEL_NAME, .text = subset->table_names.items[label.number]});
 }
 
 /* Has the label stand for the class that is being added, unless it stands for one already. */
@@ -52,6 +62,7 @@ static char *claim_declared(struct class_reader *reader, const char *name)
                    ? xstrdup(names->items[label.number])
                    : xformat("%u", label.number);
     const uint32_t *position = label_set_find(&reader->declared.set, label);
+    reader->kept->has_names |= !position;
     if (position)
         claim_label(reader->kept, (struct label){.kind = LABEL_NUMBER, .number = *position});
     return xstrdup(name);

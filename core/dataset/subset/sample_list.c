@@ -50,10 +50,20 @@ void sample_list_add(struct sample_list *list, uint32_t row, uint64_t scope, con
     list->entries[list->entry_count++].row = row;
 }
 
-static int compare_entries(const void *left, const void *right)
+static uint32_t *head_of(const struct sample_list *list, struct list_entry entry)
 {
-    ORDER_BY(((const struct list_entry *)left)->low, ((const struct list_entry *)right)->low);
-    return 0;
+    return &list->heads[(uint128)entry.low * list->entry_count >> 64];
+}
+
+static void chain_entries(struct sample_list *list)
+{
+    list->heads = xcalloc(list->entry_count + 1, sizeof *list->heads);
+    list->nexts = xcalloc(list->entry_count + 1, sizeof *list->nexts);
+    for (uint32_t number = 1; number <= list->entry_count; number++) {
+        uint32_t *head = head_of(list, list->entries[number - 1]);
+        list->nexts[number] = *head;
+        *head = number;
+    }
 }
 
 static int read_file(struct sample_list *list, bool is_to_exclude, struct error *error)
@@ -77,8 +87,7 @@ int sample_list_load(struct sample_list *list, const char *path, bool is_to_excl
     TRY(read_file(list, is_to_exclude, error));
     if (!list->row_count && !is_to_exclude)
         return FAIL(error, EINVAL, "%s: it names no sample, so --include would keep nothing", path);
-    if (list->entry_count)
-        qsort(list->entries, list->entry_count, sizeof *list->entries, compare_entries);
+    chain_entries(list);
     return 0;
 }
 
@@ -90,6 +99,8 @@ void sample_list_free(struct sample_list *list)
     }
     free(list->shards);
     free(list->entries);
+    free(list->heads);
+    free(list->nexts);
     free(list->rows);
     free(list->name);
 }
@@ -172,11 +183,11 @@ static bool find(struct list_probe *probe, uint64_t scope, const char *key)
     const struct sample_list *list = probe->list;
     struct list_entry wanted = entry_of(scope, key, strlen(key));
     bool found = false;
-    for (size_t at = SEARCH(i, list->entry_count, list->entries[i].low < wanted.low);
-         at < list->entry_count && list->entries[at].low == wanted.low; at++) {
-        if (list->entries[at].high != wanted.high)
+    for (uint32_t number = *head_of(list, wanted); number; number = list->nexts[number]) {
+        const struct list_entry *entry = &list->entries[number - 1];
+        if (entry->low != wanted.low || entry->high != wanted.high)
             continue;
-        note_match(probe, list->entries[at].row, scope || probe->has_rows);
+        note_match(probe, entry->row, scope || probe->has_rows);
         found = true;
     }
     return found;

@@ -32,6 +32,7 @@ struct sample_list {
     uint64_t digest; /* the same for the same entries, however they are saved */
     struct list_entry *entries;
     size_t entry_count, entry_capacity;
+    uint32_t *heads, *nexts; /* chains of entries, one for each; both count from 1 */
     struct list_row *rows;
     size_t row_count, row_capacity;
     atomic_size_t unmatched, first_doubled_line;

@@ -214,6 +214,13 @@ const char *selection_label(const struct selection *selection)
     return selection->label;
 }
 
+const char *selection_label_source(const struct selection *selection, const struct split *home)
+{
+    if (selection->label)
+        return selection->label;
+    return home->label_source ? home->label_source : "cls";
+}
+
 char *selection_describe(const struct strings *options)
 {
     struct buffer line = {0};

@@ -30,8 +30,9 @@ uint64_t selection_digest(const struct selection *selection);
 const char *selection_home_of(const struct selection *selection, const char *wanted);
 
 /*
- * Gives the dataset the splits that the selection makes of its own. Only --split-by opens shards.
- * Apply it to every dataset before any sample is asked for.
+ * Gives the dataset the splits that the selection makes of its own. Only --split-by opens shards,
+ * and --keep-classes a table that may name its classes. Apply it to every dataset before any sample
+ * is asked for.
  */
 int selection_apply(struct selection *selection, struct dataset *dataset, const char *wanted,
                     struct request *request);

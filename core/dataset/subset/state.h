@@ -23,6 +23,7 @@ struct kept_classes {
     struct strings names;
     struct name_map numbers; /* new ones, by label */
     atomic_bool *is_met;
+    bool has_names; /* that --classes does not give numbers */
 };
 
 struct selection {
@@ -54,7 +55,11 @@ struct subset {
     struct subset_shard *shards;
     size_t shard_count, shard_capacity;
     atomic_size_t picked;
+    struct strings table_names; /* of its labels, by number, if --keep-classes needs them */
 };
+
+/* What to give shard_open_labels() for the shards of `home`. */
+const char *selection_label_source(const struct selection *selection, const struct split *home);
 
 void subset_free(struct subset *subset);
 
@@ -63,8 +68,8 @@ int kept_classes_load(struct kept_classes *kept, const char *file, const char *c
                       struct error *error);
 void kept_classes_free(struct kept_classes *kept);
 
-/* The label's new number, or NULL if it is not kept. */
-const uint32_t *kept_classes_find(const struct kept_classes *kept, struct label label);
+/* The new number of a label of this subset, or NULL if it is not kept. */
+const uint32_t *kept_classes_find(const struct subset *subset, struct label label);
 void kept_classes_warn(const struct kept_classes *kept);
 
 /* The holdout of that name, or NULL. */

@@ -67,8 +67,8 @@ static int open_what_is_needed(struct judge *judge, struct request *request)
         TRY(shard_open(shard, &judge->open, request));
     if (!selection->classes.file)
         return 0;
-    const char *source = selection->label ? selection->label : judge->place->home->label_source;
-    return shard_open_labels(shard, source ? source : "cls", &judge->labels, request);
+    return shard_open_labels(shard, selection_label_source(selection, judge->place->home),
+                             &judge->labels, request);
 }
 
 /* A sample that damage may have touched is never kept. */
@@ -122,7 +122,7 @@ static bool passes_classes(const struct judge *judge, uint32_t sample)
 {
     const struct kept_classes *kept = &judge->selection->classes;
     const uint32_t *number =
-        kept_classes_find(kept, index_sample_label(judge->labels.index, sample));
+        kept_classes_find(judge->subset, index_sample_label(judge->labels.index, sample));
     if (number && !kept->is_met[*number])
         kept->is_met[*number] = true;
     return number != NULL;
@@ -250,7 +250,7 @@ const struct picks *subset_picks(const struct subset *subset, size_t position)
 
 struct label subset_label(const struct subset *subset, struct label label)
 {
-    const uint32_t *number = subset ? kept_classes_find(&subset->selection->classes, label) : NULL;
+    const uint32_t *number = subset ? kept_classes_find(subset, label) : NULL;
     return number ? (struct label){.kind = LABEL_NUMBER, .number = *number} : label;
 }
 
@@ -276,6 +276,7 @@ void subset_free(struct subset *subset)
 {
     for (size_t i = 0; i < subset->shard_count; i++)
         free(subset->shards[i].picks);
+    strings_free(&subset->table_names);
     free(subset->shards);
     free(subset->name);
     free(subset);
