@@ -41,6 +41,8 @@ report() {
     contains "$(cat mnt.log)" "bad.json: its shards are not where it says"
     jq . bad.json | sed 's/$/\r/' | iconv -t UTF-16 >saved.json
     shardfs check elsewhere --deep --exclude saved.json
+    sed 's/"error"/"Fatal"/' bad.json >odd.json
+    refused 1 "odd.json|findings[0].severity|error or warning" shardfs check elsewhere --exclude odd.json
 }
 
 @test "damaged shards keep their whole samples, and missing ones are dropped" {
@@ -54,6 +56,15 @@ report() {
     same "$(find mnt/by-{index,key,class} -name DAMAGED)" ""
     same "$(wc -l <mnt/labels/train/samples.tsv)" 17
     same "$(tar -tf mnt/mixed/tars/mixed-0000000.tar | wc -l)" $((4 * 16))
+}
+
+@test "a report's errors are read though its warnings are too many to parse" {
+    echo broken >src/train-1/k12.jpg
+    : >src/train-0/k03.txt
+    pack
+    report data
+    awk '/"severity":"warning"/ { for (n = 0; n < 320000; n++) print $0 "," } 1' bad.json >long.json
+    same "$(shardfs cat data labels/train/samples.tsv --exclude long.json | wc -l)" 36
 }
 
 @test "a bad row is dropped from its own source, though others have the same names" {

@@ -56,14 +56,16 @@ rows() {
     shardfs cat data labels/train/samples.tsv | grep -E 'key|s00001|s00022' >rows.tsv
     tail -n +2 rows.tsv >bare.tsv
     tr '\t' , <rows.tsv >rows.csv
-    for list in windows.txt table.csv files.csv wide.txt rows.tsv bare.tsv rows.csv; do
+    sed -E 's/^([0-9]+)\t([0-9])/\1.0\t\2.0/' bare.tsv >floats.tsv
+    for list in floats.tsv windows.txt table.csv files.csv wide.txt rows.tsv bare.tsv rows.csv; do
         same "$list: $(keys train --include $list 2>&1)" "$list: s00001 s00022"
     done
     echo s00003 >more.txt
     echo s00022 >drop.txt
     same "$(keys train --include bare.tsv --include more.txt --exclude drop.txt)" "s00001 s00003"
     : >empty.txt
-    same "$(keys train --exclude empty.txt)" "$(keys train)"
+    same "$(keys train --exclude empty.txt 2>log)" "$(keys train)"
+    contains "$(cat log)" "empty.txt: it names no sample"
 }
 
 @test "a row of samples.tsv names one shard's sample, whatever its key holds" {

@@ -115,7 +115,7 @@ static int read_error(struct report_reader *reader, const cJSON *finding, struct
     }
     const cJSON *node;
     uint64_t sample;
-    TRY(json_require(&reader->document, finding, "sample", cJSON_Number, &node, error));
+    TRY(json_require(&reader->document, finding, "sample", 0, &node, error));
     TRY(json_to_u64(&reader->document, node, &sample, error));
     if (sample >= NO_SAMPLE)
         return JSON_FAIL(&reader->document, node, error, "no shard has that many samples");
@@ -145,15 +145,17 @@ int sample_list_read_report(struct sample_list *list, struct buffer *text, struc
     SCOPED(end_reader) struct report_reader reader = {.list = list};
     cut_warnings(text);
     TRY(json_parse_saved(&reader.document, list->name, text, error));
-    const cJSON *root = reader.document.root, *findings;
+    const cJSON *root = reader.document.root, *findings, *number;
     const char *schema = text_at(root, "schema");
-    const char *version = json_scalar_text(json_get(root, "version"));
     if (!schema || strcmp(schema, SCHEMA) != 0)
         return FAIL(error, EINVAL,
                     "%s: JSON, but not a report of `shardfs check --json`; give that, or keys, one "
                     "a line",
                     list->name);
-    if (!version || strcmp(version, "1") != 0)
+    uint64_t version;
+    TRY(json_require(&reader.document, root, "version", 0, &number, error));
+    TRY(json_to_u64(&reader.document, number, &version, error));
+    if (version != 1)
         return FAIL(error, EINVAL, "%s: this shardfs reads reports of version 1; check again",
                     list->name);
     TRY(json_require(&reader.document, root, "findings", cJSON_Array, &findings, error));
@@ -162,6 +164,8 @@ int sample_list_read_report(struct sample_list *list, struct buffer *text, struc
         TRY(json_require(&reader.document, finding, "severity", cJSON_String, &severity, error));
         if (strcmp(severity->valuestring, "error") == 0)
             TRY(read_error(&reader, finding, error));
+        else if (strcmp(severity->valuestring, "warning") != 0)
+            return JSON_FAIL(&reader.document, severity, error, "expected error or warning");
     }
     warn_of_losses(&reader);
     return 0;

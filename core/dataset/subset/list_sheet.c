@@ -2,7 +2,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "base/log.h"
+#include "base/limits.h"
 #include "base/sheet.h"
 #include "base/text.h"
 #include "dataset/subset/sample_list.h"
@@ -22,11 +22,22 @@ static const char *cell_at(const struct sheet_row *row, int column)
                                                                              : NULL;
 }
 
+/* A spreadsheet may have made 3.0 of 3. */
+static bool read_number(const char *cell, uint64_t *number)
+{
+    char *end;
+    double value = strtod(cell, &end);
+    if (end == cell || *end || !(value >= 0 && value <= LIMIT_SAMPLES))
+        return false;
+    *number = (uint64_t)value;
+    return (double)*number == value;
+}
+
 static struct columns guess_columns(const struct sheet_row *row)
 {
     uint64_t number;
-    bool is_of_samples = row->count >= 3 && text_to_u64(row->cells[0], &number) &&
-                         text_to_u64(row->cells[1], &number);
+    bool is_of_samples = row->count >= 3 && read_number(row->cells[0], &number) &&
+                         read_number(row->cells[1], &number);
     return is_of_samples ? (struct columns){2, 1, -1} : (struct columns){0, -1, -1};
 }
 
@@ -60,7 +71,7 @@ static int read_row(void *context, const struct sheet_row *row, struct error *er
     if (!key)
         return is_guess ? 0 : FAIL(error, EINVAL, "it has no key in column %d", columns.key + 1);
     uint64_t position = COUNT_UNKNOWN;
-    if (shard && !text_to_u64(shard, &position))
+    if (shard && !read_number(shard, &position))
         return FAIL(error, EINVAL, "the shard is \"%.100s\"; give its number, as samples.tsv does",
                     shard);
     while (text_starts_with(key, "./"))
@@ -80,8 +91,5 @@ static int read_row(void *context, const struct sheet_row *row, struct error *er
 int sample_list_read_sheet(struct sample_list *list, struct buffer *text, struct error *error)
 {
     struct sheet_reader reader = {list, {-1, -1, -1}};
-    TRY(sheet_parse(text, list->name, SHEET_LIST, read_row, &reader, error));
-    if (!list->unmatched && list->row_count)
-        log_warning("%s: it has a header or a title, and no keys below", list->name);
-    return 0;
+    return sheet_parse(text, list->name, SHEET_LIST, read_row, &reader, error);
 }

@@ -66,12 +66,25 @@ static void chain_entries(struct sample_list *list)
     }
 }
 
+static int read_keys(struct sample_list *list, struct buffer *text, bool is_to_exclude,
+                     struct error *error)
+{
+    TRY(sample_list_read_sheet(list, text, error));
+    if (list->unmatched)
+        return 0;
+    if (!is_to_exclude)
+        return FAIL(error, EINVAL, "%s: it names no sample%s, so --include would keep nothing",
+                    list->name, list->row_count ? " below what looks like a header" : "");
+    log_warning("%s: it names no sample to exclude", list->name);
+    return 0;
+}
+
 static int read_file(struct sample_list *list, bool is_to_exclude, struct error *error)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     TRY(file_read_all(list->name, LIMIT_SAMPLE_LIST_BYTES, &text, error));
     if (!sample_list_is_json(&text))
-        return sample_list_read_sheet(list, &text, error);
+        return read_keys(list, &text, is_to_exclude, error);
     if (!is_to_exclude)
         return FAIL(error, EINVAL,
                     "%s: JSON, but --include takes keys, one a line, or rows of samples.tsv; a "
@@ -85,8 +98,6 @@ int sample_list_load(struct sample_list *list, const char *path, bool is_to_excl
 {
     list->name = xstrdup(path);
     TRY(read_file(list, is_to_exclude, error));
-    if (!list->row_count && !is_to_exclude)
-        return FAIL(error, EINVAL, "%s: it names no sample, so --include would keep nothing", path);
     chain_entries(list);
     return 0;
 }
