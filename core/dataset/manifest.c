@@ -279,9 +279,10 @@ static int read_wids(struct manifest manifest, const cJSON *list, const cJSON *o
 static bool is_list_of_shards(const cJSON *root)
 {
     const cJSON *first = cJSON_IsArray(root) ? root->child : NULL;
-    if (cJSON_IsArray(first) || cJSON_IsObject(first))
+    if (first && first->child)
         first = cJSON_IsArray(first) ? first->child : json_get(first, "url");
-    return cJSON_IsString(first) && shard_name_is_known(first->valuestring);
+    const char *name = cJSON_GetStringValue(first);
+    return name && shard_name_is_known(name);
 }
 
 /* The keys come in whatever order the directory was listed, so their order means nothing. */
