@@ -252,6 +252,8 @@ static int probe(struct stores *stores, const char *location, struct store_entry
     TRY(find_place(stores, location, &place, request));
     *entry = (struct store_entry){.kind = kind_of(place.entry),
                                   .identity = {~place.open.shard->serial, place.entry}};
+    if (entry->kind == STORE_OBJECT)
+        entry->size = index_member_size(place.open.index, place.entry);
     return 0;
 }
 

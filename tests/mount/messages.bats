@@ -64,6 +64,9 @@ load helpers
     bytes=$(cat data/* | wc -c)
     same "$(df -B 4096 --output=size,avail mnt | tail -1 | xargs)" "$(((bytes + 4095) / 4096)) 0"
     same "$(counter mnt indexed)" 0
+    tar cf outer.tar data
+    mount_at inner 'outer.tar/data/*.tar'
+    same "$(df --output=size inner)" "$(df --output=size mnt)"
 }
 
 @test "after 10,000 problems a new one is still logged, and only once" {
