@@ -49,7 +49,7 @@ static int place_shard(void *context, size_t position, struct request *request)
     TRY(shard_open(shard, &open, request));
     progress_advance(&indexing->progress, 1);
     if (!shard_summary(shard)->missing)
-        TRY(shard_find_place(&open, &placed->place, &request->error));
+        TRY(shard_find_place(&open, &placed->place, request));
     const char *damage = index_damage(open.index);
     if (split_shard_is_short(shard) && !shard_may_be_skipped(shard))
         return FAIL(&request->error, EIO,

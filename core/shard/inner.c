@@ -175,6 +175,18 @@ static int find_file(struct stores *stores, const char *location, struct place *
     return result == -ENOTDIR ? -ENOENT : result;
 }
 
+int shard_open_outer(const struct shard *shard, struct open_shard *outer, uint32_t *member,
+                     struct request *request)
+{
+    SCOPED(place_close) struct place place = {0};
+    if (is_inside(shard->pool->stores, shard->location))
+        TRY(find_file(shard->pool->stores, shard->location, &place, request));
+    *outer = place.open;
+    *member = place.entry;
+    place.open = (struct open_shard){0};
+    return 0;
+}
+
 /* It keeps nothing open, so the bounds on descriptors and indexes hold. */
 struct member_store {
     struct store store;

@@ -10,5 +10,9 @@
 struct outer_shards *outer_shards_create(struct shard_pool *pool);
 void outer_shards_destroy(struct outer_shards *outers);
 
+/* Opens the archive that an identified shard lies in, if any, and says which member it is. */
+int shard_open_outer(const struct shard *shard, struct open_shard *outer, uint32_t *member,
+                     struct request *request);
+
 /* By the text alone: the slash after the first component that is named like an archive; or NULL. */
 const char *inner_path_start(const char *location);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "shard/inner.h"
 #include "shard/state.h"
 #include "store/location.h"
 
@@ -23,15 +24,29 @@ int shard_check_may_have_place(const struct shard *shard, struct error *error)
     return shard_has_rows(shard) ? refuse(shard, "holds rows", error) : 0;
 }
 
-int shard_find_place(const struct open_shard *open, struct shard_place *place, struct error *error)
+int shard_find_place(const struct open_shard *open, struct shard_place *place, struct request *request)
 {
+    struct error *error = &request->error;
     const struct shard *shard = open->shard;
     if (!reader_of(open)->format->is_in_blocks)
         return refuse(shard, "is not a tar", error);
     if (open->index->sections[SECTION_SEEK_TABLE].count)
         return refuse(shard, "is compressed", error);
-    *place = (struct shard_place){
-        location_kernel_path(shard->location), {0, shard->file.size}, shard->file.stamp};
+    SCOPED_SHARD outer = {0};
+    uint32_t member;
+    TRY(shard_open_outer(shard, &outer, &member, request));
+    if (!outer.shard) {
+        *place = (struct shard_place){
+            location_kernel_path(shard->location), {0, shard->file.size}, shard->file.stamp};
+        return 0;
+    }
+    uint64_t start;
+    TRY(shard_find_place(&outer, place, request));
+    TRY(shard_place_member(&outer, member, &start, request));
+    if (start == NO_PLACE && shard->file.size)
+        return refuse(shard, "is stored as a sparse file", error);
+    start = place->range.start + (shard->file.size ? start : 0);
+    place->range = (struct range){start, start + shard->file.size};
     return 0;
 }
 
