@@ -198,7 +198,6 @@ static bool explain(const struct run *run)
 int candidates_choose(struct stores *stores, struct strings *paths, char **unexplained,
                       struct request *request)
 {
-    candidates_drop_strays(paths);
     saved_drop_transforms(paths);
     uint32_t named = 0;
     for (size_t i = 0; i < paths->count; i++)

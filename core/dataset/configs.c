@@ -106,7 +106,8 @@ static bool is_other_data(const char *path)
     return false;
 }
 
-/* A .json may be anything, so the first of them has to show that they are JSON Lines. */
+/* A .json or a bare .zst may be anything, so the first of them has to show that they are JSON
+ * Lines. */
 static int take_json(struct loading *loading, const char *glob, struct strings *jsons,
                      struct strings *shards)
 {
@@ -119,7 +120,8 @@ static int take_json(struct loading *loading, const char *glob, struct strings *
         if (!store_is_absence(result))
             TRY(result);
     }
-    if (!look.has_rows || (look.is_one_row && !text_ends_with_nocase(glob, ".json"))) {
+    if (!look.has_rows ||
+        (look.is_one_row && !look.is_compressed && !text_ends_with_nocase(glob, ".json"))) {
         leave_out(loading, jsons->items[0]);
         return 0;
     }
@@ -144,6 +146,9 @@ static int find_shards(struct loading *loading, const char *glob, struct strings
             continue;
         if (shard_name_is_known(paths.items[i]))
             strings_add(shards, STEAL(paths.items[i]));
+        else if (shard_name_is_likely(paths.items[i]) && !shard_name_has_rows(paths.items[i]) &&
+                 !is_other_data(paths.items[i]))
+            strings_add(&jsons, STEAL(paths.items[i]));
         else if (!is_other_data(paths.items[i]))
             continue;
         else if (text_ends_with_nocase(paths.items[i], ".json"))
@@ -214,7 +219,7 @@ static int add_split(struct loading *loading, const struct card_split *split, bo
     candidates_drop_strays(&paths);
     bool has_tars = false;
     for (size_t i = 0; i < paths.count; i++)
-        has_tars |= !shard_name_has_rows(paths.items[i]);
+        has_tars |= shard_name_is_known(paths.items[i]) && !shard_name_has_rows(paths.items[i]);
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         if (has_tars && shard_name_has_rows(path)) /* it is metadata */

@@ -55,7 +55,7 @@ static int enter(struct walk *walk)
 /* They may be any number, so they leave room for the shards that are named as such. */
 static void add_candidate(const struct walk *walk, const char *name)
 {
-    if (candidate_may_be_shard(name) && walk->paths->count < LIMIT_SHARDS)
+    if (candidate_may_be_shard(name) && walk->paths->count < 2 * LIMIT_SHARDS)
         strings_add(walk->paths, location_join(walk->directory, name));
 }
 
@@ -374,6 +374,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         TRY(saved_load(draft, directory, &paths, request));
     if (draft->shard_count)
         return 0;
+    candidates_drop_strays(&paths);
     TRY(candidates_choose(draft->pool->stores, &paths, NULL, request));
     if (energon)
         return energon_load(draft, energon, &paths, request);
@@ -381,7 +382,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
     if (draft->shard_count)
         return 0;
     return FAIL(&request->error, ENOENT,
-                "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, "
+                "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, .zip, "
                 ".jsonl, .parquet, .arrow) in this directory",
                 directory);
 }

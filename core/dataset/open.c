@@ -14,8 +14,21 @@
 #include "shard/look.h"
 #include "store/location.h"
 
-/* Shards, or img2dataset's stats of them, as the split train. */
-static int add_files(struct dataset_draft *draft, struct strings *paths, bool were_matched,
+/* Whether it names a kind of file that is left out among other shards, as "*.{tar,zip}" does. */
+static bool asks_for_strays(const char *pattern)
+{
+    SCOPED(strings_free) struct strings parts = {0};
+    struct error ignored;
+    pattern_expand(pattern, &parts, &ignored);
+    for (size_t i = 0; i < parts.count; i++)
+        if (shard_name_is_doubtful(parts.items[i]))
+            return true;
+    return false;
+}
+
+/* Shards, or img2dataset's stats of them, as the split train. `wildcards` matched them, or is NULL.
+ */
+static int add_files(struct dataset_draft *draft, struct strings *paths, const char *wildcards,
                      struct request *request)
 {
     bool has_shards = false;
@@ -23,13 +36,15 @@ static int add_files(struct dataset_draft *draft, struct strings *paths, bool we
         has_shards |= shard_name_is_known(paths->items[i]);
     draft->dataset->directory = location_directory(paths->items[0]);
     SCOPED_FREE char *left_out = NULL;
-    if (were_matched && has_shards)
+    if (wildcards && !asks_for_strays(wildcards))
+        candidates_drop_strays(paths);
+    if (wildcards && has_shards)
         TRY(candidates_choose(draft->pool->stores, paths, &left_out, request));
     for (size_t i = 0; i < paths->count; i++)
         TRY(manifest_add_file(draft, "train", paths->items[i], request));
     if (left_out)
         log_warning("%s: not named like a shard, so left out, with any others like it", left_out);
-    draft->dataset->splits[0].is_sorted_by_us = were_matched;
+    draft->dataset->splits[0].is_sorted_by_us = wildcards != NULL;
     return 0;
 }
 
@@ -74,7 +89,7 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
     SCOPED(strings_free) struct strings paths = {0};
     int result = find_files(draft->pool->stores, pattern, &paths, request);
     if (result == 0) {
-        TRY(add_files(draft, &paths, has_wildcards, request));
+        TRY(add_files(draft, &paths, has_wildcards ? pattern : NULL, request));
         warn_of_absent(draft->pool->stores, &draft->dataset->splits[0], request);
         return 0;
     }
@@ -98,7 +113,7 @@ static int open_directory(struct dataset_draft *draft, const char *location,
 static int open_shard(struct dataset_draft *draft, char *location, const struct shard_look *look,
                       struct request *request)
 {
-    TRY(add_files(draft, &(struct strings){&location, 1, 1}, false, request));
+    TRY(add_files(draft, &(struct strings){&location, 1, 1}, NULL, request));
     struct shard *shard = draft->dataset->splits[0].shards[0];
     shard_assume(shard, look);
     shard_suggest_inner(shard, look->first_member);

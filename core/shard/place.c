@@ -24,7 +24,8 @@ int shard_check_may_have_place(const struct shard *shard, struct error *error)
     return shard_has_rows(shard) ? refuse(shard, "holds rows", error) : 0;
 }
 
-int shard_find_place(const struct open_shard *open, struct shard_place *place, struct request *request)
+int shard_find_place(const struct open_shard *open, struct shard_place *place,
+                     struct request *request)
 {
     struct error *error = &request->error;
     const struct shard *shard = open->shard;

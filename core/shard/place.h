@@ -16,7 +16,8 @@ struct shard_place {
 
 /* Both fail with the reason why it has no place. The first goes by the shard's name alone. */
 int shard_check_may_have_place(const struct shard *shard, struct error *error);
-int shard_find_place(const struct open_shard *open, struct shard_place *place, struct request *request);
+int shard_find_place(const struct open_shard *open, struct shard_place *place,
+                     struct request *request);
 
 /*
  * Where the member starts in a shard that has a place; NO_PLACE unless it is one run of whole

@@ -22,7 +22,7 @@ Recommends: ca-certificates
 Section: science
 Priority: optional
 Description: sharded ML datasets as ordinary read-only files
- Mounts tar, JSONL, Parquet and Arrow shards, on a disk or a server, as a tree of
+ Mounts tar, zip, JSONL, Parquet and Arrow shards, on a disk or a server, as a tree of
  splits, samples and classes, with nothing extracted.
 END
 dpkg-deb --root-owner-group --build $root ..

@@ -39,13 +39,17 @@ some_parquet() {
     done
 }
 
-@test "Parquet and tars are known under any name" {
+@test "Parquet, Arrow and tars are known under any name" {
     some_parquet real.parquet
     for name in a.pq a.parquet.gzip a.parquet.snappy a.bin a.json a.jsonl; do
         cp real.parquet $name
         same "$(rows_of $name)" "$(rows_of real.parquet)"
     done
     same "$(rows_of '*.jsonl')" "$(rows_of real.parquet)"
+    for arrow in "$DATA"/arrow/{file,stream}.arrow; do
+        cp "$arrow" arrow.bin
+        same "$(rows_of arrow.bin)" "$(rows_of "$arrow")"
+    done
     make_shard b.tar 0 3
     zstd -q <b.tar >b.zst
     cp b.tar b.dat
@@ -65,6 +69,8 @@ some_parquet() {
     same "$(rows_of 'd/part-*'  | jq .a | xargs)" "1 2 1 2 3"
     for n in $(seq 12); do echo "{\"a\":$n}" | zstd -q >"e/$n.zst"; done
     same "$(rows_of e | jq .a | xargs)" "$(seq 12 | xargs)"
+    printf -- '---\nconfigs:\n- config_name: default\n  data_files: "[12].zst"\n---\n' >e/README.md
+    same "$(rows_of e | jq .a | xargs)" "1 2"
 }
 
 @test "no file that looks like a shard is left out in silence" {

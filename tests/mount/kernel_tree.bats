@@ -149,3 +149,13 @@ TOP=k/by-shard/train/0000
     same_as_fuse data --include keys.txt --views by-class
     same "$(find k -type f)" k/by-class/train/0002/s00002.jpg
 }
+
+@test "tars in a tar are read in place, and those in a zip are refused" {
+    make_shard data/a.tar 0 5
+    make_shard data/b.tar 5 7
+    tar cf outer.tar data
+    same_as_fuse 'outer.tar/data/*.tar'
+    unmount_both
+    zip -qr -0 outer.zip data
+    refused 1 "outer.zip: it is not a tar" shardfs mount 'outer.zip/data/*.tar' k --kernel
+}

@@ -158,6 +158,7 @@ spoil() {
     cp d/val.zip d/s-0.zip
     same "$(shardfs ls d by-shard/train 2>said | xargs)" "0000 0001"
     contains "$(<said)" "s-0.zip: zips among other shards are left out"
+    same "$(shardfs ls 'd/*' by-shard/train | wc -l) $(shardfs ls 'd/*.{tar,zip}' by-shard/train | wc -l)" "2 5"
 }
 
 @test "a zip and a tar are known under each other's names" {
