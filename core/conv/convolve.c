@@ -7,16 +7,29 @@
 
 #include <string.h>
 
-enum { BAND_BYTES = 36 << 10, CACHE_LINE = 64 };
+enum { BAND_BYTES = 36 << 10, CACHE_LINE = 64, ROWS_AHEAD = 2 };
 
-static void levels_init(struct levels *levels, const struct recipe *recipe)
+/* Dividing is slow, and multiplying nearly always gives the same bits, so every byte is tried. */
+static void levels_init(struct levels *levels, const struct kernels *kernels,
+                        const struct recipe *recipe)
 {
+    uint8_t greys[3 * 256 + CACHE_LINE] = {0};
+    float units[256], multiplied[INPUT_CHANNELS][256];
+    for (int byte = 0; byte < 256; byte++)
+        units[byte] = (float)byte / 255;
+    for (size_t byte = 0; byte < 256; byte++)
+        memset(greys + 3 * byte, (int)byte, 3);
     for (int channel = 0; channel < INPUT_CHANNELS; channel++) {
         float mean = levels->mean[channel] = (float)recipe->mean[channel];
         float std = levels->std[channel] = (float)recipe->std[channel];
         for (int byte = 0; byte < 256; byte++)
-            levels->of[channel][byte] = ((float)byte / 255 - mean) / std;
+            levels->of[channel][byte] = (units[byte] - mean) / std;
+        levels->inverse_high[channel] = 1 / std;
+        levels->inverse_low[channel] = (float)(1.0 / std - levels->inverse_high[channel]);
     }
+    levels->divides = false;
+    kernels->normalize(levels, greys, 1, 256, multiplied[0], 256);
+    levels->divides = memcmp((void *)multiplied, (void *)levels->of, sizeof multiplied) != 0;
 }
 
 /* Where results go that are not float32 [C,H,W], or whose rows are narrower than a vector. */
@@ -57,7 +70,7 @@ void normalize_crop(const struct kernels *kernels, const struct recipe *recipe,
                     const struct crop *crop, void *tensor)
 {
     struct levels levels;
-    levels_init(&levels, recipe);
+    levels_init(&levels, kernels, recipe);
     size_t width = crop->width;
     SCOPED_FREE float *planes = xcalloc(2 * INPUT_CHANNELS * width, sizeof *planes);
     float *interleaved = planes + INPUT_CHANNELS * width;
@@ -91,7 +104,7 @@ static void staging_init(struct staging *staging, const struct recipe *recipe)
     const struct conv_shape *shape = staging->shape;
     staging->across = recipe_axis(recipe, shape, shape->width);
     staging->down = recipe_axis(recipe, shape, shape->height);
-    levels_init(&staging->levels, recipe);
+    levels_init(&staging->levels, staging->kernels, recipe);
     size_t columns =
         max_u64(staging->across.outputs, WIDEST_VECTOR) + (shape->kernel - 1) / shape->stride;
     staging->remainders = min_u64(shape->stride, shape->kernel);
@@ -116,6 +129,10 @@ static void stage_row(const struct staging *staging, const struct crop *crop, si
         return;
     }
     const uint8_t *pixels = crop->pixels + (y - staging->down.before) * crop->pitch;
+    for (size_t at = 0;
+         y - staging->down.before + ROWS_AHEAD < crop->height && at < 3 * (size_t)crop->width;
+         at += CACHE_LINE)
+        __builtin_prefetch(pixels + ROWS_AHEAD * crop->pitch + at);
     size_t stride = staging->shape->stride, left = staging->across.before;
     for (size_t remainder = 0; remainder < staging->remainders; remainder++) {
         size_t zeros = left > remainder ? divide_up(left - remainder, stride) : 0;

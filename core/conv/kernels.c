@@ -11,7 +11,7 @@ const struct kernels *kernels_available(size_t position)
 #if defined(__x86_64__)
     /* Every processor with AVX2 has F16C, which not every compiler can ask about. */
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        if (__builtin_cpu_supports("avx512f"))
+        if (__builtin_cpu_supports("avx512bw"))
             list[count++] = &kernels_avx512;
         list[count++] = &kernels_avx2;
     }

@@ -31,6 +31,9 @@ struct resize_axis {
 struct levels {
     float mean[INPUT_CHANNELS], std[INPUT_CHANNELS];
     float of[INPUT_CHANNELS][256];
+    /* 1/std in two parts, as below, for kernels that multiply unless told to divide. */
+    float inverse_high[INPUT_CHANNELS], inverse_low[INPUT_CHANNELS];
+    bool divides;
 };
 
 /* 1/255 in two parts: fma(byte, HIGH, byte * LOW) is the rounded quotient for every byte. */

@@ -3,7 +3,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET __attribute__((target("avx512f,avx512bw")))
 typedef __m512 vector;
 enum { LANES = 16, BLOCK_CHANNELS = 8 };
 #define VECTOR_LOAD _mm512_loadu_ps
@@ -14,8 +14,23 @@ enum { LANES = 16, BLOCK_CHANNELS = 8 };
 #define VECTOR_MAX _mm512_max_ps
 #include "conv/kernels_convolve.h"
 
+/*
+ * A byte over 255 is that byte repeated without end after the point, and its 25th significant bit
+ * is always set. So four copies of it, rounded up, are the rounded quotient times 2^32.
+ */
+INLINE vector level_of_word(const struct levels *levels, int channel, __m512i words)
+{
+    const __m512i firsts = _mm512_set4_epi32(0x0c0c0c0c, 0x08080808, 0x04040404, 0);
+    __m512i copies =
+        _mm512_shuffle_epi8(words, _mm512_add_epi8(firsts, _mm512_set1_epi8((char)channel)));
+    vector scaled = _mm512_cvt_roundepu32_ps(copies, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC);
+    return over_std(
+        levels, channel,
+        _mm512_fmsub_ps(scaled, VECTOR_SPLAT(0x1p-32f), VECTOR_SPLAT(levels->mean[channel])));
+}
+
 /* Sixteen pixels lie within two vectors, and each pixel within two neighbouring words of those. */
-TARGET void kernels_avx512_normalize(const struct levels *levels, const uint8_t *pixels,
+TARGET void kernels_avx512_normalize(const struct levels *restrict levels, const uint8_t *pixels,
                                      size_t step, size_t count, float *planes, size_t pitch)
 {
     if (step > 2 || count < LANES) {
@@ -38,11 +53,8 @@ TARGET void kernels_avx512_normalize(const struct levels *levels, const uint8_t 
             _mm512_or_si512(_mm512_srlv_epi32(_mm512_permutex2var_epi32(front, first, back), down),
                             _mm512_sllv_epi32(_mm512_permutex2var_epi32(front, second, back), up));
         UNROLLED
-        for (int c = 0; c < INPUT_CHANNELS; c++) {
-            __m512i bytes =
-                _mm512_and_si512(_mm512_srli_epi32(words, 8 * c), _mm512_set1_epi32(255));
-            VECTOR_STORE(planes + c * pitch + x, level_of(levels, c, _mm512_cvtepi32_ps(bytes)));
-        }
+        for (int c = 0; c < INPUT_CHANNELS; c++)
+            VECTOR_STORE(planes + c * pitch + x, level_of_word(levels, c, words));
     }
 }
 

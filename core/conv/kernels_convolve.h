@@ -10,13 +10,22 @@
 #include "conv/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
+#define PREFETCHES ((int)LANES == WIDEST_VECTOR) /* narrower kernels lose by it */
 #define UNROLLED _Pragma("GCC unroll 8")
+
+INLINE vector over_std(const struct levels *levels, int channel, vector centred)
+{
+    if (levels->divides)
+        return centred / VECTOR_SPLAT(levels->std[channel]);
+    return VECTOR_FMA(centred, VECTOR_SPLAT(levels->inverse_high[channel]),
+                      centred * VECTOR_SPLAT(levels->inverse_low[channel]));
+}
 
 INLINE vector level_of(const struct levels *levels, int channel, vector bytes)
 {
     vector unit =
         VECTOR_FMA(bytes, VECTOR_SPLAT(ONE_255TH_HIGH), bytes * VECTOR_SPLAT(ONE_255TH_LOW));
-    return (unit - VECTOR_SPLAT(levels->mean[channel])) / VECTOR_SPLAT(levels->std[channel]);
+    return over_std(levels, channel, unit - VECTOR_SPLAT(levels->mean[channel]));
 }
 
 INLINE vector relu6(vector x)
@@ -35,6 +44,22 @@ INLINE vector activate(vector x, enum activation activation)
     return x;
 }
 
+INLINE void add_tap_to_block(vector sums[BLOCK_CHANNELS][BLOCK_SPOTS],
+                             const float *inputs[BLOCK_SPOTS], size_t offset, const float *weights)
+{
+    vector values[BLOCK_SPOTS];
+    UNROLLED
+    for (int v = 0; v < BLOCK_SPOTS; v++)
+        values[v] = VECTOR_LOAD(inputs[v] + offset);
+    UNROLLED
+    for (int c = 0; c < BLOCK_CHANNELS; c++) {
+        vector weight = VECTOR_SPLAT(weights[c]);
+        UNROLLED
+        for (int v = 0; v < BLOCK_SPOTS; v++)
+            sums[c][v] = VECTOR_FMA(values[v], weight, sums[c][v]);
+    }
+}
+
 INLINE void convolve_block(const struct conv_band *band, size_t channel,
                            const struct conv_spot spots[BLOCK_SPOTS], enum activation activation)
 {
@@ -50,28 +75,26 @@ INLINE void convolve_block(const struct conv_band *band, size_t channel,
 
     size_t lane = channel % CHANNEL_GROUP;
     const float *weights = band->weights + (channel - lane) * band->taps + lane;
+    size_t pitch = band->channel_pitch, channels_left = band->channels - channel;
+    float *out = band->output + channel * pitch;
     const uint32_t *offset = band->offsets, *end = offset + band->taps;
-    do {
-        vector values[BLOCK_SPOTS];
+    /* Each store would wait for its line, so lines are asked for while the sums are made. */
+    const float *coming = out + spots[0].output + LANES - 1;
+    for (size_t c = 0; PREFETCHES && c < channels_left && c < BLOCK_CHANNELS && offset < end; c++) {
         UNROLLED
         for (int v = 0; v < BLOCK_SPOTS; v++)
-            values[v] = VECTOR_LOAD(inputs[v] + *offset);
+            __builtin_prefetch(coming + c * pitch + v * LANES, 1);
         UNROLLED
-        for (int c = 0; c < BLOCK_CHANNELS; c++) {
-            vector weight = VECTOR_SPLAT(weights[c]);
-            UNROLLED
-            for (int v = 0; v < BLOCK_SPOTS; v++)
-                sums[c][v] = VECTOR_FMA(values[v], weight, sums[c][v]);
-        }
-        weights += CHANNEL_GROUP;
-    } while (++offset < end);
+        for (int tap = 0; tap < INPUT_CHANNELS; tap++, weights += CHANNEL_GROUP)
+            add_tap_to_block(sums, inputs, *offset++, weights);
+    }
+    for (; offset < end; weights += CHANNEL_GROUP)
+        add_tap_to_block(sums, inputs, *offset++, weights);
 
-    size_t pitch = band->channel_pitch, channels_left = band->channels - channel;
     size_t outputs[BLOCK_SPOTS];
     UNROLLED
     for (int v = 0; v < BLOCK_SPOTS; v++)
         outputs[v] = spots[v].output;
-    float *out = band->output + channel * pitch;
     UNROLLED
     for (size_t c = 0; c < BLOCK_CHANNELS; c++, out += pitch) {
         if (c >= channels_left)
