@@ -67,7 +67,7 @@ def compare_stages(bench, paths):
     jpegs = [path.read_bytes() for path in paths]
     images = [Image.open(path).convert("RGB") for path in paths]
     levels = [level for level in ("avx512", "avx2") if ours("peak", level)]
-    contenders = {"shardfs": lambda: ours("convolve")}
+    contenders = {"shardfs": lambda: ours("convolve"), "stores alone": lambda: ours("stores")}
     for name, layout in LAYOUTS.items():
         batches = [as_batch(CROP(image), layout) for image in images]
         contenders[name] = functools.partial(python_stage, convolution(layout), batches)
@@ -79,10 +79,11 @@ def compare_stages(bench, paths):
     )
     best = min(LAYOUTS, key=times.get)
     bench.target(
-        "conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2
+        "conv: convolution, times PyTorch's best layout", times[best] / times["shardfs"], 2.3
     )
     for level in levels:
-        print(f"  {level} reaches {times[f'{level} peak'] / times[level]:.0%} of its FMA peak")
+        share = times[f"{level} peak"] / times[level]
+        bench.target(f"conv: convolution, share of the FMA peak with {level}", share, 0.75)
 
     contenders = {"shardfs": lambda: ours("resize"), "Pillow": lambda: python_stage(CROP, images)}
     times = bench.compare("conv: resize and crop", contenders, "ms an image", 3 * ROUNDS)

@@ -59,6 +59,12 @@ static void convolve(struct bench *bench, struct picture *picture)
     layer_compute(&bench->layer, TENSOR_OUTPUT, &picture->crop, bench->output);
 }
 
+/* Only writes as many bytes as the convolution does, to the same place. */
+static void stores(struct bench *bench, struct picture *picture)
+{
+    memset(bench->output, picture->crop.pixels[0], layer_file_size(&bench->layer, TENSOR_OUTPUT));
+}
+
 static void whole(struct bench *bench, struct picture *picture)
 {
     struct request request;
@@ -127,11 +133,8 @@ static void peak(struct bench *bench, struct picture *picture)
 static const struct stage {
     const char *name;
     void (*run)(struct bench *, struct picture *);
-} STAGES[] = {{"decode", decode_bare},
-              {"resize", resize},
-              {"convolve", convolve},
-              {"whole", whole},
-              {"peak", peak}};
+} STAGES[] = {{"decode", decode_bare}, {"resize", resize}, {"convolve", convolve},
+              {"stores", stores},      {"whole", whole},   {"peak", peak}};
 
 static double milliseconds(const struct stage *stage, struct bench *bench, struct picture *pictures,
                            size_t count)

@@ -172,6 +172,24 @@ static bool rounds_to_nearest_half(const struct kernels *kernels)
     return true;
 }
 
+/* With this mean and std, multiplying by an inverse would round the level of byte 17 otherwise. */
+static bool normalizes_as_if_dividing(const struct kernels *kernels)
+{
+    struct recipe recipe = recipe_defaults;
+    recipe.mean[1] = 0.12;
+    recipe.std[1] = 0.24;
+    uint8_t pixels[3 * 256 + IMAGE_SLACK];
+    for (size_t i = 0; i < sizeof pixels; i++)
+        pixels[i] = (uint8_t)(i / 3);
+    float got[INPUT_CHANNELS][256];
+    normalize_crop(kernels, &recipe, &(struct crop){256, 1, sizeof pixels, pixels}, got);
+    for (int byte = 0; byte < 256; byte++) {
+        if (got[1][byte] != ((float)byte / 255 - 0.12f) / 0.24f)
+            return false;
+    }
+    return true;
+}
+
 static unsigned reported, failed;
 
 static void report(bool ok, const struct kernels *kernels, const char *claim)
@@ -202,6 +220,7 @@ int main(void)
             printf("# the digest is %#" PRIx64 "\n", totals[i].hash);
         report(totals[i].hash == DIGEST_OF_ALL_CASES, kernels,
                "gives the bytes that all others do");
+        report(normalizes_as_if_dividing(kernels), kernels, "normalises as if by dividing");
         report(rounds_to_nearest_half(kernels), kernels, "rounds to the nearest float16");
     }
     printf("1..%u\n", reported);
