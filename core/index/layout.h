@@ -271,9 +271,10 @@ static inline uint64_t index_member_length(const struct index_member *member)
 
 static inline uint64_t index_row_start(const struct index_row *row)
 {
-    uint64_t start = 0;
-    __builtin_memcpy(&start, row->start, sizeof row->start);
-    return start;
+    /* Copying the five bytes into one word would stall the load that follows. */
+    uint32_t low;
+    __builtin_memcpy(&low, row->start, sizeof low);
+    return (uint64_t)row->start[4] << 32 | low;
 }
 
 static inline uint64_t index_row_gap(const struct index_row *row)

@@ -5,7 +5,7 @@
 
 /* A slice is what is drawn between looks at the world: about a millisecond. */
 enum { SLICE_DRAWS = 1 << 18, NEAR_POSITIONS = 1 << 15 };
-enum { STRETCHES_KEPT = 256, STRETCH_BYTES_KEPT = 16 << 20 };
+enum { STRETCHES_KEPT = 256, STRETCH_BYTES_KEPT = 16 << 20, JUMPS_PER_STRETCH = 12 };
 
 struct schedule {
     const struct mix_plan *plan;
@@ -288,6 +288,16 @@ static struct draw draw_by_jump(const struct schedule *schedule, uint64_t positi
                                      walk_count(at_mark, picker, source, since)};
 }
 
+/* A stretch costs as much as a dozen jumps, so it pays for a thread that keeps going up one. */
+static bool goes_in_order(const struct schedule *schedule, uint64_t position)
+{
+    static _Thread_local uint64_t last, steps;
+    if (position != last)
+        steps = position - last <= schedule->marks.stride / JUMPS_PER_STRETCH ? steps + 1 : 0;
+    last = position;
+    return steps >= JUMPS_PER_STRETCH;
+}
+
 /* With one source that never ends, nothing need be drawn to know a position. */
 static bool is_foregone(const struct schedule *schedule)
 {
@@ -305,7 +315,7 @@ int schedule_draw(struct schedule *schedule, uint64_t position, struct draw *dra
         *draw = (struct draw){0, position};
         return 0;
     }
-    if (position >= schedule->first_waste)
+    if (position >= schedule->first_waste || goes_in_order(schedule, position))
         return draw_from_stretch(schedule, position, draw, request);
     *draw = draw_by_jump(schedule, position);
     return 0;

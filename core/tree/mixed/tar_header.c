@@ -7,18 +7,23 @@ enum { STEM_BYTES = SAMPLE_DIGITS + 1, NAME_BYTES = 100 };
 /* A fixed time gives the same tar on every machine. GNU tar warns about 0, so it is 2000-01-01. */
 #define MTIME_OCTAL "07033241600"
 
+/* The part of a block that varies, which is quicker to set up and to sum than the whole. */
 struct header {
     char name[NAME_BYTES], mode[8], owner[8], group[8], size[12], mtime[12], checksum[8], type;
-    char link[100], magic[8], unused[247];
+    char link[3];
 };
-_Static_assert(sizeof(struct header) == TAR_BLOCK, "");
+
+static const struct {
+    char link[97], magic[8], unused[247];
+} REST = {.magic = "ustar  "};
+enum { SUM_OF_REST = 'u' + 's' + 't' + 'a' + 'r' + ' ' + ' ' };
+_Static_assert(sizeof(struct header) + sizeof REST == TAR_BLOCK, "");
 
 static const struct header BLANK = {.mode = "0000644",
                                     .owner = "0000000",
                                     .group = "0000000",
                                     .mtime = MTIME_OCTAL,
-                                    .checksum = {' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '},
-                                    .magic = "ustar  "};
+                                    .checksum = {' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '}};
 
 static inline void put_digits(char *digits, size_t count, uint64_t value, unsigned base, char zero)
 {
@@ -36,12 +41,13 @@ static uint64_t put_block(const struct reading *window, uint64_t at, struct head
         put_digits(header->size, sizeof header->size, size, 256, 0);
         header->size[0] = (char)0x80;
     }
-    unsigned sum = 0;
+    unsigned sum = SUM_OF_REST;
     for (size_t i = 0; i < sizeof *header; i++)
         sum += ((const unsigned char *)header)[i];
     put_digits(header->checksum, 6, sum, 8, '0');
     header->checksum[6] = '\0';
-    return window_copy(window, at, header, sizeof *header);
+    at = window_copy(window, at, header, sizeof *header);
+    return window_copy(window, at, &REST, sizeof REST);
 }
 
 uint64_t mixed_header_size(const char *field)
