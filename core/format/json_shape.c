@@ -88,7 +88,7 @@ static bool is_mostly_values(struct piece text, bool is_all)
 
 enum json_shape json_shape_of(const char *text, size_t size, bool is_all)
 {
-    static const char wide_starts[][4] = {"\xff\xfe{", "\xff\xfe[", "\xfe\xff\0{", "{\0\""};
+    static const char wide_starts[][5] = {"\xff\xfe{", "\xff\xfe[", "\xfe\xff\0{", "{\0\""};
     for (size_t i = 0; i < COUNT_OF(wide_starts) && size >= 4; i++)
         if (memcmp(text, wide_starts[i], 4) == 0)
             return JSON_IN_UTF_16;

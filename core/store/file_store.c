@@ -15,7 +15,19 @@
 #include "store/transport.h"
 
 enum { ZFS_MAGIC = 0x2fc12fc1, ROMFS_MAGIC = 0x7275 };
-enum { UNIQUE_MOUNT_ID = 0x4000 }; /* STATX_MNT_ID_UNIQUE, which older headers lack */
+
+/* The kernel's headers lack these on older systems, such as the one that the wheel is built for. */
+enum { UNIQUE_MOUNT_ID = 0x4000 }; /* STATX_MNT_ID_UNIQUE */
+enum { MOUNT_ID_AT = 0x90 };       /* stx_mnt_id in struct statx */
+#ifndef EROFS_SUPER_MAGIC_V1
+#define EROFS_SUPER_MAGIC_V1 0xe0f5e1e2
+#endif
+#ifndef EXFAT_SUPER_MAGIC
+#define EXFAT_SUPER_MAGIC 0x2011bab0
+#endif
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
 
 struct file_store {
     struct store store;
@@ -75,7 +87,7 @@ static uint64_t mounting_of(int descriptor, const struct stat *status)
     SCOPED(buffer_free) struct buffer facts = {0};
     struct error ignored;
     file_read_all("/proc/sys/kernel/random/boot_id", 64, &facts, &ignored);
-    buffer_append(&facts, &extended.stx_mnt_id, sizeof extended.stx_mnt_id);
+    buffer_append(&facts, (const char *)&extended + MOUNT_ID_AT, sizeof(uint64_t));
     buffer_append(&facts, &status->st_dev, sizeof status->st_dev);
     return XXH3_64bits(facts.data, facts.size);
 }

@@ -1,7 +1,6 @@
 #include "fuse/device.h"
 
-#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 14)
-
+#include <fcntl.h>
 #include <linux/fuse.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -9,6 +8,18 @@
 #include <unistd.h>
 
 #include "base/util.h"
+
+/*
+ * Without PARALLEL_DIROPS, a lookup that waits for a shard holds up every other in its directory,
+ * and not even SIGKILL ends their wait. libfuse before 3.17 never passes the wish on, so it is
+ * added to the first answer, which is to INIT.
+ */
+static void amend_init(struct fuse_init_out *answer)
+{
+    answer->flags |= FUSE_PARALLEL_DIROPS;
+}
+
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 14)
 
 static const double LINGER_SECONDS = 150e-6;
 enum { LONE_READER_REQUESTS = 8 };
@@ -19,17 +30,12 @@ static struct {
     atomic_uint reader, run; /* who sent the last request, and how many in a row */
 } device;
 
-/*
- * Without PARALLEL_DIROPS, a lookup that waits for a shard holds up every other in its directory,
- * and not even SIGKILL ends their wait. libfuse before 3.17 never passes the wish on, so it is
- * added to the first answer, which is to INIT.
- */
 static ssize_t send_answer(int descriptor, struct iovec *parts, int count, void *context)
 {
     (void)context;
     if (!atomic_load_explicit(&device.init_answered, memory_order_relaxed) && count == 2 &&
         parts[1].iov_len == sizeof(struct fuse_init_out)) {
-        ((struct fuse_init_out *)parts[1].iov_base)->flags |= FUSE_PARALLEL_DIROPS;
+        amend_init(parts[1].iov_base);
         device.init_answered = true;
     }
     return writev(descriptor, parts, count);
@@ -74,9 +80,32 @@ void device_take_over(struct fuse_session *session)
 
 #else
 
+/* This libfuse has no hook for what it writes, so a pipe stands in for the device during INIT. */
 void device_take_over(struct fuse_session *session)
 {
-    (void)session;
+    int device = fuse_session_fd(session), kept = fcntl(device, F_DUPFD_CLOEXEC, 0), ends[2];
+    struct fuse_buf request = {0};
+    if (kept < 0)
+        return;
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+        if (fuse_session_receive_buf(session, &request) > 0) {
+            struct {
+                struct fuse_out_header header;
+                struct fuse_init_out init;
+            } answer = {0};
+            dup3(ends[1], device, O_CLOEXEC);
+            fuse_session_process_buf(session, &request);
+            dup3(kept, device, O_CLOEXEC);
+            ssize_t size = read(ends[0], &answer, sizeof answer);
+            amend_init(&answer.init);
+            if (size <= 0 || write(device, &answer, (size_t)size) != size)
+                fuse_session_exit(session);
+        }
+        close(ends[0]);
+        close(ends[1]);
+    }
+    close(kept);
+    free(request.mem);
 }
 
 #endif

@@ -3,5 +3,5 @@
 
 #include "fuse/libfuse.h"
 
-/* Call between mounting and serving. Does nothing before libfuse 3.14, which gives no way. */
+/* Call between mounting and serving. It may serve INIT. */
 void device_take_over(struct fuse_session *session);

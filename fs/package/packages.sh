@@ -1,6 +1,6 @@
 #!/bin/bash
 # packages.sh [--name] GROUP|PACKAGE...: installs the Debian packages that are missing.
-# With --name, or on a system without apt, it only names them.
+# With --name, or on a system without apt, it only names them, on Red Hat's systems for dnf.
 set -euo pipefail
 
 build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev libjpeg-dev
@@ -10,6 +10,15 @@ build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev l
 test=(libcmocka-dev bats libarchive-tools jq rsync strace zstd xz-utils bzip2 procps e2fsprogs
     util-linux-extra zip unzip)
 lint=(clang clang-format clang-tidy shellcheck)
+
+# Those that have another name on Red Hat's systems, beyond ending in -devel.
+declare -A rpm_of=([libc6-dev]=glibc-devel [pkg-config]=pkgconf-pkg-config [libfuse3-dev]=fuse3-devel
+    [libcjson-dev]=cjson-devel [libjpeg-dev]=libjpeg-turbo-devel [libxxhash-dev]=xxhash-devel
+    [zlib1g-dev]=zlib-devel [liblzma-dev]=xz-devel [libbz2-dev]=bzip2-devel [libexpat1-dev]=expat-devel
+    [libcurl4-openssl-dev]=libcurl-devel [libsnappy-dev]=snappy-devel [liblz4-dev]=lz4-devel
+    [libbrotli-dev]=brotli-devel [libarchive-tools]=bsdtar [xz-utils]=xz [procps]=procps-ng
+    [clang-format]=clang-tools-extra [clang-tidy]=clang-tools-extra [shellcheck]=ShellCheck
+    [libclang-rt-dev]=compiler-rt [nginx-light]=nginx [iproute2]=iproute)
 
 only_name=false
 wanted=()
@@ -23,6 +32,22 @@ for word in "$@"; do
     esac
 done
 
+name_rpms() {
+    local package missing=()
+    for package in "${wanted[@]}"; do
+        package=${rpm_of[$package]:-${package/%-dev/-devel}}
+        rpm -q --quiet --whatprovides "$package" || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Packages are missing. With EPEL and CRB enabled, run: sudo dnf install ${missing[*]}" >&2
+    echo "Without root, use the wheel or the tarball: see docs/install.md" >&2
+    $only_name
+}
+
+if ! command -v apt-get >/dev/null && hash dnf rpm 2>/dev/null; then
+    name_rpms
+    exit
+fi
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     echo "This needs your system's equivalents of these Debian packages: ${wanted[*]}" >&2
     exit 0

@@ -184,3 +184,10 @@ open_shards() {
 is_mounted() {
     grep -qF " $PWD/$1 fuse.shardfs " /proc/self/mounts
 }
+
+# Skips the test where libcurl is too old to sign. AWS_ENDPOINT_URL and a key must be set.
+need_s3_signing() {
+    local pattern='needs libcurl 7\.87, and this is 7\.(7[6-9]|8[0-6])\.' said
+    said=$(SHARDFS_HTTP_RETRIES=0 shardfs ls s3://data/absent.json / 2>&1 || true)
+    [[ ! $said =~ $pattern ]] || skip "signed S3 is refused: ${BASH_REMATCH[0]}"
+}

@@ -139,6 +139,7 @@ reads_right() {
     export HF_TOKEN=hf_secret AWS_ENDPOINT_URL=$first AWS_ACCESS_KEY_ID=key AWS_SECRET_ACCESS_KEY=secret
     mkdir data/bucket
     cp data/0.tar data/bucket
+    need_s3_signing
     for dataset in "${first/\/\//\/\/user:password@}/0.tar" s3://bucket/0.tar; do
         shardfs cat "$dataset" by-shard/train/0000/p00009.jpg | cmp - expected/p00009.jpg
     done

@@ -25,6 +25,7 @@ teardown_file() {
 }
 
 @test "plain, gzip, zstd, HTTP, HTTPS and S3 give identical trees" {
+    need_s3_signing
     export SSL_CERT_FILE=$STARTED/certificate.pem
     mount_at plain "$WWW/plain"
     for place in "$WWW"/{gzip,zstd} "$HTTP"/{plain,gzip} "$HTTPS/plain" s3://data/{plain,zstd}; do
@@ -37,6 +38,7 @@ teardown_file() {
 }
 
 @test "patterns, --shard-dir, check and conv/ work on servers" {
+    need_s3_signing
     for place in "$HTTP" s3://data; do
         last=by-index/train/0000000/0000000119.jpg
         shardfs cat "$WWW/plain" $last >expected
@@ -51,6 +53,7 @@ teardown_file() {
 }
 
 @test "four nodes on one published index each read a rank, and together give the stream" {
+    need_s3_signing
     shardfs index "$WWW/plain" --index-dir s3://data/indexes --cache-dir publisher
     mix=(--source train --source rows --probabilities "0.2,0.8" --seed 7 --length 400)
     mount_at whole "$WWW/plain" "${mix[@]}"
@@ -68,11 +71,13 @@ teardown_file() {
 @test "TLS is verified, and is never left for plain HTTP" {
     refused 1 "$HTTPS/plain/_info.json|certificate|SSL_CERT_FILE" shardfs ls "$HTTPS/plain/_info.json" /
     export SSL_CERT_FILE=$STARTED/certificate.pem
+    shardfs check "$HTTPS/plain/_info.json" --deep
     refused 1 "certificate" shardfs ls "${HTTPS/127.0.0.1/localhost}/plain/_info.json" /
     refused 1 "less secure" shardfs ls "$HTTPS/downgrade/a.tar" by-shard/train/0000
 }
 
 @test "S3 refuses a wrong key or none, a credentials file serves, and no secret is shown" {
+    need_s3_signing
     manifest=s3://data/plain/_info.json
     AWS_SECRET_ACCESS_KEY=wrong-secret refused 1 "$manifest|HTTP 403 SignatureDoesNotMatch" shardfs ls $manifest /
     [[ $output != *wrong-secret* ]]
@@ -88,6 +93,7 @@ teardown_file() {
 }
 
 @test "keys with spaces and accents, and an object that is replaced under a mount" {
+    need_s3_signing
     s3_put "$WWW/plain/train-0.tar" 'data/my%20donn%C3%A9es/a%2Bb.tar'
     shardfs index 's3://data/my données/a+b.tar'
     rm -r cache/blocks
@@ -100,6 +106,7 @@ teardown_file() {
 }
 
 @test "a prefix of a bucket is a directory, however many pages its listing has" {
+    need_s3_signing
     mkdir -p 'many/a b+é'
     echo '{"id": 1}' | tee many/train-{0000..1099}.jsonl >'many/a b+é/test.jsonl'
     s3_put many/train-0000.jsonl 'data/many/train-[0000-1099].jsonl'
@@ -120,6 +127,7 @@ teardown_file() {
 }
 
 @test "a listing that is refused is an error, and a key that may only read still reads" {
+    need_s3_signing
     refused 1 "cannot list|NoSuchBucket" shardfs ls 's3://absent/*.tar' /
     export AWS_ACCESS_KEY_ID=reader-key
     for name in plain plain/ 'plain/*.tar' '*/train-0.tar' '**/*.tar'; do

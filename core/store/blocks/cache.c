@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -76,7 +77,7 @@ struct cache_key block_key_random(void)
     struct cache_key key;
     if (getrandom(&key, sizeof key, 0) == sizeof key)
         return key;
-    double facts[] = {clock_seconds(), (double)time(NULL), gettid()};
+    double facts[] = {clock_seconds(), (double)time(NULL), (double)syscall(SYS_gettid)};
     return block_key_of(facts, sizeof facts);
 }
 

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/claims.h"
@@ -29,6 +30,7 @@ struct transfer {
     struct http_exchange *exchange;
     struct request *request;
     CURL *curl;
+    struct http_headers headers;
     bool began, delivering;
     int verdict; /* not 0 once a callback has ended the transfer */
     struct http_reply reply;
@@ -62,15 +64,44 @@ void http_connections_destroy(struct http_connections *connections)
     free(connections);
 }
 
+static struct {
+    const curl_version_info_data *version;
+    const char *authorities; /* the system's, if libcurl would not find them; else NULL */
+} library;
+
+/* A libcurl that came with the program was not built for this system's place for certificates. */
 static void start_curl(void)
 {
+    static const char *const places[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian */
+        "/etc/pki/tls/certs/ca-bundle.crt",                  /* Red Hat */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+    };
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    library.version = curl_version_info(CURLVERSION_NOW);
+    if (!library.version->cainfo || access(library.version->cainfo, F_OK) == 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(places) && !library.authorities; i++)
+        if (access(places[i], F_OK) == 0)
+            library.authorities = places[i];
+}
+
+/* Older versions leave the port, our headers and the payload's hash out of a signature. */
+static int prepare_library(const struct http_route *route, struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_curl);
+    if (route->aws.key_id && library.version->version_num < CURL_VERSION_BITS(7, 87, 0))
+        return FAIL(error, EIO,
+                    "signing requests to S3 needs libcurl 7.87, and this is %s; use shardfs from "
+                    "its wheel or tarball, which bring their own",
+                    library.version->version);
+    return 0;
 }
 
 static CURL *take_handle(struct http_connections *connections)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
     LOCK_SCOPE(&connections->lock);
     if (connections->idle_count)
         return connections->idle[--connections->idle_count];
@@ -100,9 +131,9 @@ static int begin(struct transfer *transfer, const char *body, size_t size)
         return 0;
     if (exchange->call->link) {
         free(*exchange->call->link);
-        *exchange->call->link = xstrdup(http_header(transfer->curl, "Link"));
+        *exchange->call->link = xstrdup(http_header(&transfer->headers, "Link"));
     }
-    TRY(http_read_reply(transfer->curl, exchange, body, size, &transfer->reply, error));
+    TRY(http_read_reply(&transfer->headers, exchange, body, size, &transfer->reply, error));
     TRY(exchange->call->on_reply(exchange->call->context, &transfer->reply, error));
     exchange->position = transfer->reply.range.start;
     transfer->delivering = status != 416;
@@ -182,7 +213,11 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
 static void set_options(CURL *curl, const struct http_connections *connections)
 {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "shardfs/" SHARDFS_VERSION);
     /* Stores limit each connection, so there is nothing to gain from sharing one. */
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -191,8 +226,10 @@ static void set_options(CURL *curl, const struct http_connections *connections)
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, connections->timeout);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, connections->timeout);
-    if (connections->authorities)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, connections->authorities);
+    const char *authorities =
+        connections->authorities ? connections->authorities : library.authorities;
+    if (authorities)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
 }
 
 static struct curl_slist *add_header(struct curl_slist *headers, const char *start,
@@ -268,10 +305,10 @@ static void read_refusal(const struct transfer *transfer)
     const char *redirect = NULL;
     curl_easy_getinfo(transfer->curl, CURLINFO_REDIRECT_URL, &redirect);
     exchange->redirect = redirect ? xstrndup(redirect, strcspn(redirect, "#")) : NULL;
-    exchange->retry_after = http_named_wait(transfer->curl);
+    exchange->retry_after = http_named_wait(&transfer->headers);
     snprintf(exchange->region, sizeof exchange->region, "%s",
-             http_header(transfer->curl, "x-amz-bucket-region"));
-    if (sscanf(http_header(transfer->curl, "X-Error-Code"), "%63[A-Za-z]", exchange->code) == 1)
+             http_header(&transfer->headers, "x-amz-bucket-region"));
+    if (sscanf(http_header(&transfer->headers, "X-Error-Code"), "%63[A-Za-z]", exchange->code) == 1)
         return;
     const char *body = transfer->held.data, *code = body ? strstr(body, "<Code>") : NULL;
     if (code && sscanf(code, "<Code>%63[A-Za-z]", exchange->code) != 1)
@@ -325,6 +362,7 @@ static int conclude(struct transfer *transfer, CURLcode code)
 int http_exchange_run(struct http_connections *connections, struct http_exchange *exchange,
                       struct request *request)
 {
+    TRY(prepare_library(exchange->route, &request->error));
     struct claim held;
     struct cache_key only_ours = {.low = (uintptr_t)exchange};
     TRY(claim_whole(connections->turns, &held, only_ours, request));
@@ -333,8 +371,10 @@ int http_exchange_run(struct http_connections *connections, struct http_exchange
     if (!transfer.curl)
         return FAIL(&request->error, EIO, "libcurl cannot start");
     set_options(transfer.curl, connections);
+    http_headers_collect(&transfer.headers, transfer.curl);
     int result = conclude(&transfer, perform(&transfer));
     return_handle(connections, transfer.curl);
+    http_headers_free(&transfer.headers);
     buffer_free(&transfer.held);
     return result;
 }

@@ -8,11 +8,44 @@
 
 #include "base/text.h"
 
-const char *http_header(CURL *curl, const char *name)
+enum { MOST_HEADER_BYTES = 1 << 20 };
+
+/* libcurl can look a header up by itself only from 7.84. */
+static size_t keep_line(char *bytes, size_t unit, size_t count, void *context)
 {
-    struct curl_header *found;
-    bool has = curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK;
-    return has ? found->value : "";
+    struct http_headers *headers = context;
+    struct strings *lines = &headers->lines;
+    SCOPED_FREE char *line = xstrndup(bytes, unit * count);
+    if (text_starts_with(line, "HTTP/")) /* what came before was a proxy's, or a 100 */
+        strings_free(lines);
+    bool is_folded = lines->count && (*line == ' ' || *line == '\t');
+    SCOPED_FREE char *start = is_folded ? lines->items[--lines->count] : NULL;
+    strings_add(lines, start ? xformat("%s %s", start, text_trim(line)) : xstrdup(text_trim(line)));
+    headers->size += unit * count;
+    return headers->size > MOST_HEADER_BYTES ? 0 : unit * count;
+}
+
+void http_headers_collect(struct http_headers *headers, CURL *curl)
+{
+    *headers = (struct http_headers){.curl = curl};
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, keep_line);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, headers);
+}
+
+void http_headers_free(struct http_headers *headers)
+{
+    strings_free(&headers->lines);
+}
+
+const char *http_header(const struct http_headers *headers, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < headers->lines.count; i++) {
+        const char *line = headers->lines.items[i];
+        if (strncasecmp(line, name, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, " \t");
+    }
+    return "";
 }
 
 static bool starts_with_nocase(const char *text, size_t size, const char *prefix)
@@ -20,9 +53,9 @@ static bool starts_with_nocase(const char *text, size_t size, const char *prefix
     return size >= strlen(prefix) && strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool has_type(CURL *curl, const char *type)
+static bool has_type(const struct http_headers *headers, const char *type)
 {
-    return strncasecmp(http_header(curl, "Content-Type"), type, strlen(type)) == 0;
+    return strncasecmp(http_header(headers, "Content-Type"), type, strlen(type)) == 0;
 }
 
 /* The type alone proves nothing, since some servers call every unknown file text/html. */
@@ -55,11 +88,11 @@ static bool parse_content_range(const char *text, struct range *range, uint64_t 
     return text && !*text && range->start <= last && last < *size && *size <= INT64_MAX;
 }
 
-static void read_version(CURL *curl, struct http_reply *reply)
+static void read_version(const struct http_headers *headers, struct http_reply *reply)
 {
-    time_t mtime = curl_getdate(http_header(curl, "Last-Modified"), NULL);
+    time_t mtime = curl_getdate(http_header(headers, "Last-Modified"), NULL);
     reply->mtime = mtime > 0 ? mtime : 0;
-    const char *tag = http_header(curl, "ETag");
+    const char *tag = http_header(headers, "ETag");
     if (tag[0] == 'W' && tag[1] == '/') /* a proxy may weaken a tag now and then */
         tag += 2;
     if (*tag)
@@ -68,9 +101,9 @@ static void read_version(CURL *curl, struct http_reply *reply)
         reply->version = (uint64_t)reply->mtime * 1000000000;
 }
 
-static enum http_encoding read_encoding(CURL *curl)
+static enum http_encoding read_encoding(const struct http_headers *headers)
 {
-    const char *name = http_header(curl, "Content-Encoding");
+    const char *name = http_header(headers, "Content-Encoding");
     if (!*name || strcasecmp(name, "identity") == 0)
         return HTTP_PLAIN;
     if (strcasestr(name, "gzip"))
@@ -82,9 +115,10 @@ static enum http_encoding read_encoding(CURL *curl)
     return HTTP_OTHER_ENCODING;
 }
 
-static int read_whole(CURL *curl, uint64_t length, struct http_reply *reply, struct error *error)
+static int read_whole(const struct http_headers *headers, uint64_t length, struct http_reply *reply,
+                      struct error *error)
 {
-    const char *text = http_header(curl, "Content-Range");
+    const char *text = http_header(headers, "Content-Range");
     struct range range;
     uint64_t size = length;
     if (*text && parse_content_range(text, &range, &size) &&
@@ -95,11 +129,11 @@ static int read_whole(CURL *curl, uint64_t length, struct http_reply *reply, str
     return 0;
 }
 
-static int read_part(CURL *curl, const struct http_exchange *exchange, uint64_t length,
-                     struct http_reply *reply, struct error *error)
+static int read_part(const struct http_headers *headers, const struct http_exchange *exchange,
+                     uint64_t length, struct http_reply *reply, struct error *error)
 {
-    if (!parse_content_range(http_header(curl, "Content-Range"), &reply->range, &reply->size) ||
-        has_type(curl, "multipart/byteranges") || reply->range.start != exchange->position ||
+    if (!parse_content_range(http_header(headers, "Content-Range"), &reply->range, &reply->size) ||
+        has_type(headers, "multipart/byteranges") || reply->range.start != exchange->position ||
         (!reply->has_length && reply->range.end > exchange->call->range.end))
         return FAIL(error, EPROTO, "the server sent another range than the one from byte %" PRIu64,
                     exchange->position);
@@ -110,9 +144,10 @@ static int read_part(CURL *curl, const struct http_exchange *exchange, uint64_t 
 }
 
 /* An object with no first byte is empty. */
-static int read_no_part(CURL *curl, const struct http_exchange *exchange, struct error *error)
+static int read_no_part(const struct http_headers *headers, const struct http_exchange *exchange,
+                        struct error *error)
 {
-    const char *slash = strchr(http_header(curl, "Content-Range"), '/');
+    const char *slash = strchr(http_header(headers, "Content-Range"), '/');
     uint64_t size = 0;
     if (!exchange->call->range.end ||
         (slash && text_to_u64(slash + 1, &size) && size > exchange->position))
@@ -122,24 +157,25 @@ static int read_no_part(CURL *curl, const struct http_exchange *exchange, struct
     return 0;
 }
 
-int http_read_reply(CURL *curl, const struct http_exchange *exchange, const char *body,
-                    size_t body_size, struct http_reply *reply, struct error *error)
+int http_read_reply(const struct http_headers *headers, const struct http_exchange *exchange,
+                    const char *body, size_t body_size, struct http_reply *reply,
+                    struct error *error)
 {
     *reply = (struct http_reply){.has_length = true};
-    read_version(curl, reply);
+    read_version(headers, reply);
     if (exchange->status == 416)
-        return read_no_part(curl, exchange, error);
+        return read_no_part(headers, exchange, error);
 
     curl_off_t announced = -1;
-    curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
+    curl_easy_getinfo(headers->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
     reply->has_length = announced >= 0;
-    reply->encoding = read_encoding(curl);
-    reply->is_html = has_type(curl, "text/html");
+    reply->encoding = read_encoding(headers);
+    reply->is_html = has_type(headers, "text/html");
     uint64_t length = reply->has_length ? (uint64_t)announced : HTTP_UNKNOWN_SIZE;
     if (exchange->status == 200)
-        TRY(read_whole(curl, length, reply, error));
+        TRY(read_whole(headers, length, reply, error));
     else
-        TRY(read_part(curl, exchange, length, reply, error));
+        TRY(read_part(headers, exchange, length, reply, error));
     if (is_web_page(reply, body, body_size))
         return FAIL(error, EBADMSG,
                     "the server sent a web page in place of the file; check the URL, and whether "
@@ -152,22 +188,22 @@ int http_read_reply(CURL *curl, const struct http_exchange *exchange, const char
 }
 
 /* A date is measured by the server's clock, which may differ from ours. */
-static double read_retry_after(CURL *curl)
+static double read_retry_after(const struct http_headers *headers)
 {
-    const char *text = http_header(curl, "Retry-After");
+    const char *text = http_header(headers, "Retry-After");
     char *rest;
     double seconds = strtod(text, &rest);
     if (isdigit((unsigned char)*text) && !*rest)
         return seconds;
     time_t until = curl_getdate(text, NULL);
-    time_t now = curl_getdate(http_header(curl, "Date"), NULL);
+    time_t now = curl_getdate(http_header(headers, "Date"), NULL);
     return until > 0 ? difftime(until, now > 0 ? now : time(NULL)) : 0;
 }
 
 /* `"api";r=7;t=60, "resolvers";r=0;t=55`: for each quota, what remains and when it is refilled. */
-static double read_rate_limit(CURL *curl)
+static double read_rate_limit(const struct http_headers *headers)
 {
-    SCOPED_FREE char *quotas = xstrdup(http_header(curl, "RateLimit"));
+    SCOPED_FREE char *quotas = xstrdup(http_header(headers, "RateLimit"));
     double longest = 0;
     for (char *rest = quotas, *quota; (quota = strsep(&rest, ","));) {
         uint64_t remaining = 0, seconds = 0;
@@ -184,7 +220,7 @@ static double read_rate_limit(CURL *curl)
     return longest;
 }
 
-double http_named_wait(CURL *curl)
+double http_named_wait(const struct http_headers *headers)
 {
-    return fmax(read_retry_after(curl), read_rate_limit(curl));
+    return fmax(read_retry_after(headers), read_rate_limit(headers));
 }

@@ -3,18 +3,30 @@
 
 #include <curl/curl.h>
 
+#include "base/buffer.h"
 #include "store/http/exchange.h"
 
-/* The value of a header, or "". It lasts until the next call. */
-const char *http_header(CURL *curl, const char *name);
+struct http_headers {
+    CURL *curl;
+    struct strings lines;
+    size_t size;
+};
+
+/* Has `curl` fill `headers` during its next transfer. */
+void http_headers_collect(struct http_headers *headers, CURL *curl);
+void http_headers_free(struct http_headers *headers);
+
+/* The value of the first header of that name, or "". */
+const char *http_header(const struct http_headers *headers, const char *name);
 
 /*
  * Reads a 200, 206 or 416 to the request of `exchange`. `body` is as much of the start of the body
  * as has come. Fails with -EPROTO if the status, range, length and type contradict each other or
  * the request, and with -EBADMSG if this is a web page in place of data.
  */
-int http_read_reply(CURL *curl, const struct http_exchange *exchange, const char *body,
-                    size_t body_size, struct http_reply *reply, struct error *error);
+int http_read_reply(const struct http_headers *headers, const struct http_exchange *exchange,
+                    const char *body, size_t body_size, struct http_reply *reply,
+                    struct error *error);
 
 /* The seconds for which a refusal asks us to wait, or 0 if it names none. */
-double http_named_wait(CURL *curl);
+double http_named_wait(const struct http_headers *headers);
