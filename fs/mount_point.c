@@ -41,10 +41,9 @@ static bool is_ours(const struct mounted *mounted)
 int mount_point_check_fuse(struct error *error)
 {
     if (access("/dev/fuse", F_OK) != 0)
-        return FAIL(
-            error, ENODEV,
-            "/dev/fuse is missing: run `sudo modprobe fuse`, or start the container with "
-            "--device /dev/fuse --cap-add SYS_ADMIN. shardfs ls and shardfs cat work without");
+        return FAIL(error, ENODEV,
+                    "/dev/fuse is missing: run `sudo modprobe fuse`, or start the container "
+                    "with " DOCKER_FLAGS ". shardfs ls and shardfs cat work without");
     int device = open("/dev/fuse", O_RDWR | O_CLOEXEC);
     if (device < 0 && errno != EACCES)
         return FAIL(error, ENODEV,

@@ -3,6 +3,9 @@
 
 #include "workspace.h"
 
+/* Docker's AppArmor profile denies mounting, whatever the capabilities. */
+#define DOCKER_FLAGS "--device /dev/fuse --cap-add SYS_ADMIN --security-opt apparmor=unconfined"
+
 /* Absolute and with no links; works for a dead mount too. The caller frees `*point`. */
 int mount_point_resolve(const char *given, char **point, struct error *error);
 

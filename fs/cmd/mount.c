@@ -6,6 +6,7 @@
 #include "command.h"
 #include "conv_setup.h"
 #include "daemon.h"
+#include "fuse/passed_device.h"
 #include "fuse/server.h"
 #include "kernel_mount.h"
 #include "mount_point.h"
@@ -51,9 +52,11 @@ static int serve(const struct options *options, const char *point, struct daemon
     SCOPED_WORKSPACE workspace = {0};
     TRY(workspace_open(&workspace, dataset, options, false, request));
     TRY(workspace_build_tree(&workspace, options, request));
-    TRY(mount_point_check_apart(point, &workspace, &request->error));
-    TRY(mount_point_check_free(point, &request->error));
-    TRY(mount_point_check_fuse(&request->error));
+    if (!passed_device_is_named(point)) {
+        TRY(mount_point_check_apart(point, &workspace, &request->error));
+        TRY(mount_point_check_free(point, &request->error));
+        TRY(mount_point_check_fuse(&request->error));
+    }
     if (!options_get(options, "weights") && has_files(&workspace))
         log_note(CONV_NOT_PRETRAINED);
 
@@ -91,8 +94,11 @@ static int run(const struct options *options, struct request *request)
     SCOPED_FREE char *point = NULL;
     if (options->arguments.count == 1 && !options_has_any(options, &mix_options))
         return fail_one_argument(options->arguments.items[0], &request->error);
-    TRY(mount_point_resolve(options->arguments.items[options->arguments.count - 1], &point,
-                            &request->error));
+    const char *given = options->arguments.items[options->arguments.count - 1];
+    if (passed_device_is_named(given) && !options_get(options, "kernel"))
+        TRY(passed_device_adopt(given, &point, &request->error));
+    else
+        TRY(mount_point_resolve(given, &point, &request->error));
     if (log)
         TRY(log_open_file(log, &request->error));
     if (options_get(options, "kernel"))

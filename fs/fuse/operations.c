@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "fuse/passed_device.h"
 #include "fuse/slow.h"
 #include "fuse/status.h"
 #include "fuse/usage.h"
@@ -102,7 +103,10 @@ static void answer_open(fuse_req_t kernel, bool needs_answer, struct fuse_file_i
 static void on_open(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_info *file)
 {
     (void)inode;
-    answer_open(kernel, ((struct server *)fuse_req_userdata(kernel))->opens_need_answers, file);
+    if ((file->flags & O_ACCMODE) != O_RDONLY || file->flags & O_TRUNC)
+        fuse_reply_err(kernel, EROFS);
+    else
+        answer_open(kernel, ((struct server *)fuse_req_userdata(kernel))->opens_need_answers, file);
 }
 
 static void on_opendir(fuse_req_t kernel, fuse_ino_t inode, struct fuse_file_info *file)
@@ -167,13 +171,27 @@ static void finish_mounting(const void *job, struct request *request)
     server->ready(server->ready_context);
 }
 
+static void want(struct fuse_conn_info *connection, unsigned feature, bool is_wanted)
+{
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 17)
+    if (is_wanted)
+        fuse_set_feature_flag(connection, feature);
+    else
+        fuse_unset_feature_flag(connection, feature);
+#else
+    connection->want &= ~feature;
+    connection->want |= is_wanted ? connection->capable & feature : 0;
+#endif
+}
+
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
     struct server *server = context;
     /* With AUTO, listing and then statting a directory costs a lookup per file. */
-    connection->want &=
-        ~(FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
-    connection->want |= connection->capable & FUSE_CAP_PARALLEL_DIROPS;
+    want(connection, FUSE_CAP_READDIRPLUS_AUTO, false);
+    want(connection, FUSE_CAP_AUTO_INVAL_DATA, false);
+    want(connection, FUSE_CAP_SPLICE_READ, false);
+    want(connection, FUSE_CAP_PARALLEL_DIROPS, true);
     connection->max_write = LARGEST_REQUEST; /* which also bounds reads */
     connection->max_read = server->max_read;
     /* Readahead that waits for a decode or a server must not use up every slot. */
@@ -181,7 +199,10 @@ static void on_init(void *context, struct fuse_conn_info *connection)
     unsigned offered_readahead = connection->max_readahead;
     fuse_apply_conn_info_opts(server->connection_options, connection);
     server->raises_readahead = connection->max_readahead == offered_readahead;
-    server->opens_need_answers = !(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
+    /* Another program's mount may lack `ro`, and the kernel would then let a writer change pages.
+     */
+    server->opens_need_answers = passed_device_is_named(server->mount_point) ||
+                                 !(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT);
     server->opendirs_need_answers = !(connection->capable & FUSE_CAP_NO_OPENDIR_SUPPORT);
     ahead_submit(server->workspace->runtime->ahead, finish_mounting, &server, sizeof(void *));
 }

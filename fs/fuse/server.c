@@ -11,6 +11,7 @@
 #include "fuse/status.h"
 #include "fuse/usage.h"
 #include "fuse/visits.h"
+#include "mount_point.h"
 
 bool server_ignores_key(const char *option)
 {
@@ -26,6 +27,12 @@ bool server_ignores_key(const char *option)
                                        "_netdev",
                                        "comment",
                                        "relatime",
+                                       "norelatime",
+                                       "strictatime",
+                                       "nostrictatime",
+                                       "lazytime",
+                                       "nolazytime",
+                                       "diratime",
                                        "nodiratime",
                                        "rw",
                                        "dev",
@@ -142,12 +149,12 @@ static int mount_and_serve(struct server *server, unsigned max_threads, struct e
 {
     if (fuse_session_mount(server->session, server->mount_point) != 0)
         return FAIL(error, EIO,
-                    "%s: cannot mount, for the reason above. A container needs --device /dev/fuse "
-                    "--cap-add SYS_ADMIN; shardfs ls and shardfs cat work without FUSE",
+                    "%s: cannot mount, for the reason above. A container needs " DOCKER_FLAGS
+                    "; shardfs ls and shardfs cat work without FUSE",
                     server->mount_point);
-    device_take_over(server->session);
     server->slow = slow_create();
     server->visits = visits_create();
+    device_take_over(server->session);
     int result = explain_end(server, loop(server->session, max_threads), error);
     server->has_ended = true;
     slow_abandon(server->slow);
