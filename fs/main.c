@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "command.h"
+#include "package/bundle.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -172,6 +173,7 @@ static void open_closed_streams(void)
 int main(int argc, char **argv)
 {
     open_closed_streams();
+    bundle_extend_path();
     /* A write past a limit on file size then fails like any other, and a cache does without. */
     signal(SIGXFSZ, SIG_IGN);
     int status = text_starts_with(program_invocation_short_name, "mount.")

@@ -1,11 +1,11 @@
-# make install, make uninstall and make deb.
+# make install, make uninstall, make deb, make wheel and make dist.
 
 # mount(8) looks for its helpers in /sbin, whatever the prefix. Empty leaves the helper out.
 HELPER_DIR ?= $(if $(DESTDIR)$(filter 0,$(shell id -u)),/sbin)
 TOP := $(DESTDIR)$(PREFIX)
 HELPER := $(if $(HELPER_DIR),$(DESTDIR)$(HELPER_DIR)/mount.fuse.shardfs)
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb wheel dist bundle
 
 install: $(PROGRAM)
 	install -D $(PROGRAM) "$(TOP)/bin/shardfs"
@@ -30,3 +30,31 @@ deb:
 	@$(MAKE) -s $(JOBS) install DESTDIR=$(abspath $(BUILD))/deb/debian/shardfs PREFIX=/usr \
 	    HELPER_DIR=/usr/sbin ZSH_FUNCTIONS=vendor-completions
 	@fs/package/deb.sh $(BUILD)/deb $(VERSION)
+
+# bundle-oldest and bundle-newest build with that set of conda-forge's packages, and install the
+# program with its libraries in build/SET/shardfs-VERSION.
+CONDA_SETS ?= $(abspath build/conda)
+with_conda = fs/package/with_conda.sh $(CONDA_SETS) $(1)
+bundle_of  = $(abspath build/$(1)/shardfs-$(VERSION))
+WHEEL   := build/shardfs-$(VERSION)-py3-none-manylinux_2_28_x86_64.whl
+TARBALL := build/shardfs-$(VERSION)-linux-x86_64.tar.gz
+
+bundle-oldest bundle-newest: bundle-%:
+	@$(call with_conda,$*) $(MAKE) -s $(JOBS) bundle BUILD=build/$* SANITIZE= DESTDIR= HELPER_DIR= \
+	    PREFIX=$(call bundle_of,$*)
+
+ifdef CONDA_LIBRARIES
+$(call objects_of,$(CORE_SOURCES) $(FS_SOURCES)): $(CONDA_LIBRARIES)/.packages $(CONDA_TOOLS)/.packages
+
+bundle: $(PROGRAM)
+	@rm -rf $(BUILD)/shardfs-$(VERSION)
+	@$(MAKE) -s install
+	@fs/package/bundle.sh $(PREFIX)
+endif
+
+wheel: bundle-newest
+	@$(call with_conda,newest) fs/package/wheel.sh $(call bundle_of,newest) $(VERSION) build
+
+dist: bundle-newest
+	@tar -czf $(TARBALL) --owner=0 --group=0 --mode=go+rX,go-w -C build/newest shardfs-$(VERSION)
+	@echo $(TARBALL)

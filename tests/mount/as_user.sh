@@ -1,24 +1,15 @@
 #!/bin/bash
 # as_user.sh PROGRAM: as the user nobody, makes the demo, mounts it, reads it and unmounts it.
-# It needs root. The private /dev/fuse, which any user may open, ends with its namespace.
+# It needs root.
 set -euo pipefail
 
-if [ -z "${IN_NAMESPACE:-}" ]; then
-    top=$(mktemp -d /tmp/shardfs-user.XXXXXX)
-    trap 'rmdir "$top"' EXIT
-    IN_NAMESPACE=$top unshare -m "$0" "$1"
-    exit
-fi
-
-top=$IN_NAMESPACE
-mount -t tmpfs -o mode=755 none "$top"
-mknod -m 666 "$top/fuse" c 10 229
-mount --bind "$top/fuse" /dev/fuse
-install "$1" "$top/shardfs"
-install -d -o nobody "$top/home"
-cd "$top/home"
+home=$(mktemp -d)
+trap 'rm -rf "$home"' EXIT
+install -D "$1" "$home/bin/shardfs"
+bundled=$(dirname "$1")/../lib/shardfs
+[ ! -d "$bundled" ] || { mkdir "$home/lib" && ln -s "$(realpath "$bundled")" "$home/lib"; }
 # shellcheck disable=SC2016 # for the inner shell
-setpriv --reuid nobody --regid nogroup --clear-groups env -i "HOME=$PWD" "PATH=$top:$PATH" bash -ec '
+"$(dirname "$0")/as_nobody.sh" "$home" '
     shardfs demo demo
     mkdir mnt
     shardfs mount demo mnt --log log
@@ -27,6 +18,3 @@ setpriv --reuid nobody --regid nogroup --clear-groups env -i "HOME=$PWD" "PATH=$
     diff -r extracted mnt/by-shard/train/0000
     echo "$(find mnt/by-class/train -type f | wc -l) images"
     shardfs status mnt >/dev/null'
-if grep -F "$top/home/mnt" /proc/self/mounts; then
-    exit 1
-fi
