@@ -211,9 +211,10 @@ static int match_from(struct expansion *expansion, const char *text, const char 
 
 int expansion_add(struct expansion *expansion, const char *text)
 {
+    const char *end = text + strlen(text);
     const char *wild = expansion->request ? wildcards_start(text) : NULL;
     if (!wild)
-        return add_name(expansion, append_unquoted("", text, text + strlen(text)));
+        return add_name(expansion, append_unquoted("", text, end));
     size_t first = expansion->names->count;
     int result = match_from(expansion, text, wild);
     if (expansion->names->count == first &&

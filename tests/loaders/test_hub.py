@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import datasets
@@ -236,3 +237,14 @@ def test_weights_come_from_a_model(hub, shardfs, tmp_path):
     )
     sample = "by-index/train/0000000/0000000000.npy"
     assert read("hf://owner/net", sample) == read(tmp_path / "local.safetensors", sample)
+
+
+def test_a_path_leads_through_an_archive_on_the_hub(hub, shardfs):
+    outer = io.BytesIO()
+    with zipfile.ZipFile(outer, "w") as archive:
+        for name in ("a", "b"):
+            archive.writestr(f"rows/{name}.jsonl", rows(name))
+    hub.push(REPOSITORY, {"all.zip": outer.getvalue()})
+    for inner in ("all.zip/rows/*.jsonl", "*.zip/**/*.jsonl", "all.zip/rows/{a,b}.jsonl"):
+        stream = shardfs("cat", "mixed/jsonl/mixed-0000000.jsonl", "--source", f"{NAME}/{inner}")
+        assert stream == rows("a", "b")

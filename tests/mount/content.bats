@@ -131,7 +131,8 @@ some_parquet() {
     for text in "$one"$'\r'"$two"$'\r' "$one"$'\r\r'"$two"$'\r\r' "$one$two" "$one$two"$'\n' \
         "$mark$one"$'\n'"$mark$two"$'\n' "$mark$one$mark$two" \
         "$mark"$'\n'"$mark$one"$'\r\n'"$mark"$'\r\n'"$two"$'\n'"$mark"; do
-        printf %s "$text" >$((++number)).jsonl
+        number=$((number + 1))
+        printf %s "$text" >$number.jsonl
         same "$(rows_of $number.jsonl)" "$one"$'\n'"$two"
     done
     shardfs index '*.jsonl' --index-dir published

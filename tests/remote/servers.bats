@@ -136,3 +136,13 @@ teardown_file() {
     shardfs check s3://data/plain/_info.json
     shardfs check 's3://data/plain/train-{0..2}.tar'
 }
+
+@test "a path leads through a tar in a bucket" {
+    make_shard inner/a.tar 0 2
+    make_shard inner/b.tar 2 3
+    tar cf outer.tar inner
+    s3_put outer.tar data/nested/outer.tar
+    for name in 'outer.tar/inner/*.tar' 'outer.tar/inner/{a,b}.tar' 'o*.tar/**/*.tar' outer.tar/inner/; do
+        same "$(shardfs ls "s3://data/nested/$name" by-index -R)" "$(shardfs ls inner by-index -R)"
+    done
+}
