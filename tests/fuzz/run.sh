@@ -53,7 +53,8 @@ for format in gnu pax; do tar cSf corpus/shard/$format.tar -b 1 --format $format
 "$SHARDFS" index 'corpus/shard/{gnu,pax}.tar' --index-dir corpus/index >/dev/null
 cp "$data"/zip/kept.zip corpus/zip
 cp "$data"/zip/index-v1/* corpus/index
-truncate -s 5M zeros.bin && zip -qry - odd zeros.bin | cat >corpus/zip/piped.zip
+truncate -s 5M zeros.bin && zip -q - zeros.bin | cat >corpus/zip/piped.zip
+zip -qry corpus/zip/links.zip odd
 for form in safetensors timm tflite; do "$TOOLS/conv_model" $form 2 >corpus/weights/$form; done
 tar czf corpus/weights/tgz --transform 's/$/.tflite/' corpus/weights/tflite
 cp "$data"/activations/v1/*/bias.npy corpus/weights
