@@ -51,13 +51,10 @@ static bool ends_in_zeros(const struct seek_table *table)
     return count > 1 && table->checksums[count - 2] == XXH3_64bits(zeros, SEEK_PIECE_BYTES);
 }
 
-/* A pointer of Git LFS has three lines, and an array that spreads over lines starts with a short
- * one. */
-static bool may_be_other_text(const struct index *index)
+/* A JSON array, or indented JSON, as a rule starts with a line that is one bracket. */
+static bool starts_with_bracket(const struct index *index)
 {
-    enum { FEW_LINES = 3, SHORT_LINE = 2 };
-    return index->sections[SECTION_ROWS].count &&
-           (index->sample_count <= FEW_LINES || index_member_size(index, 0) <= SHORT_LINE);
+    return index->sections[SECTION_ROWS].count > 1 && index_member_size(index, 0) == 1;
 }
 
 bool unstamped_index_is_doubtful(const struct index *index, bool is_cheap_to_read)
@@ -68,7 +65,7 @@ bool unstamped_index_is_doubtful(const struct index *index, bool is_cheap_to_rea
     if (index_damage(index) || (is_compressed && ends_in_zeros(&table)))
         return true;
     if (index->header->kind != INDEX_KIND_TAR)
-        return may_be_other_text(index);
+        return starts_with_bracket(index);
     uint64_t size = is_compressed ? table.header->size : index->header->identity.size;
     if (is_cheap_to_read)
         return has_gap(index, size, SMALL_GAP, SMALL_GAP + USUAL_PADDING);

@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "base/log.h"
+#include "format/content.h"
 #include "index/unstamped.h"
 #include "shard/state.h"
 
@@ -103,15 +104,35 @@ static int use(const struct inquiry *inquiry, struct loaded_index **loaded,
     return 0;
 }
 
-/* An index may be from a mount that took the file for another format, and refused it as that. */
-static void drop_if_misjudged(const struct inquiry *inquiry, struct loaded_index **saved)
+/* Version 0.1 took any lines for rows. The start of a plain file is at hand, and tells. */
+static int are_false_rows(struct shard *shard, const struct index *index, bool *are_false,
+                          struct request *request)
+{
+    if (index_stamp(index) || !index->sections[SECTION_ROWS].count ||
+        index->sections[SECTION_SEEK_TABLE].count)
+        return 0;
+    struct content content;
+    TRY(content_find(&shard->file, &content, request));
+    *are_false = content_objection(&content, format_of_index(index)) ||
+                 (content.shape == JSON_OBJECTS && index->sample_count == 1);
+    return 0;
+}
+
+/* An index may be from a mount that took the file for another format. */
+static int drop_if_misjudged(const struct inquiry *inquiry, struct loaded_index **saved,
+                             struct request *request)
 {
     if (!*saved || inquiry->search->label_source)
-        return;
+        return 0;
     const struct index *index = &(*saved)->index;
     const struct format *own = format_of_index(index), *expected = inquiry->shard->format;
-    if (!own || own->has_rows != expected->has_rows || (own != expected && index_damage(index)))
+    bool is_wrong =
+        !own || own->has_rows != expected->has_rows || (own != expected && index_damage(index));
+    if (!is_wrong && !inquiry->search->first->is_set)
+        TRY(are_false_rows(inquiry->shard, index, &is_wrong, request));
+    if (is_wrong)
         loaded_index_free(saved);
+    return 0;
 }
 
 static int load_published(struct inquiry *inquiry, struct request *request)
@@ -124,8 +145,7 @@ static int load_published(struct inquiry *inquiry, struct request *request)
         !resources->publishes && !inquiry->cached && !inquiry->shard->pool->rereads_headers;
     TRY((is_expected ? published_load : published_find)(resources->published, &inquiry->key,
                                                         &inquiry->published, request));
-    drop_if_misjudged(inquiry, &inquiry->published);
-    return 0;
+    return drop_if_misjudged(inquiry, &inquiry->published, request);
 }
 
 static void report_stale(const struct inquiry *inquiry)
@@ -195,7 +215,7 @@ static int find_saved(struct inquiry *inquiry, struct found_index *found, struct
 {
     struct shard *shard = inquiry->shard;
     inquiry->cached = index_cache_load(&inquiry->resources->index_files, &inquiry->key);
-    drop_if_misjudged(inquiry, &inquiry->cached);
+    TRY(drop_if_misjudged(inquiry, &inquiry->cached, request));
     if (inquiry->cached && is_proven(inquiry, &inquiry->cached->index, false))
         return use_cached(inquiry, found, request);
     TRY(load_published(inquiry, request));

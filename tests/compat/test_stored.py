@@ -130,3 +130,19 @@ def test_an_index_that_took_lack_of_memory_for_damage(release, current, tmp_path
             break
     assert b"corrupt zstd" in release.attempt("index", shard).stderr
     assert current(release).run("cat", shard, "by-shard/train/0000/0000000000.json") == b"{}"
+
+
+def test_an_old_index_does_not_make_rows_of_other_text(release, current, tmp_path):
+    first_row = "by-index/train/0000000/0000000000.json"
+    files = {
+        "pointer.jsonl": b"version https://git-lfs.github.com/spec/v1\noid sha256:aa\nsize 1\n",
+        "array.json.gz": gzip.compress(b'[\n{"a": 1},\n{"a": 2}\n]\n'),
+        "returns.jsonl": b'{"a":1}\r{"a":2}\r',
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+        release.attempt("index", tmp_path / name)
+    upgraded = current(release)
+    assert b"Git LFS" in upgraded.attempt("cat", tmp_path / "pointer.jsonl", first_row).stderr
+    assert b"JSON array" in upgraded.attempt("cat", tmp_path / "array.json.gz", first_row).stderr
+    assert upgraded.run("cat", tmp_path / "returns.jsonl", first_row) == b'{"a":1}'
