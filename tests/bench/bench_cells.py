@@ -83,7 +83,7 @@ def compare_local(bench, top, sizes):
     def pyarrow():
         warm((top / "snappy").iterdir())
         files = [pq.ParquetFile(path) for path in sorted((top / "snappy").iterdir())]
-        few = order[:200]
+        few = order[:100]
 
         def read():
             for number in few:
@@ -109,17 +109,17 @@ def measure_remote(bench, top, sizes, name):
     bench.run("index", top / name, *published, cache=bench.scratch / f"cells-{name}")
     names = ",".join(sorted(path.name for path in (top / name).iterdir()))
     with (
-        server(bench, top / name) as (url, _),
+        server(bench, top / name) as (url, control),
         bench.mount(f"{url}/{{{names}}}", *published, cache=bench.fresh("cells-node")) as point,
     ):
         read_files([image_path(point, n) for n in range(0, IMAGES, IMAGES_IN_A_SHARD)], threads=1)
-        counts, extras = [], []
+        log, counts, extras = control / "log", [], []
         for number in random.Random(1).sample(range(IMAGES), 100):
-            before = json.loads(bench.run("status", point, "--json").stdout)["transfers"]
+            before = len(log.read_text().splitlines())
             read_files([image_path(point, number)], sizes[number], threads=1)
-            after = json.loads(bench.run("status", point, "--json").stdout)["transfers"]
-            counts.append(after["requests"] - before["requests"])
-            extras.append(after["bytes_downloaded"] - before["bytes_downloaded"] - sizes[number])
+            requests = log.read_text().splitlines()[before:]
+            counts.append(len(requests))
+            extras.append(sum(int(line.split()[4]) for line in requests) - sizes[number])
     bench.target(f"cells: remote {name}, most requests for an image", max(counts), at_most=1)
     bench.target(f"cells: remote {name}, most KiB beside it", max(extras) / 1024, at_most=192)
 
