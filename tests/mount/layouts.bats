@@ -88,13 +88,13 @@ card() {
 
 @test "a dataset's folder in the cache has the splits and lengths of its dataset_info.json" {
     for build in d/{en,fr}/0.0.0/abc d/en/0.0.0/def.incomplete; do
-        mkdir -p $build
-        cp "$SAVED/train/cache-0123456789abcdef.arrow" $build
+        mkdir -p "$build"
+        cp "$SAVED/train/cache-0123456789abcdef.arrow" "$build"
         for name in my-set-{train-0000{0,1}-of-00002,dev}; do
             cp "$SAVED/dev/data-00000-of-00001.arrow" "$build/$name.arrow"
         done
         jq -n '{dataset_name: "my-set", splits: {train: {shard_lengths: [1, 2]}, dev: {num_examples: 1}}}' \
-            >$build/dataset_info.json
+            >"$build/dataset_info.json"
     done
     expected="train:my-set-train-00000-of-00002.arrow,my-set-train-00001-of-00002.arrow dev:my-set-dev.arrow"
     for name in d/en/0.0.0/abc d/en 'd#fr/'; do

@@ -20,13 +20,17 @@ def interval(noise):
 
 def odd_array(noise, length, depth=0):
     """Encodings and layouts, wrapped around each other and around any plain column."""
-    shape = noise.choice(["plain"] * depth + ["leaf", "dictionary", "runs", "view", "fixed", "pair"])
+    shape = noise.choice(
+        ["plain"] * depth + ["leaf", "dictionary", "runs", "view", "fixed", "pair"]
+    )
     if shape == "plain":
         return table_of(noise, [random_field(noise, "", 0)], length).column(0).chunk(0)
     if shape == "leaf":
         leaves = [(pa.string_view(), any_text), (pa.month_day_nano_interval(), interval)]
         kind, draw = noise.choice(leaves)
-        return pa.array([draw(noise) if noise.random() < 0.9 else None for _ in range(length)], kind)
+        return pa.array(
+            [draw(noise) if noise.random() < 0.9 else None for _ in range(length)], kind
+        )
     if shape == "pair":
         members = [odd_array(noise, length, depth + 1) for _ in range(2)]
         return pa.StructArray.from_arrays(members, ["a", "b"], mask=nulls_of(noise, length))

@@ -60,7 +60,10 @@ def test_the_wide_integers_of_polars(data, mount):
 
 
 def test_the_extension_types_of_datasets(data, mount):
-    features = {"grid": datasets.Array2D((2, 3), "int16"), "n": datasets.Array3D((None, 1, 2), "uint8")}
+    features = {
+        "grid": datasets.Array2D((2, 3), "int16"),
+        "n": datasets.Array3D((None, 1, 2), "uint8"),
+    }
     columns = {
         "grid": np.arange(24).reshape(4, 2, 3),
         "n": [np.full((n + 1, 1, 2), n) for n in range(4)],
