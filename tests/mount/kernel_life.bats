@@ -138,6 +138,11 @@ FIRST=k/by-index/train/0000000/0000000000.jpg
     for case in "a.tar.gz|is compressed" "disguised.tar|is compressed" "rows.jsonl|holds rows"; do
         refused 1 "$case|ordinary mount" shardfs mount "${case%|*}" k --kernel
     done
+    bsdtar caf a.zip a.tar
+    tar czf outer.tgz a.tar
+    refused 1 "a.zip: it is not a tar|ordinary mount" shardfs mount a.zip k --kernel
+    refused 1 "a.zip: it is not a tar|ordinary mount" shardfs mount a.zip/a.tar k --kernel
+    refused 1 "outer.tgz: it is compressed|ordinary mount" shardfs mount outer.tgz/a.tar k --kernel
     refused 2 "no mixed/|ordinary mount" shardfs mount k --kernel --source a.tar
     refused 2 "no conv/|ordinary mount" shardfs mount a.tar k --kernel --dtype float16
     refused 2 "no conv/|ordinary mount" shardfs mount a.tar k --kernel --views by-class,conv

@@ -134,6 +134,20 @@ TOP=k/by-shard/train/0000
     same "$(names k/by-class/train) $(names k/by-index/train/0000000)" "cats dogs 0000000000.jpg 0000000001.jpg"
 }
 
+@test "tars in a tar, also two deep, are read from the outermost one" {
+    make_shard inner/cat.tar 0 3
+    make_shard inner/dog.tar 3 200
+    tar cf outer.tar -C inner cat.tar dog.tar
+    echo first >first.txt
+    tar cf outermost.tar first.txt outer.tar
+    for dataset in 'outer.tar/*.tar' 'outermost.tar/outer.tar/*.tar'; do
+        same_as_fuse "$dataset" --label path:shard --views by-class
+        same "$(<k/by-class/train/dog/s00202.jpg)" "image 202"
+        (($(stat -c %s "$(image_of k)") < 40000))
+        unmount_both
+    done
+}
+
 @test "it follows selections and --views" {
     make_shard data/a.tar 0 40
     make_shard data/b.tar 30 40
