@@ -97,7 +97,9 @@ def test_the_manuals_lots_are_those_of_the_mount(mount, tmp_path):
         return [item for item in items if lot(item, 0) < 0.5 and lot(item, 1) < 0.3]
 
     def files(dataset):
-        return [path.read_text() for path in sorted(mount(dataset, *options).glob("by-index/val/*/*"))]
+        return [
+            path.read_text() for path in sorted(mount(dataset, *options).glob("by-index/val/*/*"))
+        ]
 
     assert files(data) == held_out(names["lot_of_key"], keys)
     assert [json.loads(row)["n"] for row in files(tmp_path / "rows.jsonl")] == held_out(

@@ -52,6 +52,22 @@ has_downloaded() {
     done
 }
 
+@test "a rank of a subset fetches little but its lanes too" {
+    local order=(--shuffle 300 --lanes 4) kind fraction
+    for fraction in 0.95 0.2; do
+        mount_at "local$fraction" --source "$CORPUS/plain" "${order[@]}" --fraction $fraction
+        for kind in plain gzip; do
+            node $kind$fraction $kind "${order[@]}" --fraction $fraction
+            cmp <(cat $kind$fraction/mixed/rank/1-of-4/jsonl/*) \
+                <(cat local$fraction/mixed/rank/1-of-4/jsonl/*)
+            # Its lane has 4 shards' worth, but now starts and ends inside a shard.
+            between "$(counter $kind$fraction bytes_downloaded)" 1 $(($(bytes_of $kind) * 6 / 16))
+        done
+    done
+    between "$(grep -c /plain/ server/log)" 4 240
+    between "$(grep -c /gzip/ server/log)" 4 240
+}
+
 @test "a rank whose run ends inside a shard does not fetch the rest of it" {
     mkdir corpus
     cat "$CORPUS"/plain/*.jsonl >corpus/all.jsonl

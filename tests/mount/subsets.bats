@@ -176,7 +176,7 @@ rows() {
     mount_at mnt data --split-by path --label path:dir
     same "$(names mnt/by-index)" "test train val"
     same "$(cat mnt/by-index/train/*/*)" an
-    same "$(cd mnt/by-key/val && find . -mindepth 1 | xargs)" "./d ./d/val ./d/val/cat ./d/val/cat/2.jpg"
+    same "$(cd mnt/by-key/val && find . -mindepth 1 | paste -sd " ")" "./d ./d/val ./d/val/cat ./d/val/cat/2.jpg"
     same "$(cat mnt/by-class/test/cat/3.jpg)" c
     contains "$(cat mnt.log)" "1 sample with no split word in the path stays in train"
     run -1 grep "its paths name both" mnt.log
