@@ -17,7 +17,7 @@ LIBRARY  := $(BUILD)/libshardfs.a
 
 PKG_CONFIG ?= pkg-config
 PACKAGES   := fuse3 libarchive libcjson libjpeg libpng libwebp libxxhash zlib libzstd libcurl \
-              liblz4 libbrotlidec liblzma libdeflate yaml-0.1 expat
+              liblz4 libbrotlidec liblzma libdeflate yaml-0.1 expat libtiff-4
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 
@@ -30,7 +30,7 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(WERROR),-Werror) $(SANITIZER_FLAGS) -pthread \
           $(CPPFLAGS) $(CFLAGS)
 LINK    = $(CC) $(SANITIZER_FLAGS) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS    = $(PACKAGE_LIBS) -lbz2 -lcsv -lsnappy -l:libstdc++.so.6 -lm $(LDLIBS)
+LIBS    = $(PACKAGE_LIBS) -lbz2 -lcsv -lgif -lsnappy -l:libstdc++.so.6 -lm $(LDLIBS)
 
 JOBS := $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

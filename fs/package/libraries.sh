@@ -18,7 +18,7 @@ done
 shift
 
 # pkg-config does not know these everywhere.
-for header in bzlib.h csv.h snappy-c.h; do
+for header in bzlib.h csv.h gif_lib.h snappy-c.h; do
     "$@" -E -x c -include $header /dev/null &>/dev/null || missing+=("$header")
 done
 to_chars=_ZSt8to_charsPcS_dSt12chars_format

@@ -5,7 +5,7 @@ set -euo pipefail
 
 build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev libjpeg-dev
     libpng-dev libwebp-dev libxxhash-dev zlib1g-dev libzstd-dev liblzma-dev libbz2-dev
-    libyaml-dev libexpat1-dev libcsv-dev
+    libyaml-dev libexpat1-dev libcsv-dev libgif-dev libtiff-dev
     libcurl4-openssl-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev)
 test=(libcmocka-dev bats libarchive-tools jq rsync strace zstd xz-utils bzip2 procps e2fsprogs
     util-linux-extra zip unzip)
@@ -18,7 +18,7 @@ declare -A rpm_of=([libc6-dev]=glibc-devel [pkg-config]=pkgconf-pkg-config [libf
     [libcurl4-openssl-dev]=libcurl-devel [libsnappy-dev]=snappy-devel [liblz4-dev]=lz4-devel
     [libbrotli-dev]=brotli-devel [libarchive-tools]=bsdtar [xz-utils]=xz [procps]=procps-ng
     [clang-format]=clang-tools-extra [clang-tidy]=clang-tools-extra [shellcheck]=ShellCheck
-    [libclang-rt-dev]=compiler-rt [nginx-light]=nginx [iproute2]=iproute)
+    [libgif-dev]=giflib-devel [libclang-rt-dev]=compiler-rt [nginx-light]=nginx [iproute2]=iproute)
 
 only_name=false
 wanted=()
