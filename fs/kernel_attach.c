@@ -9,6 +9,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "erofs/image.h"
+#include "store/location.h"
 
 /* Older headers lack these, and older C libraries the calls of the new mount API. */
 enum { CACHESTAT_CALL = 451 };
@@ -133,6 +135,57 @@ static int fail_to_create(int context, const char *image, struct error *error)
     /* A message starts with a letter for its level, and a space. */
     return FAIL(error, code, "%s: the kernel would not mount it: %s (%s)", image, strerror(code),
                 length > 2 ? said + 2 : "`dmesg` may say why");
+}
+
+/* Mounts nothing, but has the kernel take an empty image, with `device` if that is not NULL. */
+static int try_image(const char *directory, const char *device, struct error *error)
+{
+    SCOPED(file_close) int context = -1;
+    TRY(open_context(&context, error));
+    SCOPED_FREE char *start = path_join(directory, "trial");
+    SCOPED_FREE char *name = NULL;
+    SCOPED(file_close) int file = -1;
+    TRY(file_create_temporary(start, 0600, &name, &file, error));
+    unlink(name);
+    if (!image_write_empty(file, device != NULL))
+        return FAIL_ERRNO(error, "%s: cannot write there", directory);
+    SCOPED(release_paths) struct held_paths held = {0};
+    if (device)
+        TRY(set_path(context, "device", device, "", &held, error));
+    SCOPED_FREE char *source = xformat("/proc/self/fd/%d", file);
+    if (set(context, "source", source) && set(context, "ro", NULL) &&
+        syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+        return 0;
+    if (device && (errno == EINVAL || errno == ENOTBLK))
+        return FAIL(
+            error, ENOTBLK,
+            "%s: the kernel reads no shard on that filesystem, such as an overlay or "
+            "another kernel mount; keep the shards on a disk's own, or a container's volume",
+            device);
+    return fail_to_create(context, device ? device : directory, error);
+}
+
+int kernel_check_directory(const char *directory, struct error *error)
+{
+    return try_image(directory, NULL, error);
+}
+
+int kernel_check_shards(const char *directory, const struct devices *devices, struct error *error)
+{
+    dev_t known = 0;
+    for (size_t i = 0; i < devices->shard_count; i++) {
+        SCOPED_FREE char *path =
+            xstrdup(location_kernel_path(shard_location(devices->shards[i].shard)));
+        struct stat status;
+        /* It may lead through an archive. */
+        while (stat(path, &status) != 0 && errno == ENOTDIR)
+            *strrchr(path, '/') = '\0';
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_dev == known)
+            continue;
+        TRY(try_image(directory, path, error));
+        known = status.st_dev;
+    }
+    return 0;
 }
 
 static int create(int context, const struct attachment *attachment, struct error *error)

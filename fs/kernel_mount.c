@@ -1,6 +1,8 @@
 #include "kernel_mount.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <xxhash.h>
 
 #include "base/file.h"
@@ -19,7 +21,8 @@ enum { PROGRAM_BYTES = 1 << 30 };
 struct job {
     const struct options *options;
     const char *point;
-    char *dataset; /* fit to be shown */
+    char *dataset;   /* fit to be shown */
+    char *directory; /* of images */
     struct kernel_keys keys;
     struct workspace workspace;
     struct devices devices;
@@ -32,6 +35,7 @@ static void end_job(struct job *job)
     devices_free(&job->devices);
     workspace_close(&job->workspace);
     free(job->dataset);
+    free(job->directory);
 }
 
 /* Adds to the message of a failure that the ordinary mount would not have had. */
@@ -101,12 +105,22 @@ static void write_report(const struct image_plan *plan, uint64_t inodes, struct 
     kernel_status_write(&job->workspace, job->dataset, inodes, out);
 }
 
-static int plan_image(struct job *job, struct request *request)
+static int prepare_directory(struct job *job, struct error *error)
 {
     if (!job->workspace.runtime->cache_dir)
-        return FAIL(&request->error, ENOENT,
+        return FAIL(error, ENOENT,
                     "there is no home directory, and so no cache for the image; give --cache-dir");
-    TRY(devices_find(&job->devices, job->workspace.dataset, request));
+    job->directory = path_join(job->workspace.runtime->cache_dir, IMAGE_CACHE_DIR);
+    TRY(cache_dir_make(job->directory, error));
+    return kernel_check_directory(job->directory, error);
+}
+
+static int plan_image(struct job *job, struct request *request)
+{
+    TRY(devices_list(&job->devices, job->workspace.dataset, &request->error));
+    TRY(prepare_directory(job, &request->error));
+    TRY(kernel_check_shards(job->directory, &job->devices, &request->error));
+    TRY(devices_find(&job->devices, request));
     kernel_keys_limit_access(&job->keys, &job->devices);
     job->plan = (struct image_plan){.tree = job->workspace.tree,
                                     .left_out = "conv",
@@ -116,21 +130,34 @@ static int plan_image(struct job *job, struct request *request)
     return make_key(job, &request->error);
 }
 
+/* mount(8) cannot tell that a line of fstab is mounted, as the table names the image. */
+static int accept_if_same(const struct mounted *mounted, const char *point, const char *image,
+                          struct error *error)
+{
+    if (strcmp(basename(mounted->source), basename(image)) != 0)
+        return mount_point_check_free(point, error);
+    log_note("%s: already mounted", point);
+    return 0;
+}
+
 static int mount_image(struct job *job, const char *image, struct request *request)
 {
     bool is_reused = image_cache_has(image, job->plan.key);
-    if (!is_reused) {
-        SCOPED_FREE char *directory = path_directory(image);
-        TRY(cache_dir_make(directory, &request->error));
-        TRY(image_write(&job->plan, image, request));
-    }
+    if (!is_reused)
+        TRY(or_ordinary(image_write(&job->plan, image, request), &request->error));
+    /* Jobs that start together would else each mount over the one before. */
+    SCOPED(file_close) int turn = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(turn, LOCK_EX);
+    SCOPED(mounted_free) struct mounted mounted = mount_table_find(job->point);
+    if (mounted.is_image)
+        return accept_if_same(&mounted, job->point, image, &request->error);
     struct attachment attachment = {.image = image,
                                     .point = job->point,
                                     .devices = &job->devices,
                                     .stores = job->workspace.shards->stores,
                                     .direct_io = job->keys.direct_io,
                                     .forbids_programs = job->keys.forbids_programs};
-    TRY(kernel_attach(&attachment, request));
+    TRY(or_ordinary(kernel_attach(&attachment, request), &request->error));
     if (is_reused)
         kernel_status_repeat_problems(job->point);
     if (job->keys.access.is_private)
@@ -155,16 +182,11 @@ int kernel_mount(const char *dataset, const char *point, const struct options *o
     job.files_digest = file_digest_of_all_read();
     TRY(mount_point_check_apart(point, &job.workspace, error));
 
-    /* mount(8) cannot tell that a line of fstab is mounted, as the table names the image. */
     SCOPED(mounted_free) struct mounted mounted = mount_table_find(point);
     if (!mounted.is_image)
         TRY(mount_point_check_free(point, error));
     TRY(or_ordinary(plan_image(&job, request), error));
     SCOPED_FREE char *image = image_cache_path(job.workspace.runtime->cache_dir, job.plan.key);
-    if (!mounted.is_image)
-        return or_ordinary(mount_image(&job, image, request), error);
-    if (strcmp(basename(mounted.source), basename(image)) != 0)
-        return mount_point_check_free(point, error);
-    log_note("%s: already mounted", point);
-    return 0;
+    return mounted.is_image ? accept_if_same(&mounted, point, image, error)
+                            : mount_image(&job, image, request);
 }

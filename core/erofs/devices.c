@@ -89,12 +89,17 @@ static int number_devices(struct devices *devices, struct error *error)
     return 0;
 }
 
-int devices_find(struct devices *devices, const struct dataset *dataset, struct request *request)
+int devices_list(struct devices *devices, const struct dataset *dataset, struct error *error)
 {
     *devices = (struct devices){.threads = 1};
     list_shards(devices, dataset);
     for (size_t i = 0; i < devices->shard_count; i++)
-        TRY(shard_check_may_have_place(devices->shards[i].shard, &request->error));
+        TRY(shard_check_may_have_place(devices->shards[i].shard, error));
+    return 0;
+}
+
+int devices_find(struct devices *devices, struct request *request)
+{
     struct indexing indexing = {.shards = devices->shards};
     progress_start(&indexing.progress, "indexing", devices->shard_count);
     int result =
@@ -130,6 +135,13 @@ void devices_describe(const struct devices *devices, const struct dataset *datas
 {
     add_text(facts, dataset->name);
     add_text(facts, dataset->directory);
+    /* info.json lists these, even those of which a selection keeps nothing. */
+    for (size_t i = 0; i < dataset->whole_split_count; i++) {
+        const struct split *split = &dataset->whole_splits[i];
+        add_text(facts, split->name);
+        for (size_t k = 0; k < split->shard_count; k++)
+            add_text(facts, shard_location(split->shards[k]));
+    }
     for (size_t i = 0; i < dataset->split_count; i++) {
         const struct split *split = &dataset->splits[i];
         add_text(facts, split->name);

@@ -19,11 +19,14 @@ struct devices {
     unsigned threads;
 };
 
+/* Fills in only which shards there are. Free `devices` whatever the result. */
+int devices_list(struct devices *devices, const struct dataset *dataset, struct error *error);
+
 /*
- * Indexes every shard, in parallel. Fails with the reason if the kernel cannot read one in place,
- * or one is damaged and may not be skipped. Free `devices` whatever the result.
+ * Then indexes every shard, in parallel. Fails with the reason if the kernel cannot read one in
+ * place, or one is damaged and may not be skipped.
  */
-int devices_find(struct devices *devices, const struct dataset *dataset, struct request *request);
+int devices_find(struct devices *devices, struct request *request);
 void devices_free(struct devices *devices);
 
 /* Its position in `shards`. It must be one of the dataset's. */

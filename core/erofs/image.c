@@ -1,11 +1,14 @@
 #include "erofs/image.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "erofs/cache.h"
 #include "erofs/walk.h"
 
@@ -74,17 +77,61 @@ static int write_all(const struct image_plan *plan, struct output_file *out,
     return output_check(out, &request->error);
 }
 
+/* With no name it cannot be left behind, however we are stopped. NFS has no such files. */
+static int create(const char *path, char **temporary, int *file, struct error *error)
+{
+    SCOPED_FREE char *directory = path_directory(path);
+    *file = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    return *file >= 0 ? 0 : file_create_temporary(path, 0600, temporary, file, error);
+}
+
+/* Sets errno. */
+static bool give_name(int file, char **temporary, const char *path)
+{
+    if (*temporary)
+        return fsync(file) == 0 && rename(*temporary, path) == 0;
+    SCOPED_FREE char *nameless = xformat("/proc/self/fd/%d", file);
+    SCOPED_FREE char *beside = xformat("%s.tmp-%d", path, getpid());
+    /* A link cannot take the place of a damaged image. */
+    unlink(beside);
+    if (linkat(AT_FDCWD, nameless, AT_FDCWD, beside, AT_SYMLINK_FOLLOW) != 0)
+        return false;
+    *temporary = STEAL(beside);
+    return rename(*temporary, path) == 0;
+}
+
 int image_write(const struct image_plan *plan, const char *path, struct request *request)
 {
     SCOPED_FREE char *temporary = NULL;
-    struct output_file out = {.path = path, .lock = PTHREAD_MUTEX_INITIALIZER};
-    TRY(file_create_temporary(path, 0600, &temporary, &out.descriptor, &request->error));
+    SCOPED(file_close) int file = -1;
+    TRY(create(path, &temporary, &file, &request->error));
+    struct output_file out = {.descriptor = file, .path = path, .lock = PTHREAD_MUTEX_INITIALIZER};
     int result = write_all(plan, &out, request);
     buffer_free(&out.waiting);
-    bool is_closed = close(out.descriptor) == 0;
-    if (result == 0 && (!is_closed || rename(temporary, path) != 0))
+    if (result == 0 && !give_name(file, &temporary, path))
         result = FAIL_ERRNO(&request->error, "%s: cannot write", path);
-    if (result)
+    if (result && temporary)
         unlink(temporary);
     return result;
+}
+
+bool image_write_empty(int file, bool has_device)
+{
+    struct empty {
+        char ignored[SUPERBLOCK_AT];
+        struct superblock superblock;
+        struct device_slot slots[3]; /* to the end of a block */
+        struct inode top;
+        char rest[IMAGE_BLOCK_BYTES - sizeof(struct inode)];
+    } image = {.top = {.form = INODE_FLAT, .mode = S_IFDIR, .link_count = 1}};
+    image.superblock = (struct superblock){
+        .magic = EROFS_MAGIC,
+        .block_bits = IMAGE_BLOCK_BITS,
+        .root = offsetof(struct empty, top) / INODE_STEP,
+        .block_count = sizeof image / IMAGE_BLOCK_BYTES,
+        .required_features = CHUNKED_FILES | DEVICE_TABLE,
+        .device_count = has_device,
+        .first_device_slot = offsetof(struct empty, slots) / sizeof(struct device_slot),
+    };
+    return file_write_exactly(file, &image, sizeof image);
 }

@@ -33,3 +33,6 @@ struct image_plan {
 
 /* It appears whole or not at all, and a mount of an earlier file at `path` keeps that file. */
 int image_write(const struct image_plan *plan, const char *path, struct request *request);
+
+/* An image with no files, for trying the kernel. Sets errno. */
+bool image_write_empty(int file, bool has_device);

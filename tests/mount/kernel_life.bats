@@ -58,11 +58,67 @@ FIRST=k/by-index/train/0000000/0000000000.jpg
 
 @test "a full cache fails with the reason, and leaves nothing" {
     make_shard data/a.tar 0 1000
-    mkdir -p cache/kernel
-    mount -t tmpfs -o size=64k none cache/kernel
-    refused 1 "cache/kernel|No space left|ordinary mount" shardfs mount data k --kernel
+    shardfs index data
+    refused 1 "cache/kernel|File too large|ordinary mount" \
+        prlimit --fsize=65536 "$SHARDFS" mount data k --kernel
     same "$(names cache/kernel)" ""
     run ! mountpoint -q k
+}
+
+is_writing_image() {
+    find "/proc/$1/fd" -lname "$PWD/cache/kernel/*" ! -lname '*/trial*' 2>/dev/null | grep -q .
+}
+
+@test "a mount that is killed while it writes its image leaves nothing" {
+    # Its holes take long to go through.
+    truncate -s 500G holes.bin
+    tar cSf a.tar holes.bin
+    "$SHARDFS" mount a.tar k --kernel 3>&- &
+    eventually is_writing_image $!
+    kill -KILL $!
+    ends_with 137 $!
+    same "$(names cache/kernel)" ""
+}
+
+@test "jobs that start together mount once" {
+    make_shard data/a.tar 0 3000
+    local jobs=() job
+    for _ in 1 2 3 4; do
+        "$SHARDFS" mount data k --kernel 3>&- &
+        jobs+=($!)
+    done
+    for job in "${jobs[@]}"; do
+        ends_with 0 "$job"
+    done
+    same "$(grep -c " $PWD/k erofs " /proc/self/mounts) $(<$FIRST)" "1 image 0"
+    same "$(names cache/kernel)" "$(basename "$(image_of k)")"
+}
+
+@test "a cache, a user or a shard's filesystem that will not do is refused before indexing" {
+    make_shard data/a.tar 0 3
+    tar cf outer.tar data
+    mkdir memory
+    mount -t tmpfs none memory
+    refused 1 "memory/kernel|not on tmpfs|ordinary mount" shardfs mount data k --kernel --cache-dir memory
+    same "$(find memory -type f)" ""
+    if unshare -Urm true; then
+        refused 1 "user namespace|ordinary mount" unshare -Urm "$SHARDFS" mount data k --kernel
+    fi
+    mkdir empty overlay
+    mount -t overlay none -o lowerdir=data:empty overlay || skip "this kernel has no overlays"
+    run shardfs mount overlay k --kernel
+    [ "$status" != 0 ] || skip "this kernel reads shards on an overlay"
+    contains "$output" "overlay/a.tar: the kernel reads no shard on that filesystem" "ordinary mount"
+    same "$(find cache -type f)" ""
+}
+
+@test "info.json follows a split of which the selection keeps nothing" {
+    make_tar data/train-0.tar train/a.jpg=1
+    make_tar data/val-0.tar val/b.jpg=2
+    remount 'data#val' --split-by path
+    make_tar data/train-1.tar train/c.jpg=3
+    remount 'data#val' --split-by path
+    contains "$(<k/info.json)" train-1.tar
 }
 
 @test "shardfs cache counts images and spares mounted ones, and a mount outlives its files" {
