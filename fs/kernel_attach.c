@@ -157,11 +157,10 @@ static int try_image(const char *directory, const char *device, struct error *er
         syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
         return 0;
     if (device && (errno == EINVAL || errno == ENOTBLK))
-        return FAIL(
-            error, ENOTBLK,
-            "%s: the kernel reads no shard on that filesystem, such as an overlay or "
-            "another kernel mount; keep the shards on a disk's own, or a container's volume",
-            device);
+        return FAIL(error, ENOTBLK,
+                    "%s: the kernel reads no shard on an overlay or in another kernel mount; "
+                    "move the shards to a disk, or in a container to a volume",
+                    device);
     return fail_to_create(context, device ? device : directory, error);
 }
 

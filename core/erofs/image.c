@@ -90,10 +90,12 @@ static bool give_name(int file, char **temporary, const char *path)
 {
     if (*temporary)
         return fsync(file) == 0 && rename(*temporary, path) == 0;
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return false;
+    /* A link alone could not take the place of a damaged image. */
+    SCOPED_FREE char *beside = xformat("%s.tmp-%llx", path, (unsigned long long)status.st_ino);
     SCOPED_FREE char *nameless = xformat("/proc/self/fd/%d", file);
-    SCOPED_FREE char *beside = xformat("%s.tmp-%d", path, getpid());
-    /* A link cannot take the place of a damaged image. */
-    unlink(beside);
     if (linkat(AT_FDCWD, nameless, AT_FDCWD, beside, AT_SYMLINK_FOLLOW) != 0)
         return false;
     *temporary = STEAL(beside);

@@ -234,11 +234,17 @@ static bool is_our_mount(const char *path, const struct stat *status)
 {
     struct statfs filesystem;
     if (status->st_ino != 1 || statfs(path, &filesystem) != 0 ||
-        filesystem.f_type != FUSE_SUPER_MAGIC)
+        (filesystem.f_type != FUSE_SUPER_MAGIC &&
+         (uint32_t)filesystem.f_type != EROFS_SUPER_MAGIC_V1))
         return false;
-    SCOPED_FREE char *by_shard = xformat("%s/by-shard", path);
-    SCOPED_FREE char *mixed = xformat("%s/mixed", path);
-    return access(by_shard, F_OK) == 0 || access(mixed, F_OK) == 0;
+    /* --views may leave just one. The others hold nothing that looks like a shard. */
+    static const char *const views[] = {"by-shard", "by-index", "by-key", "by-class", "mixed"};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        SCOPED_FREE char *view = xformat("%s/%s", path, views[i]);
+        if (access(view, F_OK) == 0)
+            return true;
+    }
+    return false;
 }
 
 static int probe(struct stores *stores, const char *path, struct store_entry *entry,

@@ -108,7 +108,7 @@ is_writing_image() {
     mount -t overlay none -o lowerdir=data:empty overlay || skip "this kernel has no overlays"
     run shardfs mount overlay k --kernel
     [ "$status" != 0 ] || skip "this kernel reads shards on an overlay"
-    contains "$output" "overlay/a.tar: the kernel reads no shard on that filesystem" "ordinary mount"
+    contains "$output" "overlay/a.tar: the kernel reads no shard on an overlay" "ordinary mount"
     same "$(find cache -type f)" ""
 }
 
@@ -170,6 +170,18 @@ is_writing_image() {
     same "$(cat <&7)" "image 0"
     exec 7<&-
     run ! mountpoint -q k
+}
+
+@test "a mount of either kind inside the dataset's directory is no part of the dataset" {
+    make_tar data/a.tar k.jpg=image k.tar=archive
+    mkdir data/k
+    expected=$(shardfs cat data info.json)
+    shardfs mount data data/k --kernel
+    same "$(shardfs cat data info.json)" "$expected"
+    same "$(shardfs ls 'data/**/*.tar' by-shard/train)" 0000
+    contains "$(shardfs mount data data/k --kernel 2>&1)" "already mounted"
+    mount_at data/mnt data --views by-key
+    same "$(shardfs cat data info.json)" "$expected"
 }
 
 @test "a line in fstab mounts once, and umount(8) ends it" {
