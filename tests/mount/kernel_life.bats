@@ -189,6 +189,7 @@ is_writing_image() {
     mkdir bin
     ln -s "$SHARDFS" bin/shardfs
     echo "$PWD/data $PWD/k fuse.shardfs ro,nofail,kernel,allow_other,cache_dir=$PWD/cache 0 0" >fstab
+    # shellcheck disable=SC2016 # for the inner shell
     run -0 unshare -m sh -ec 'mount --bind bin /usr/local/bin
         mount -T fstab -a
         mount -T fstab -a
