@@ -6,11 +6,18 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "conv/presets.h"
 #include "conv/weights_source.h"
 #include "tree/conv.h"
-#include "tree/folder.h"
 
 static const struct option_spec SPECS[] = {
+    {.name = "preset",
+     .value = "MODEL",
+     .help = "mobilenet-v1 or timm-resnet: its shape, preprocessing, padding and activation"},
+    {.name = "shape",
+     .value = "NAME|all",
+     .help = "only this shape, as in shape-3-224-224-3-32-2-0; repeat it for more",
+     .repeats = true},
     {.name = "shapes", .value = "FILE", .help = "a list of shapes (default: MobileNet v1's 16)"},
     {.name = "weights",
      .value = "PATH",
@@ -30,7 +37,7 @@ static const struct option_spec SPECS[] = {
     {.name = "activation", .value = "NAME", .help = "relu6 (default), relu, hardswish or none"},
     {.name = "bn-eps",
      .value = "X",
-     .help = "batch norm's epsilon (default: by the weights' form)"},
+     .help = "batch norm's epsilon (default: by the weights' tensors)"},
     {0},
 };
 
@@ -84,10 +91,10 @@ static int read_numbers(const struct options *options, const struct numbers *num
                 numbers->least, numbers->most);
 }
 
+/* The options change what `recipe` holds. */
 static int read_recipe(const struct options *options, struct recipe *recipe, double *epsilon,
                        struct error *error)
 {
-    *recipe = recipe_defaults;
     *epsilon = EPSILON_OF_FORM;
     const struct {
         const char *option;
@@ -116,12 +123,19 @@ static int read_recipe(const struct options *options, struct recipe *recipe, dou
     return 0;
 }
 
-static int choose_shapes(const struct options *options, const struct recipe *recipe,
-                         const struct strings *only, struct shape_list *shapes, struct error *error)
+static int choose_shapes(const struct options *options, const struct preset *preset,
+                         struct shape_list *shapes, struct error *error)
 {
+    const struct recipe *recipe = &preset->recipe;
     const char *file = options_get(options, "shapes");
-    if (only)
-        return shapes_of_names(only, recipe, shapes, error);
+    SCOPED(strings_free) struct strings names = {0};
+    options_get_all(options, "shape", &names);
+    if (strings_has(&names, "all"))
+        strings_free(&names);
+    if (!names.count && !file && preset->shape)
+        strings_add(&names, xstrdup(preset->shape));
+    if (names.count)
+        return shapes_of_names(&names, recipe, shapes, error);
     if (file)
         return shapes_load(file, recipe, shapes, error);
     *shapes = shapes_default();
@@ -148,18 +162,53 @@ static int make_layers(const struct weights_source *source, const struct shape_l
     return result;
 }
 
+static bool pads_as_tensorflow(const struct layer *layer, uint32_t inputs)
+{
+    struct conv_axis ours = recipe_axis(&layer->recipe, &layer->shape, inputs);
+    struct conv_axis same =
+        recipe_axis(&(struct recipe){.padding = PADDING_SAME}, &layer->shape, inputs);
+    return ours.before == same.before && ours.outputs == same.outputs;
+}
+
+/* Each once, though a directory has a file for each shape. */
+static void warn_of_weights(const struct options *options, const struct layer_list *layers)
+{
+    bool knows_padding = options_get(options, "padding"), knows_epsilon = false;
+    for (size_t i = 0; i < layers->count; i++) {
+        const struct layer *layer = &layers->items[i];
+        const struct weights *weights = &layer->weights;
+        if (!knows_padding && weights->is_from_tensorflow &&
+            !(pads_as_tensorflow(layer, layer->shape.height) &&
+              pads_as_tensorflow(layer, layer->shape.width))) {
+            log_warning("%s is from TensorFlow, which pads otherwise than %s: to continue the "
+                        "model from conv/, add --padding same (or --padding shape to keep this)",
+                        weights->origin, layer->name.text);
+            knows_padding = true;
+        }
+        if (!knows_epsilon && weights->epsilon_doubt) {
+            log_warning("%s does not settle batch norm's epsilon, so %g is assumed; --bn-eps sets "
+                        "it (%s)",
+                        weights->origin, weights->epsilon, weights->epsilon_doubt);
+            knows_epsilon = true;
+        }
+    }
+}
+
 int conv_setup_layers(const struct workspace *workspace, const struct options *options,
-                      const struct strings *only, struct layer_list *layers,
-                      struct request *request)
+                      struct layer_list *layers, struct request *request)
 {
     *layers = (struct layer_list){0};
-    struct recipe recipe;
+    unsigned name = PRESET_NONE;
+    TRY(conv_setup_choice(options, "preset", preset_names, &name, &request->error));
+    struct preset preset = preset_of(name);
     SCOPED(shapes_free) struct shape_list shapes = {0};
     struct weights_source source = {.location = options_get(options, "weights"),
                                     .stores = workspace->shards->stores};
-    TRY(read_recipe(options, &recipe, &source.epsilon, &request->error));
-    TRY(choose_shapes(options, &recipe, only, &shapes, &request->error));
-    return make_layers(&source, &shapes, &recipe, layers, request);
+    TRY(read_recipe(options, &preset.recipe, &source.epsilon, &request->error));
+    TRY(choose_shapes(options, &preset, &shapes, &request->error));
+    TRY(make_layers(&source, &shapes, &preset.recipe, layers, request));
+    warn_of_weights(options, layers);
+    return 0;
 }
 
 char *conv_setup_store(const struct options *options)
@@ -173,13 +222,13 @@ int workspace_add_conv(struct workspace *workspace, const struct options *option
                        struct request *request)
 {
     struct layer_list layers;
-    TRY(conv_setup_layers(workspace, options, NULL, &layers, request));
+    TRY(conv_setup_layers(workspace, options, &layers, request));
     SCOPED_FREE char *store = conv_setup_store(options);
     struct stat status;
     if (options_get(options, "activations") && (stat(store, &status) || !S_ISDIR(status.st_mode)))
         log_warning("%s is not a directory, so every file in conv/ is computed when it is read; "
                     "`shardfs precompute` fills it",
                     store);
-    folder_add(tree_root(workspace->tree), "conv", conv_top(workspace->tree, &layers, store));
+    workspace->conv = conv_add(workspace->tree, &layers, store);
     return 0;
 }

@@ -8,10 +8,9 @@
     "conv/ uses built-in filters, which are not pretrained; for MobileNet's, run " \
     "`shardfs fetch-weights DIR` and add --weights DIR"
 
-/* The layers of all shapes that get weights, or of those in `only` if it is not NULL. */
+/* The layers of the chosen shapes that get weights. */
 int conv_setup_layers(const struct workspace *workspace, const struct options *options,
-                      const struct strings *only, struct layer_list *layers,
-                      struct request *request);
+                      struct layer_list *layers, struct request *request);
 
 /* The activation store, absolute; NULL if there is no home to put it in. The caller frees it. */
 char *conv_setup_store(const struct options *options);

@@ -13,7 +13,7 @@ struct section {
 
 static const struct section SHARDS = {.key = "shards"}, SERVED = {.key = "served"},
                             TRANSFERS = {.key = "transfers"}, DISK = {.key = "disk_cache"},
-                            SPLITS = {"splits", "number", "split", "name"},
+                            CONV = {.key = "conv"}, SPLITS = {"splits", "number", "split", "name"},
                             SOURCES = {"sources", "source", "dataset", "dataset"},
                             CACHES = {"caches", NULL, "cache", "name"};
 
@@ -38,6 +38,8 @@ static const struct metric {
     {&SERVED, "errors", "errors_total", "Requests that failed"},
     {&SERVED, "slow", "slow_requests_total", "Requests that had to wait"},
     {&SERVED, "interrupted", "interrupted_requests_total", "Requests that their reader gave up"},
+    {&CONV, "from_store", "conv_stored_files_total", "Files of conv/ that the store had"},
+    {&CONV, "computed", "conv_computed_files_total", "Files of conv/ that were computed"},
     {&TRANSFERS, "requests", "server_requests_total", "Requests sent to servers"},
     {&TRANSFERS, "retries", "server_retries_total", "Requests to servers that were tried again"},
     {&TRANSFERS, "bytes_downloaded", "downloaded_bytes_total", "Bytes downloaded"},

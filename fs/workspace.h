@@ -17,6 +17,7 @@ struct workspace {
     struct classes *classes;     /* likewise */
     struct mix *mix;             /* NULL if none was given */
     struct tree *tree;           /* NULL until workspace_build_tree() */
+    const struct results *conv;  /* NULL if the tree has no conv/ */
 };
 
 extern const struct option_group cache_options;   /* --cache-dir, --cache-size */

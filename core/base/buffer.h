@@ -32,4 +32,5 @@ struct strings {
 
 /* The list owns `text` from here on. */
 void strings_add(struct strings *list, char *text);
+bool strings_has(const struct strings *list, const char *text);
 void strings_free(struct strings *list);

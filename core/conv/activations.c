@@ -31,14 +31,14 @@ struct image_hash activations_hash_image(const void *bytes, size_t size)
     return (struct image_hash){hash.high64, hash.low64};
 }
 
-static char *layer_directory(const char *store, const struct layer *layer)
+char *activations_directory(const char *store, const struct layer *layer)
 {
     return xformat("%s/v1/%s-%016" PRIx64, store, layer->name.text, layer->key);
 }
 
 static char *result_path(const struct activation_key *key)
 {
-    SCOPED_FREE char *directory = layer_directory(key->store, key->layer);
+    SCOPED_FREE char *directory = activations_directory(key->store, key->layer);
     return xformat("%s/%02" PRIx64 "/%016" PRIx64 "%016" PRIx64 ".npy", directory,
                    key->image.high >> 56, key->image.high, key->image.low);
 }
@@ -99,7 +99,7 @@ bool activations_has(const struct activation_key *key)
 
 int activations_describe(const char *store, const struct layer *layer, struct error *error)
 {
-    SCOPED_FREE char *directory = layer_directory(store, layer);
+    SCOPED_FREE char *directory = activations_directory(store, layer);
     for (size_t i = 0; i < LAYER_FILES; i++) {
         SCOPED(buffer_free) struct buffer content = {0};
         SCOPED_FREE char *path = path_join(directory, layer_files[i].name);
@@ -130,7 +130,7 @@ static uint64_t survey_directory(const char *path)
 
 uint64_t activations_survey(const char *store, const struct layer *layer)
 {
-    SCOPED_FREE char *directory = layer_directory(store, layer);
+    SCOPED_FREE char *directory = activations_directory(store, layer);
     uint64_t count = 0;
     for (unsigned part = 0; part < FAN_OUT; part++) {
         SCOPED_FREE char *path = xformat("%s/%02x", directory, part);

@@ -26,6 +26,9 @@ struct activation_key {
     struct image_hash image;
 };
 
+/* Where the layer's results lie. The caller frees it. */
+char *activations_directory(const char *store, const struct layer *layer);
+
 /* The size of a stored result, and of the `file` that reading and writing need. */
 static inline size_t activations_size(const struct layer *layer)
 {

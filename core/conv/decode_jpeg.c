@@ -68,10 +68,8 @@ static void read_cmyk(struct jpeg_decompress_struct *jpeg, struct image *image)
         jpeg_read_scanlines(jpeg, row, 1);
         const uint8_t *inks = row[0];
         for (uint32_t x = 0; x < image->width; x++, inks += 4) {
-            for (int channel = 0; channel < 3; channel++) {
-                unsigned product = (255 - inks[channel]) * inks[3] + 128;
-                *out++ = inks[3] - (((product >> 8) + product) >> 8);
-            }
+            for (int channel = 0; channel < 3; channel++)
+                *out++ = light_left(255 - inks[channel], inks[3]);
         }
     }
 }

@@ -99,11 +99,13 @@ static void describe_weights(struct json_writer *json, const struct layer *layer
     json_add_text(json, "origin", weights->origin ? weights->origin : "built-in");
     json_add_text(json, "form", weights->form);
     json_add_double(json, "bn_eps", weights->epsilon);
+    if (weights->epsilon_doubt)
+        json_add_bool(json, "bn_eps_assumed", true);
     json_add_text(json, "xxh128", layer->weights_hash);
     json_close_object(json);
 }
 
-static void append_recipe(const struct layer *layer, struct buffer *out)
+void layer_append_recipe(const struct layer *layer, struct buffer *out)
 {
     const struct recipe *recipe = &layer->recipe;
     const struct conv_shape *shape = &layer->shape;
@@ -135,7 +137,7 @@ static void append_recipe(const struct layer *layer, struct buffer *out)
 
 const struct layer_file layer_files[LAYER_FILES] = {
     {"bias.npy", append_bias},
-    {"recipe.json", append_recipe},
+    {"recipe.json", layer_append_recipe},
     {"weight.npy", append_weight},
 };
 

@@ -31,6 +31,7 @@ struct layer_file {
 };
 enum { LAYER_FILES = 3 };
 extern const struct layer_file layer_files[LAYER_FILES];
+void layer_append_recipe(const struct layer *layer, struct buffer *out);
 
 static inline size_t layer_file_size(const struct layer *layer, enum tensor_kind kind)
 {

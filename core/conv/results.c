@@ -38,7 +38,7 @@ void results_free(void *owned)
 }
 
 struct load {
-    const struct results *results;
+    struct results *results;
     const struct result_key *key;
 };
 
@@ -80,8 +80,10 @@ static int load_result(void *context, struct cache_item *item, struct request *r
         return result;
     size_t size = layer_file_size(key->layer, key->kind) + ACTIVATIONS_TRAILER_BYTES;
     void *file = xmalloc(size);
-    if (!read_stored(load, &image, file))
-        result = compute(key, &image, file, request);
+    if (read_stored(load, &image, file))
+        load->results->from_store++;
+    else if ((result = compute(key, &image, file, request)) == 0)
+        load->results->computed++;
     member_image_close(&image);
     if (result)
         free(file);

@@ -10,7 +10,8 @@
 struct results {
     struct cache *cache;
     struct layer_list layers;
-    char *store; /* absolute; may be NULL */
+    char *store;                               /* absolute; may be NULL */
+    atomic_uint_fast64_t from_store, computed; /* files so far */
 };
 
 struct result_key {

@@ -9,7 +9,10 @@
 /* With the bounds on the recipe, this keeps every sum finite. */
 #define LIMIT_WEIGHT 1e12
 
-/* In place of a batch norm's epsilon: the one that is usual for the file's form. */
+/* How the names of Google's files start. */
+#define WEIGHTS_MOBILENET "mobilenet_v1_"
+
+/* In place of a batch norm's epsilon: the one that the file's tensors point to. */
 #define EPSILON_OF_FORM (-1.0)
 
 struct weights {
@@ -17,8 +20,10 @@ struct weights {
     float *weight; /* [channels,3,kernel,kernel] */
     float *bias;
     const char *form;
-    char *origin;   /* fit for messages; NULL for the built-in bank */
-    double epsilon; /* of the batch norm that was folded here, or NaN */
+    char *origin;              /* fit for messages; NULL for the built-in bank */
+    double epsilon;            /* of the batch norm that was folded here, or NaN */
+    const char *epsilon_doubt; /* if it was assumed: which models have another; else NULL */
+    bool is_from_tensorflow;   /* and so was trained with its `same` padding */
 };
 
 /* safetensors, .tflite or a .tgz that holds one, told apart by content. */

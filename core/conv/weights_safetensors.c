@@ -4,21 +4,42 @@
 
 #include "base/json.h"
 #include "base/json_write.h"
+#include "base/text.h"
 #include "conv/npy.h"
 #include "conv/weights_formats.h"
+
+static const char TIMM_DOUBT[] = "timm's tf_ models have 0.001, and need --padding same";
+static const char TRANSFORMERS_DOUBT[] = "the model's config.json has it as layer_norm_eps";
 
 static const struct form {
     const char *name;
     const char *convolution, *norm; /* prefixes of tensors' names */
-    double epsilon;
+    double epsilon;                 /* assumed, unless the model is one of MODELS */
+    const char *doubt;
+    bool is_from_tensorflow;
 } FORMS[] = {
-    {"safetensors", "", NULL, 0},
-    {"safetensors (timm)", "conv_stem.", "bn1.", 1e-5},
-    {"safetensors (timm)", "conv1.", "bn1.", 1e-5},
-    {"safetensors (transformers)", "conv_stem.convolution.", "conv_stem.normalization.", 1e-3},
+    {"safetensors", "", NULL, 0, NULL, false},
+    {"safetensors (timm)", "conv_stem.", "bn1.", 1e-5, TIMM_DOUBT, false},
+    {"safetensors (timm)", "conv1.", "bn1.", 1e-5, TIMM_DOUBT, false},
+    {"safetensors (transformers)", "conv_stem.convolution.", "conv_stem.normalization.", 1e-3,
+     TRANSFORMERS_DOUBT, true},
     {"safetensors (transformers)", "mobilenet_v1.conv_stem.convolution.",
-     "mobilenet_v1.conv_stem.normalization.", 1e-3},
-    {"safetensors (torchvision)", "features.0.0.", "features.0.1.", 1e-5},
+     "mobilenet_v1.conv_stem.normalization.", 1e-3, TRANSFORMERS_DOUBT, true},
+    {"safetensors (torchvision)", "features.0.0.", "features.0.1.", 1e-5,
+     "torchvision's MobileNet v3 and larger EfficientNets have 0.001", false},
+};
+
+/* No file records the epsilon, but a later tensor may give the model away. The first match wins. */
+static const struct model {
+    const char *convolution, *later;
+    double epsilon;
+} MODELS[] = {
+    {"conv1.", "layer1.0.conv1.weight", 1e-5},                  /* ResNet */
+    {"features.0.0.", "features.1.conv.0.0.weight", 1e-5},      /* MobileNet v2 */
+    {"features.0.0.", "features.1.block.0.0.weight", 1e-3},     /* MobileNet v3 */
+    {"features.0.0.", "features.1.2.block.1.fc1.weight", 1e-3}, /* EfficientNet B5 to B7 */
+    {"features.0.0.", "features.1.0.block.1.fc1.weight", 1e-5}, /* EfficientNet B0 to B4 */
+    {"features.0.0.", "features.1.0.block.0.0.weight", 1e-3},   /* EfficientNet v2 */
 };
 
 enum type { TYPE_F16, TYPE_BF16, TYPE_F32, TYPE_F64, TYPES };
@@ -149,6 +170,29 @@ static void fold(const struct tensor *weight, const struct tensor *bias, const s
     }
 }
 
+static void choose_epsilon(const struct file *file, const struct form *form, double given,
+                           struct weights *weights)
+{
+    weights->epsilon = given;
+    if (given >= 0)
+        return;
+    for (const struct model *model = MODELS; model < MODELS + COUNT_OF(MODELS); model++) {
+        if (strcmp(model->convolution, form->convolution) == 0 && find(file, "", model->later)) {
+            weights->epsilon = model->epsilon;
+            return;
+        }
+    }
+    weights->epsilon = form->epsilon;
+    weights->epsilon_doubt = form->doubt;
+}
+
+/* A first layer that was taken out of one of Google's models, as `fetch-weights` does. */
+static bool is_named_as_googles(const char *origin)
+{
+    const char *slash = strrchr(origin, '/');
+    return text_starts_with(slash ? slash + 1 : origin, WEIGHTS_MOBILENET);
+}
+
 static int read_form(const struct file *file, const struct form *form, double epsilon,
                      struct weights *weights, struct error *error)
 {
@@ -157,15 +201,18 @@ static int read_form(const struct file *file, const struct form *form, double ep
     TRY(open_tensor(file, form->convolution, "weight", 4, &weight, error));
     TRY(weights_allocate(weights, weight.sides[0], weight.sides[1], weight.sides[2],
                          weight.sides[3], error));
-    bool has_bias = !form->norm || find(file, form->convolution, "bias");
+    bool has_norm = form->norm != NULL;
+    bool has_bias = !has_norm || find(file, form->convolution, "bias");
     if (has_bias)
         TRY(open_vector(file, form->convolution, "bias", weights->channels, &bias, error));
-    for (int i = 0; form->norm && i < NORM_TENSORS; i++)
+    for (int i = 0; has_norm && i < NORM_TENSORS; i++)
         TRY(open_vector(file, form->norm, norm_names[i], weights->channels, &norm[i], error));
     weights->form = form->name;
-    if (form->norm)
-        weights->epsilon = epsilon < 0 ? form->epsilon : epsilon;
-    fold(&weight, has_bias ? &bias : NULL, form->norm ? norm : NULL, weights);
+    weights->is_from_tensorflow =
+        has_norm ? form->is_from_tensorflow : is_named_as_googles(weights->origin);
+    if (has_norm)
+        choose_epsilon(file, form, epsilon, weights);
+    fold(&weight, has_bias ? &bias : NULL, has_norm ? norm : NULL, weights);
     return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "store/location.h"
 
-static const char MOBILENET[] = "mobilenet_v1_";
 enum { MOBILENET_CHANNELS = 32, MOBILENET_KERNEL = 3 };
 
 static bool is_directory(struct stores *stores, const char *location, struct request *request)
@@ -29,7 +28,7 @@ int weights_load(const struct weights_source *source, const char *location, stru
 
 char *weights_mobilenet_name(const struct conv_shape *shape)
 {
-    return xformat("%s%g%s_%u", MOBILENET, (double)shape->channels / MOBILENET_CHANNELS,
+    return xformat("%s%g%s_%u", WEIGHTS_MOBILENET, (double)shape->channels / MOBILENET_CHANNELS,
                    shape->channels % MOBILENET_CHANNELS ? "" : ".0", shape->height);
 }
 
@@ -40,10 +39,10 @@ static bool is_named_for(const char *name, const struct conv_shape *shape)
     bool is_weights = false;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         is_weights |= text_ends_with_nocase(name, endings[i]);
-    if (!is_weights || !text_starts_with(name, MOBILENET))
+    if (!is_weights || !text_starts_with(name, WEIGHTS_MOBILENET))
         return false;
     char *end;
-    double width = strtod(name + strlen(MOBILENET), &end);
+    double width = strtod(name + strlen(WEIGHTS_MOBILENET), &end);
     return *end == '_' && width * MOBILENET_CHANNELS == shape->channels &&
            strtoull(end + 1, NULL, 10) == shape->height && shape->width == shape->height &&
            shape->kernel == MOBILENET_KERNEL;
@@ -129,8 +128,8 @@ static int share_file(const struct weights_source *source, const char *location,
     if (report_left_out(shapes, each, weights.origin))
         return 0;
     return FAIL(&request->error, EINVAL,
-                "%s: its first layer is [%u,3,%u,%u], which fits none of the shapes; list one "
-                "with K = %u and Cout = %u in --shapes",
+                "%s: its first layer is [%u,3,%u,%u], which fits none of the shapes; name one "
+                "with K = %u and Cout = %u by --shape, --shapes or --preset",
                 weights.origin, weights.channels, weights.kernel, weights.kernel, weights.kernel,
                 weights.channels);
 }
@@ -149,7 +148,7 @@ static int share_directory(const struct weights_source *source, const struct sha
                 "%s: no file in it is named model.safetensors, or %s<width>_<size>* with "
                 ".safetensors, .tflite or .tgz for a shape such as %s; name one file, or run "
                 "`shardfs fetch-weights`",
-                source->location, MOBILENET, shape_name(&shapes->items[0]).text);
+                source->location, WEIGHTS_MOBILENET, shape_name(&shapes->items[0]).text);
 }
 
 int weights_for_shapes(const struct weights_source *source, const struct shape_list *shapes,

@@ -9,7 +9,8 @@
 enum { MODEL_OPERATOR_CODES = 1, MODEL_SUBGRAPHS, MODEL_DESCRIPTION, MODEL_BUFFERS };
 enum { CODE_OLD_BUILTIN = 0, CODE_BUILTIN = 3 };
 enum { SUBGRAPH_TENSORS = 0, SUBGRAPH_OPERATORS = 3 };
-enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS };
+enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS = 4 };
+enum { CONV_PADDING = 0, PADS_SAME = 0 };
 enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION };
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZEROS, QUANTIZATION_DIMENSION = 6 };
 enum { BUFFER_DATA };
@@ -129,6 +130,10 @@ static int read_convolution(struct model *model, uint64_t step, struct weights *
     struct flat_vector shape = flat_vector(file, filter, TENSOR_SHAPE, 4);
     TRY(weights_allocate(weights, flat_word_in(file, shape, 0), flat_word_in(file, shape, 3),
                          flat_word_in(file, shape, 1), flat_word_in(file, shape, 2), error));
+
+    /* A model that was converted from PyTorch pads in a step of its own. */
+    uint64_t options = flat_child(file, step, OPERATOR_OPTIONS);
+    weights->is_from_tensorflow = flat_scalar(file, options, CONV_PADDING, 1) == PADS_SAME;
 
     size_t area = (size_t)weights->kernel * weights->kernel, taps = area * INPUT_CHANNELS;
     SCOPED_FREE float *ohwi = xcalloc(weights->channels * taps, sizeof *ohwi);

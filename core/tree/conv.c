@@ -1,6 +1,5 @@
 #include "tree/conv.h"
 
-#include "conv/results.h"
 #include "tree/derived.h"
 #include "tree/folder.h"
 
@@ -35,7 +34,7 @@ static void add_tensors(struct node folder, struct results *results, const struc
     derived_add_mirrors(folder, &tensors->derivation);
 }
 
-struct node conv_top(struct tree *tree, struct layer_list *layers, const char *store)
+const struct results *conv_add(struct tree *tree, struct layer_list *layers, const char *store)
 {
     struct results *results =
         tree_own(tree, results_create(tree_runtime(tree), layers, store), results_free);
@@ -51,5 +50,6 @@ struct node conv_top(struct tree *tree, struct layer_list *layers, const char *s
         add_tensors(shape, results, layer, TENSOR_OUTPUT);
         add_tensors(folder_add_folder(shape, "input"), results, layer, TENSOR_INPUT);
     }
-    return top;
+    folder_add(tree_root(tree), "conv", top);
+    return results;
 }

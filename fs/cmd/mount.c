@@ -4,6 +4,8 @@
 
 #include "base/log.h"
 #include "command.h"
+#include "conv/other_recipes.h"
+#include "conv/results.h"
 #include "conv_setup.h"
 #include "daemon.h"
 #include "fuse/passed_device.h"
@@ -59,6 +61,8 @@ static int serve(const struct options *options, const char *point, struct daemon
     }
     if (!options_get(options, "weights") && has_files(&workspace))
         log_note(CONV_NOT_PRETRAINED);
+    if (workspace.conv && workspace.conv->store)
+        other_recipes_warn(workspace.conv->store, &workspace.conv->layers);
 
     /* As given, so that mount(8) knows a line of fstab to be mounted. */
     SCOPED_FREE char *shown = dataset ? location_for_display(dataset) : NULL;

@@ -1,7 +1,6 @@
 #include "conv/precompute.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -9,10 +8,6 @@
 #include "conv_setup.h"
 
 static const struct option_spec SPECS[] = {
-    {.name = "shape",
-     .value = "NAME|all",
-     .help = "the shape to store; repeat it for more",
-     .repeats = true},
     {.name = "split",
      .value = "NAME",
      .help = "the split to store; repeat it for more (default: all)",
@@ -23,27 +18,6 @@ static const struct option_spec SPECS[] = {
 };
 
 static const struct option_group precompute_options = {"Precomputing", SPECS};
-
-static bool has_string(const struct strings *list, const char *text)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i], text) == 0)
-            return true;
-    }
-    return false;
-}
-
-static int choose_layers(const struct workspace *workspace, const struct options *options,
-                         struct layer_list *layers, struct request *request)
-{
-    SCOPED(strings_free) struct strings names = {0};
-    options_get_all(options, "shape", &names);
-    bool wants_all = has_string(&names, "all");
-    TRY(conv_setup_layers(workspace, options, wants_all ? NULL : &names, layers, request));
-    if (!options_get(options, "weights"))
-        log_note(CONV_NOT_PRETRAINED);
-    return 0;
-}
 
 /* Leaves in `splits` those that were asked for. */
 static int choose_splits(const struct options *options, struct split_list *splits,
@@ -58,12 +32,12 @@ static int choose_splits(const struct options *options, struct split_list *split
         const char *name = splits->items[i]->name;
         strings_add(&present, xstrdup(name));
         buffer_printf(&listed, "%s%s", i ? ", " : "", name);
-        if (!wanted.count || has_string(&wanted, name))
+        if (!wanted.count || strings_has(&wanted, name))
             splits->items[kept++] = splits->items[i];
     }
     splits->count = kept;
     for (size_t i = 0; i < wanted.count; i++)
-        if (!has_string(&present, wanted.items[i]))
+        if (!strings_has(&present, wanted.items[i]))
             return FAIL(error, EUSAGE, "there is no split \"%s\"; the dataset has %s",
                         wanted.items[i], listed.data);
     return 0;
@@ -97,7 +71,9 @@ static int precompute(const struct workspace *workspace, const struct options *o
     SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
     SCOPED(layers_free) struct layer_list layers = {0};
     TRY(choose_splits(options, &splits, &request->error));
-    TRY(choose_layers(workspace, options, &layers, request));
+    TRY(conv_setup_layers(workspace, options, &layers, request));
+    if (!options_get(options, "weights"))
+        log_note(CONV_NOT_PRETRAINED);
     struct precompute_job job = {
         .layers = &layers,
         .store = store,
@@ -113,9 +89,10 @@ static int precompute(const struct workspace *workspace, const struct options *o
 
 static int run(const struct options *options, struct request *request)
 {
-    if (!options_get(options, "shape"))
-        return FAIL(&request->error, EUSAGE,
-                    "say what to store: --shape shape-3-224-224-3-32-2-0, or --shape all");
+    if (!options_get(options, "shape") && !options_get(options, "preset"))
+        return FAIL(
+            &request->error, EUSAGE,
+            "say what to store: --shape shape-3-224-224-3-32-2-0, --shape all, or a --preset");
     SCOPED_FREE char *store = conv_setup_store(options);
     if (!store)
         return FAIL(&request->error, EUSAGE, "there is no home directory; give --activations DIR");

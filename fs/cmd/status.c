@@ -163,6 +163,11 @@ static void print_report(cJSON *root)
            text_of_size(number_at(transfers, "bytes_downloaded")).text,
            count_at(transfers, "requests").text, count_at(transfers, "retries").text,
            text_of_size(number_at(transfers, "bytes_unpacked")).text);
+    const cJSON *conv = json_get(root, "conv");
+    if (conv)
+        printf("  conv/: %s file%s from the store, %s computed\n",
+               count_at(conv, "from_store").text, text_plural(number_at(conv, "from_store")),
+               count_at(conv, "computed").text);
     print_disk_cache(root);
     printf("\nCaches in memory\n");
     cJSON_ArrayForEach (item, json_get(root, "caches"))

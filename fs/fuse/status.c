@@ -5,6 +5,7 @@
 
 #include "base/json_write.h"
 #include "base/log.h"
+#include "conv/results.h"
 #include "store/location.h"
 
 enum { REPORTS_KEPT = 16, REPORT_BYTES_KEPT = 32 << 20 };
@@ -101,6 +102,16 @@ static void add_counters(struct json_writer *json, const struct server_counters 
     json_close_object(json);
 }
 
+static void add_conv(struct json_writer *json, const struct results *results)
+{
+    if (!results)
+        return;
+    json_open_object(json, "conv");
+    json_add_integer(json, "from_store", results->from_store);
+    json_add_integer(json, "computed", results->computed);
+    json_close_object(json);
+}
+
 static void add_stores(struct json_writer *json, const struct stores *stores)
 {
     struct store_counters counters = stores_counters(stores);
@@ -162,6 +173,7 @@ static int write_report(void *context, struct cache_item *item, struct request *
     status_add_shards(json, server->workspace);
     add_sources(json, server->workspace->mix);
     add_counters(json, &server->counters);
+    add_conv(json, server->workspace->conv);
     add_stores(json, server->workspace->shards->stores);
     add_caches(json, server->workspace->runtime);
     json_open_list(json, "problems");

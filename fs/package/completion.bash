@@ -8,6 +8,7 @@ _shardfs() {
     --shuffle) choices="all" ;;
     --split-by) choices="path" ;;
     --views) choices="by-shard by-index by-key by-class labels info.json mixed conv" ;;
+    --preset) choices="mobilenet-v1 timm-resnet" ;;
     --padding) choices="shape same" ;;
     --dtype) choices="float32 float16" ;;
     --layout) choices="chw hwc" ;;

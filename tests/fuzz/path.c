@@ -31,7 +31,7 @@ static struct tree *make_tree(struct request *request)
         abort();
     struct layer_list layers = one_layer();
     folder_add(tree_root(tree), "mixed", mixed_top(tree, mix));
-    folder_add(tree_root(tree), "conv", conv_top(tree, &layers, NULL));
+    conv_add(tree, &layers, NULL);
     return tree;
 }
 

@@ -6,7 +6,7 @@ data=$PWD/tests/data
 cd "$1"
 shift
 export SHARDFS_CACHE_DIR=$PWD/cache FUZZ_DATASET=$PWD/demo
-mkdir -p corpus/{arrow,card,index,manifest,parquet,path,pattern,resume,shard,sheet,weights,zip}
+mkdir -p corpus/{arrow,card,image,index,manifest,parquet,path,pattern,resume,shard,sheet,weights,zip}
 
 # seed TARGET: each line of the input becomes a file.
 seed() {
@@ -57,6 +57,7 @@ truncate -s 5M zeros.bin && zip -q - zeros.bin | cat >corpus/zip/piped.zip
 zip -qry corpus/zip/links.zip odd
 for form in safetensors timm tflite; do "$TOOLS/conv_model" $form 2 >corpus/weights/$form; done
 tar czf corpus/weights/tgz --transform 's/$/.tflite/' corpus/weights/tflite
+cp "$data"/conv/{,other-}images/* corpus/image
 cp "$data"/activations/v1/*/bias.npy corpus/weights
 {
     "$SHARDFS" ls -R demo / --shapes <(echo '["shape-3-16-16-3-4-2-0"]') --stop never --length 1500 |

@@ -61,10 +61,13 @@ def kinds(width, height):
     }
 
 
-if __name__ == "__main__":
-    top = Path(sys.argv[1])
-    with open(top / "pixels.sha256", "w") as hashes:
-        for name, content in kinds(301, 203).items():
-            (top / "images" / name).write_bytes(content)
+def keep(files, top, prefix=""):
+    with open(Path(top, f"{prefix}pixels.sha256"), "w") as hashes:
+        for name, content in files.items():
+            Path(top, f"{prefix}images", name).write_bytes(content)
             pixels = Image.open(io.BytesIO(content)).convert("RGB").tobytes()
             print(hashlib.sha256(pixels).hexdigest(), name, file=hashes)
+
+
+if __name__ == "__main__":
+    keep(kinds(301, 203), sys.argv[1])

@@ -64,7 +64,7 @@ END
 
 @test "content that is not what its extension says" {
     picture png src/train-0/k02.jpg
-    printf 'GIF89a' >src/train-0/k03.jpg
+    cp "$DATA/conv/other-images/gif-plain.jpg" src/train-0/k03.jpg
     printf 'caf\xe9' >src/train-1/k12.txt
     echo text >src/train-1/k13.npy
     pack
@@ -74,8 +74,22 @@ wrong_content train-0.tar 3 by-shard/train/0000/k03.jpg
 wrong_content train-1.tar 0 by-shard/train/0001/k12.txt
 wrong_content train-1.tar 1 by-shard/train/0001/k13.npy
 END
-    said "it holds PNG, not JPEG" "GIF"
+    said "it holds PNG, not JPEG" "it holds GIF, not JPEG"
     not_checked "npy in train"
+}
+
+@test "GIF, BMP and TIFF are decoded under any image's name" {
+    head -c 90 "$DATA/conv/other-images/gif-plain.jpg" >src/train-0/k02.jpg
+    head -c 200 "$DATA/conv/other-images/bmp-RGB.jpg" >src/train-0/k03.jpg
+    head -c 200 "$DATA/conv/other-images/tiff-RGB.jpg" >src/train-0/k04.mask.tif
+    cp "$DATA/conv/other-images/tiff-RGB.jpg" src/train-0/k05.mask.tif
+    pack
+    deep_finds 1 <<END
+bad_image train-0.tar 2 by-shard/train/0000/k02.jpg
+bad_image train-0.tar 3 by-shard/train/0000/k03.jpg
+bad_image train-0.tar 4 by-shard/train/0000/k04.mask.tif
+END
+    said "GIF image is truncated" "BMP image is truncated" "TIFF image is truncated"
 }
 
 @test "a CMYK image" {

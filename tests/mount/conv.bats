@@ -27,6 +27,32 @@ computed() {
     done <"$DATA/conv/pixels.sha256"
 }
 
+@test "GIF, BMP and TIFF named jpg decode to Pillow's pixels" {
+    images=$DATA/conv/other-images
+    tar cf other.tar -C "$images" .
+    mount_at mnt other.tar --shape shape-3-16-16-3-8-2-0
+    while read -r sum image; do
+        same "$image $("$TOOLS/conv_reference" "$images/$image" | sha256sum)" "$image $sum  -"
+        "$TOOLS/conv_reference" "$images/$image" mnt/conv/* "by-shard/train/0000/${image%.*}.npy"
+    done <"$DATA/conv/other-pixels.sha256"
+}
+
+@test "--shape and --preset choose shapes and settings, and other options override a preset" {
+    setting() { shardfs cat images.tar "conv/$1/recipe.json" "${@:3}" | jq -c "$2"; }
+    resnet="shape-3-224-224-7-64-2-3"
+    mount_at mnt images.tar --shape $SHAPE -o shape=$resnet
+    same "$(names mnt/conv)" "$SHAPE $resnet"
+    same "$(shardfs ls images.tar conv --preset timm-resnet | tr -d /)" $resnet
+    same "$(shardfs ls images.tar conv --preset mobilenet-v1 --shape all | wc -l)" 16
+    same "$(setting $SHAPE '[.padding, .output_shape]' --preset mobilenet-v1)" '["same",[8,64,64]]'
+    same "$(setting $resnet '[.resize, .interpolation, .std[0], .activation]' --preset timm-resnet)" \
+        '[235,"bicubic",0.229,"relu"]'
+    same "$(setting $SHAPE '[.mean[0], .std[0]]' --mean 0 --preset timm-resnet --shape $SHAPE)" '[0,0.229]'
+    refused 2 "--preset|mobilenet-v1, timm-resnet" shardfs ls images.tar conv --preset vgg
+    refused 2 "shape-3-224|shape-Cin" shardfs ls images.tar conv --shape shape-3-224
+    refused 0 "in 1 shape need" shardfs precompute images.tar --preset timm-resnet --dry-run
+}
+
 @test "all 16 shapes, with both paddings" {
     for padding in shape same; do
         mount_at mnt images.tar --padding $padding --shapes "$DATA/mobilenet-shapes.json"
@@ -124,7 +150,7 @@ computed() {
         gives_eio cat $top/$bad.npy
         same "$(grep -c "a.tar: $bad\." mnt.log)" 1
     done
-    contains "$(<mnt.log)" "limit of 100,000,000 pixels" "not a JPEG, PNG or WebP"
+    contains "$(<mnt.log)" "limit of 100,000,000 pixels" "not a JPEG, PNG, WebP, GIF, BMP or TIFF"
     "$TOOLS/conv_reference" files/good.jpg mnt/conv/$SHAPE by-shard/train/0000/good.npy
 }
 

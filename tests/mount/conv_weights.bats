@@ -39,6 +39,28 @@ first_layer() {
     refused 1 "128.safetensors|128_copy" shardfs ls a.tar conv --weights many
 }
 
+warnings() {
+    { shardfs ls a.tar conv --shape shape-3-128-128-3-8-2-0 --weights "$@" >/dev/null; } 2>&1
+}
+
+@test "weights from TensorFlow get a warning, unless the padding is right or chosen" {
+    make_shard a.tar 0 1
+    "$TOOLS/conv_model" tflite 8 >model.tflite
+    "$TOOLS/conv_model" safetensors 8 | tee mobilenet_v1_0.25_128_quant.safetensors >own.safetensors
+    contains "$(warnings model.tflite)" model.tflite "add --padding same"
+    contains "$(warnings .)" mobilenet_v1_0.25_128_quant "add --padding same"
+    same "$(warnings own.safetensors)" ""
+    same "$(warnings . --padding same)$(warnings . --padding shape)$(warnings . --preset mobilenet-v1)" ""
+    same "$(shardfs ls a.tar conv --shape shape-3-129-129-3-8-2-1 --weights model.tflite 2>&1 >/dev/null)" ""
+}
+
+@test "an epsilon that is assumed is named" {
+    make_shard a.tar 0 1
+    "$TOOLS/conv_model" timm 8 >model.safetensors
+    contains "$(warnings model.safetensors)" "1e-05 is assumed" --bn-eps
+    same "$(warnings model.safetensors --bn-eps 1e-3)" ""
+}
+
 @test "weights that are cut, malformed or of the wrong shape are refused before mounting" {
     make_shard a.tar 0 1
     mkdir mnt wrong

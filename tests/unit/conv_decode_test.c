@@ -13,6 +13,7 @@
 #include "conv/decode.h"
 
 #define IMAGES "tests/data/conv/images/"
+#define OTHER_IMAGES "tests/data/conv/other-images/"
 
 static struct request request;
 
@@ -38,6 +39,7 @@ static void for_each_image(void (*check)(struct buffer *file, const struct image
 {
     glob_t found;
     assert_int_equal(glob(IMAGES "*", 0, NULL, &found), 0);
+    assert_int_equal(glob(OTHER_IMAGES "*", GLOB_APPEND, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct buffer file = load(found.gl_pathv[i]);
         struct image whole;
@@ -54,9 +56,10 @@ static void check_cuts(struct buffer *file, const struct image *whole)
     for (size_t size = 0; size < file->size;
          size += size < 40 || size + 150 > file->size ? 1 : 97) {
         struct image image;
-        /* The last byte of a WebP file may be padding. */
+        /* WebP may end in padding, and the formats after it in more frames or a marker. */
         if (decode(file->data, size, &image) == 0) {
-            assert_true(whole->format == IMAGE_WEBP && size + 1 == file->size);
+            assert_true(whole->format > IMAGE_WEBP ||
+                        (whole->format == IMAGE_WEBP && size + 1 == file->size));
             assert_memory_equal(image.pixels, whole->pixels, whole->width * whole->height * 3);
         }
         image_free(&image);
@@ -152,6 +155,44 @@ static void too_many_pixels_are_refused(void **state)
     buffer_free(&file);
 }
 
+/* Replaces the first `size` bytes that equal `from`, and expects a refusal that has `part`. */
+static void check_refused(const char *path, const char *from, const char *to, size_t size,
+                          int expected, const char *part)
+{
+    struct buffer file = load(path);
+    char *found = memmem(file.data, file.size, from, size);
+    assert_non_null(found);
+    memcpy(found, to, size);
+    struct image image;
+    assert_int_equal(decode(file.data, file.size, &image), expected);
+    assert_non_null(strstr(request.error.text, part));
+    buffer_free(&file);
+}
+
+#define REFUSED(name, from, to, expected, part) \
+    check_refused(OTHER_IMAGES name ".jpg", from, to, sizeof(from) - 1, expected, part)
+
+static void other_formats_are_bounded(void **state)
+{
+    (void)state;
+    REFUSED("gif-plain", "a\x13\0\x0b\0", "a\xff\xff\xff\xff", -EFBIG, "65535x65535, over");
+    REFUSED("bmp-RGB", "\x13\0\0\0\x0b", "\0\0\0\x7f\x0b", -EFBIG, "100,000,000 pixels");
+    REFUSED("bmp-RGB", "\x13\0\0\0\x0b", "\x13\0\0\0\0", -EIO, "no pixels");
+    REFUSED("tiff-RGB", "\0\1\4\0\1\0\0\0\x13\0\0\0", "\0\1\4\0\1\0\0\0\0\0\0\1", -EFBIG,
+            "100,000,000 pixels");
+    REFUSED("tiff-tiles", "\x43\1\3\0\1\0\0\0\x10\0\0\0", "\x43\1\4\0\1\0\0\0\0\0\0\1", -EFBIG,
+            "tiles are over the limit");
+}
+
+static void a_tiff_says_what_is_wrong(void **state)
+{
+    (void)state;
+    REFUSED("tiff-tiles", "\x78\x9c", "\x78\x9d", -EIO, "cannot be decoded");
+    REFUSED("tiff-RGB", "\6\1\3\0\1\0\0\0\2", "\6\1\3\0\1\0\0\0\x08", -ENOTSUP, "photometric 8");
+    /* libtiff only warns, and makes up the missing rows. */
+    REFUSED("tiff-jpeg", "\xff\xc0\0\x11\x08\0\x0b", "\xff\xc0\0\x11\x08\0\x05", -EIO, "JPEG");
+}
+
 /* A valid grey progressive JPEG, with a scan for each bit of each of `coefficients`. */
 static int decode_many_scans(int coefficients)
 {
@@ -195,7 +236,12 @@ static void a_cancelled_decode_stops(void **state)
 {
     (void)state;
     const atomic_bool cancelled = true;
-    const char *const paths[] = {IMAGES "colour.jpg", IMAGES "alpha.png"};
+    const char *const paths[] = {IMAGES "colour.jpg",
+                                 IMAGES "alpha.png",
+                                 OTHER_IMAGES "gif-plain.jpg",
+                                 OTHER_IMAGES "bmp-RGB.jpg",
+                                 OTHER_IMAGES "bmp-runs-of-8.jpg",
+                                 OTHER_IMAGES "tiff-RGB.jpg"};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct buffer file = load(paths[i]);
         struct request stopped = {.may_block = true, .cancelled = &cancelled};
@@ -214,6 +260,8 @@ int main(void)
         cmocka_unit_test(a_jpeg_that_ends_early_but_neatly_is_refused),
         cmocka_unit_test(bytes_after_the_end_are_ignored),
         cmocka_unit_test(too_many_pixels_are_refused),
+        cmocka_unit_test(other_formats_are_bounded),
+        cmocka_unit_test(a_tiff_says_what_is_wrong),
         cmocka_unit_test(too_many_scans_are_refused),
         cmocka_unit_test(a_cancelled_decode_stops),
     };
