@@ -131,11 +131,12 @@ static int add_batch(struct scan *scan, struct index_message *message, struct fl
         TRY(describe_dictionary(scan, message, header));
     else if (header->count > LIMIT_ROWS - scan->rows)
         return FAIL(scan->damage, EFBIG, "past the limit of 100,000,000 rows in a shard");
-    else if (!header->count || scan->schema->count == 1)
-        return 0;
     SCOPED(arrow_batch_free) struct arrow_batch batch = {0};
     TRY(arrow_batch_read(&batch, scan->schema, has_rows ? 0 : message->subject + 1, flat, message,
                          scan->damage));
+    /* Only now, since a count or a schema that is corrupt may look empty. */
+    if (has_rows && (!header->count || scan->schema->count == 1))
+        return 0;
     scan->rows += has_rows ? message->count : 0;
     buffer_append(&scan->messages, message, sizeof *message);
     return 0;
@@ -232,6 +233,35 @@ static int add_listed(struct scan *scan, struct flatbuffer *footer, unsigned lis
     return footer->broken ? FAIL(scan->damage, EBADMSG, "corrupt footer: it cannot be parsed") : 0;
 }
 
+/* A list that is too short parses well, so look for rows after the last ones in it. */
+static int check_none_unlisted(struct scan *scan)
+{
+    uint64_t at = HEAD_BYTES, end = messages_of(scan)->offset;
+    for (size_t i = 1; i < message_count(scan); i++) {
+        const struct index_message *listed = &messages_of(scan)[i];
+        if (listed->subject == MESSAGE_OF_ROWS)
+            at = max_u64(at, listed->offset + listed->header_size + listed->body_size);
+    }
+    while (at + PREFIX_BYTES < end) {
+        struct index_message message;
+        TRY(read_prefix(scan, at, &message));
+        if (!message.header_size || message.header_size > INDEX_MAX_FOOTER_BYTES ||
+            !range_fits(message.offset, message.header_size, end))
+            break;
+        SCOPED(buffer_free) struct buffer bytes = {0};
+        TRY(read_header(scan, &message, &bytes));
+        struct flatbuffer flat = {(const uint8_t *)bytes.data, bytes.size, false};
+        struct arrow_header header;
+        if (arrow_header_read(&header, &flat, false, scan->damage) != 0)
+            break;
+        if (header.kind == ARROW_ROWS_MESSAGE && header.count)
+            return FAIL(scan->damage, EBADMSG,
+                        "corrupt footer: it does not list the batch at byte %" PRIu64, at);
+        at = message.offset + message.header_size + header.body_size;
+    }
+    return 0;
+}
+
 /* The stream inside may not be walked instead: Polars puts dictionaries after their rows. */
 static int follow_footer(struct scan *scan, uint32_t size)
 {
@@ -248,7 +278,8 @@ static int follow_footer(struct scan *scan, uint32_t size)
     TRY(at_byte(scan, arrow_header_read(&header, &footer, true, scan->damage), message.offset));
     TRY(add_schema(scan, &message, &footer, &header));
     TRY(add_listed(scan, &footer, ARROW_FOOTER_DICTIONARIES));
-    return add_listed(scan, &footer, ARROW_FOOTER_ROWS);
+    TRY(add_listed(scan, &footer, ARROW_FOOTER_ROWS));
+    return scan->schema->count > 1 ? check_none_unlisted(scan) : 0;
 }
 
 static int scan_file(struct scan *scan)

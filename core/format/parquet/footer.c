@@ -121,6 +121,11 @@ static struct later_list put_off(struct thrift *in, struct thrift_field field)
     return list;
 }
 
+static uint32_t rows_so_far(const struct parquet_footer *footer)
+{
+    return footer->group_count ? footer->groups[footer->group_count - 1].end_row : 0;
+}
+
 static int read_group(struct parquet_footer *footer, struct thrift *in, struct error *error)
 {
     enum { COLUMNS = 1, ROWS = 3 };
@@ -138,7 +143,7 @@ static int read_group(struct parquet_footer *footer, struct thrift *in, struct e
         return FAIL(error, EBADMSG, UNPARSED);
     if (rows == 0 || footer->schema.column_count == 0)
         return 0;
-    uint32_t first = footer->group_count ? footer->groups[footer->group_count - 1].end_row : 0;
+    uint32_t first = rows_so_far(footer);
     if (rows > LIMIT_ROWS - first)
         return FAIL(error, EFBIG, "past the limit of 100,000,000 rows in a shard");
     struct parquet_group group = {.first_row = first, .end_row = first + (uint32_t)rows};
@@ -167,15 +172,29 @@ static void read_metadata(struct parquet_footer *footer, struct later_list pairs
     }
 }
 
+/* Some writers leave the file's own count at 0, so only a lack is damage. */
+static int check_total(struct parquet_footer *footer, int64_t promised, struct error *error)
+{
+    if (rows_so_far(footer) >= promised || !footer->schema.column_count)
+        return 0;
+    error_format(error, "corrupt footer: it claims %" PRId64 " rows, but its row groups have %u",
+                 promised, rows_so_far(footer));
+    footer->group_count = 0; /* nothing says which are lost, so none has a sure number */
+    return -EBADMSG;
+}
+
 static int parse(struct parquet_footer *footer, struct thrift *in, struct error *error)
 {
-    enum { SCHEMA = 2, GROUPS = 4, METADATA = 5, ENCRYPTION = 8 };
+    enum { SCHEMA = 2, ROWS, GROUPS, METADATA, ENCRYPTION = 8 };
     struct later_list schema = {0}, groups = {0};
     bool is_encrypted = false;
+    int64_t rows = 0;
     for (struct thrift_field field = {0}; thrift_next(in, &field);) {
         is_encrypted |= field.id == ENCRYPTION;
         if (field.id == SCHEMA)
             schema = put_off(in, field);
+        else if (field.id == ROWS)
+            rows = thrift_integer(in, field);
         else if (field.id == GROUPS)
             groups = put_off(in, field);
         else if (field.id == METADATA)
@@ -190,7 +209,7 @@ static int parse(struct parquet_footer *footer, struct thrift *in, struct error 
     TRY(parquet_schema_read(&footer->schema, &schema.in, schema.count, error));
     for (size_t i = 0; i < groups.count; i++)
         TRY(read_group(footer, &groups.in, error));
-    return 0;
+    return check_total(footer, rows, error);
 }
 
 int parquet_footer_read(struct parquet_footer *footer, struct store *store, struct request *request)
