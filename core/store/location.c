@@ -117,6 +117,23 @@ bool location_may_name(const char *from, const char *place)
     return is_path(from) || place[0] != '/';
 }
 
+/* The "@" before the commit of a pinned location; or else NULL. */
+static const char *find_commit(const char *location)
+{
+    const char *mark = transport_of(location)->pin ? strchr(location, '@') : NULL;
+    return mark && strspn(mark + 1, "0123456789abcdef") == COMMIT_DIGITS ? mark : NULL;
+}
+
+char *location_at_commit_of(const char *location, const char *other)
+{
+    const char *ours = find_commit(location), *theirs = find_commit(other);
+    if (!ours || !theirs || strncmp(location, other, (size_t)(ours + 1 - location)) != 0 ||
+        memcmp(ours, theirs, 1 + COMMIT_DIGITS) == 0)
+        return NULL;
+    return xformat("%.*s%s", (int)(theirs - other) + 1 + COMMIT_DIGITS, other,
+                   ours + 1 + COMMIT_DIGITS);
+}
+
 bool location_can_list(const char *location)
 {
     return transport_of(location)->list != NULL;

@@ -49,6 +49,9 @@ const char *location_kernel_path(const char *location);
 /* Whether a manifest that was read from `from` may name `place`. Few may name our local files. */
 bool location_may_name(const char *from, const char *place);
 
+/* `location` at the commit of `other`, if they name two commits of one repository; or else NULL. */
+char *location_at_commit_of(const char *location, const char *other);
+
 /* Whether the directories there can be listed, so that wildcards and discovery work. */
 bool location_can_list(const char *location);
 

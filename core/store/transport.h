@@ -8,6 +8,8 @@
 
 #include "store/store.h"
 
+enum { COMMIT_DIGITS = 40 }; /* they follow the first "@" of a pinned location */
+
 struct transport {
     const char *prefix;   /* with which its locations start */
     bool has_query;       /* a "?" ends the object's name */

@@ -140,6 +140,22 @@ def test_a_mount_and_its_checkpoints_keep_their_commit(hub, mount, tmp_path):
     assert [json.loads(line)["id"] for line in batch.read_text().splitlines()] == TRAIN[3:]
 
 
+def test_the_same_command_resumes_at_the_saved_commit(hub, mount, tmp_path, capfd):
+    def first_row(*words):
+        batch = min((mount(*words, "--resume", saved) / "mixed/jsonl").iterdir())
+        return json.loads(batch.read_text().splitlines()[0])["id"]
+
+    saved = tmp_path / "saved.json"
+    saved.write_bytes((mount("--source", NAME) / "mixed/state/3.json").read_bytes())
+    assert sum("/revision/" in request.path for request in hub.api.requests) == 1
+    rewritten = {name: rows("new", "new") for name in FILES if name.startswith("data/")}
+    later = hub.push(REPOSITORY, FILES | rewritten)
+    for words in ["--source", NAME], [NAME, "--source", "train"], ["--source", f"{NAME}@main"]:
+        assert first_row(*words) == TRAIN[3]
+        assert f"goes on with {NAME}@{hub.commit}#train" in capfd.readouterr().err
+    assert first_row("--source", f"{NAME}@{later}#train") == "new"
+
+
 def test_a_link_is_kept_until_it_expires(hub, shardfs, mount, tmp_path):
     members = {f"{i}.bin": random.Random(i).randbytes(200_000) for i in range(40)}
     with tarfile.open(tmp_path / "a.tar", "w") as tar:
@@ -164,13 +180,15 @@ def test_a_gated_repository_needs_the_token_and_nothing_else_gets_it(
     hub, shardfs, mount, refused, tmp_path
 ):
     hub.gated.add(REPOSITORY)
-    for name in NAME, f"{NAME}@{hub.commit}":
+    for name in NAME, f"{NAME}@{hub.commit}", f"{NAME}@{hub.commit}/data/*":
         message = refused("ls", name, "/")
         assert "accept its terms" in message and "hf auth login" in message
     (tmp_path / "hf/token").write_text("hf_wrong\n")
     message = refused("ls", NAME, "/")
     assert "accept its terms" in message and "hf_wrong" not in message
-    (tmp_path / "hf/token").write_text(f"{TOKEN}\n")
+    for encoding in "utf-16", "utf-8-sig", "utf-8":
+        (tmp_path / "hf/token").write_text(f"{TOKEN}\r\n", encoding)
+        assert shardfs("ls", NAME, "by-shard") == b"train\n"
     point = mount(NAME, "--source", "train")
     assert ids(point) == TRAIN
     assert {request.authorization for request in hub.cdn.requests} == {None}
@@ -186,6 +204,7 @@ def test_what_is_not_there_is_named(refused):
     assert "no such revision" in refused("ls", f"{NAME}@{'0' * 40}/data/*", "/")
     assert "No such file" in refused("ls", f"{NAME}/absent", "/")
     assert "not of the form" in refused("ls", "hf://datasets/name", "/")
+    assert f"give {NAME}" in refused("ls", "hf://owner/name", "/")
     assert "does not write" in refused("index", NAME, "--write-manifest", f"{NAME}/_info.json")
 
 

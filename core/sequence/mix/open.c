@@ -12,6 +12,7 @@
 #include "sequence/mix/settings.h"
 #include "sequence/mix/stream.h"
 #include "sequence/prefetch/prefetch.h"
+#include "store/location.h"
 
 struct opening {
     struct shard_pool *pool;
@@ -281,9 +282,32 @@ static void prefer_shards_by_names(struct opening *opening, size_t number, struc
     opening->splits[number] = &by_names->splits[0];
 }
 
+/* A job that is started again names its sources as before, though a branch may have moved since. */
+static int prefer_saved_commit(struct opening *opening, size_t number, struct request *request)
+{
+    struct plan_source *saved = &opening->plan.sources[number];
+    if (!saved->dataset)
+        return 0;
+    const char *now = opening->splits[number]->source;
+    SCOPED_FREE char *earlier = location_at_commit_of(now, saved->dataset);
+    SCOPED_FREE char *overruled =
+        location_at_commit_of(opening->list.names.items[number], saved->dataset);
+    if (!earlier || overruled)
+        return 0;
+    log_warning("source %zu: the checkpoint was saved at another commit, so it goes on with %s; to "
+                "change over, give the source as %s",
+                number, earlier, now);
+    dataset_free(STEAL(saved->opened));
+    TRY(dataset_open_selected(opening->pool, earlier, NULL, NULL, opening->plan.selection,
+                              &saved->opened, request));
+    opening->splits[number] = &saved->opened->splits[0];
+    return 0;
+}
+
 static int open_source(struct opening *opening, size_t number, struct request *request)
 {
     TRY(open_split(opening, number, request));
+    TRY(prefer_saved_commit(opening, number, request));
     prefer_shards_by_names(opening, number, request);
     if (opening->plan.sources[number].dataset)
         return check_against_saved(&opening->plan, number, opening->splits[number],

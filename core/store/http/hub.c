@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "store/http/escape.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
@@ -189,7 +190,8 @@ char *hub_token(const char *path)
     char *token = clean_token(setting(setting("HF_TOKEN") ? "HF_TOKEN" : "HUGGING_FACE_HUB_TOKEN"));
     SCOPED(buffer_free) struct buffer saved = {0};
     struct error ignored; /* a refusal will say that no token was found */
-    if (token || !path || file_read_all(path, TOKEN_FILE_BYTES, &saved, &ignored) != 0)
+    if (token || !path || file_read_all(path, TOKEN_FILE_BYTES, &saved, &ignored) != 0 ||
+        text_file_normalize(&saved, path, NULL, &ignored) != 0)
         return token;
     return clean_token(saved.data);
 }

@@ -10,8 +10,6 @@
 #include "store/stores.h"
 #include "store/transport.h"
 
-enum { COMMIT_DIGITS = 40 };
-
 struct lookup {
     struct stores *stores;
     const struct hub_name *name;
@@ -49,6 +47,20 @@ static int check_access(const struct lookup *lookup, struct request *request)
     return result == -ENOENT ? 0 : result; /* a mirror need not have this call */
 }
 
+static struct cache_key key_of(const struct hub_name *name, const char *revision)
+{
+    SCOPED_FREE char *key = xformat("%d %s %s", name->is_dataset, name->repository, revision);
+    return block_key_of(key, strlen(key));
+}
+
+static int copy_commit(void *commit, struct cache_item *item, struct request *request)
+{
+    (void)request;
+    item->value = xstrdup(commit);
+    return 0;
+}
+
+/* A commit is looked up too, since only that says whether its repository is gated. */
 static int load_commit(void *context, struct cache_item *item, struct request *request)
 {
     const struct lookup *lookup = context;
@@ -56,16 +68,22 @@ static int load_commit(void *context, struct cache_item *item, struct request *r
     SCOPED(buffer_free) struct buffer body = {0};
     SCOPED(json_free) struct json_document answer = {0};
     int result = ask_api(lookup, rest, NULL, &body, request);
+    if (result == -EACCES && !lookup->name->is_dataset)
+        error_format(&request->error, "%s; or for a dataset, give hf://datasets/%s",
+                     request->error.text, lookup->name->repository);
     TRY(result == -ENOENT ? -EIO : result); /* it is not just some file that is absent */
     TRY(parse_answer(&body, &answer, &request->error));
-    const char *commit = cJSON_GetStringValue(json_get(answer.root, "sha"));
+    char *commit = cJSON_GetStringValue(json_get(answer.root, "sha"));
     const cJSON *gated = json_get(answer.root, "gated");
     if (!is_commit(commit))
         return FAIL(&request->error, EIO, "the Hub's answer names no commit");
     if (cJSON_IsString(gated) || cJSON_IsTrue(gated))
         TRY(check_access(lookup, request));
-    item->value = xstrdup(commit);
-    return 0;
+    SCOPED_ITEM itself = NULL; /* which a branch's answer saves us from asking for */
+    if (!is_commit(lookup->name->revision))
+        TRY(cache_get(lookup->stores->commits, key_of(lookup->name, commit), copy_commit, commit,
+                      &itself, request));
+    return copy_commit(commit, item, request);
 }
 
 static int pin(struct stores *stores, const char *location, char **pinned, struct request *request)
@@ -73,16 +91,11 @@ static int pin(struct stores *stores, const char *location, char **pinned, struc
     SCOPED(hub_name_free) struct hub_name name;
     TRY_PREFIXED(hub_name_parse(&name, location, &request->error), &request->error,
                  "%.300s: ", location);
-    if (is_commit(name.revision)) {
-        *pinned = hub_name_at(&name, name.revision);
-        return 0;
-    }
-    SCOPED_FREE char *key = xformat("%d %s %s", name.is_dataset, name.repository, name.revision);
     SCOPED_ITEM item = NULL;
-    TRY_PREFIXED(cache_get(stores->commits, block_key_of(key, strlen(key)), load_commit,
+    TRY_PREFIXED(cache_get(stores->commits, key_of(&name, name.revision), load_commit,
                            &(struct lookup){stores, &name}, &item, request),
                  &request->error, "%.300s: ", location);
-    *pinned = hub_name_at(&name, item->value);
+    *pinned = hub_name_at(&name, is_commit(name.revision) ? name.revision : item->value);
     return 0;
 }
 
