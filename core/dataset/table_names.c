@@ -53,16 +53,45 @@ static int add_names_of_shard(struct shard *shard, const char *label_source, str
     return 0;
 }
 
+static bool are_same(const struct strings *a, const struct strings *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; i < a->count && same; i++)
+        same = strcmp(a->items[i], b->items[i]) == 0;
+    return same;
+}
+
+/* Configs that are read together lie in directories of their own, and may have other classes. */
 int split_table_names(const struct split *split, const char *label_source, struct strings *names,
                       struct request *request)
 {
-    for (size_t i = 0; i < split->shard_count; i++) {
+    enum { MOST_DIRECTORIES = 16 };
+    const struct shard *first = NULL;
+    SCOPED_FREE char *previous = xstrdup("");
+    for (size_t i = 0, compared = 0; i < split->shard_count && compared < MOST_DIRECTORIES; i++) {
         struct shard *shard = split->shards[i];
-        if (!shard_has_rows(shard))
+        SCOPED_FREE char *directory = location_directory(shard_location(shard));
+        if (!shard_has_rows(shard) || strcmp(directory, previous) == 0)
             continue;
         TRY(shard_summarize(shard, request));
-        if (shard_summary(shard)->sample_count)
-            return add_names_of_shard(shard, label_source, names, request);
+        if (!shard_summary(shard)->sample_count)
+            continue;
+        SCOPED(strings_free) struct strings others = {0};
+        TRY(add_names_of_shard(shard, label_source, first ? &others : names, request));
+        if (!names->count)
+            return 0;
+        if (others.count && !are_same(names, &others)) {
+            log_warning("%s: its classes are not those of %s, so one number may stand for two "
+                        "classes, and none gets a name; mount one config or directory at a time",
+                        shard_name(shard), shard_name(first));
+            strings_free(names);
+            *names = (struct strings){0};
+            return 0;
+        }
+        first = first ? first : shard;
+        free(previous);
+        previous = STEAL(directory);
+        compared++;
     }
     return 0;
 }

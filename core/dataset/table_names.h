@@ -4,7 +4,7 @@
 #include "dataset/split.h"
 
 /*
- * Appends the names of the numbers that `label_source` gives, or nothing if the split has none.
+ * Fills the empty `names` for the numbers that `label_source` gives, if the split agrees on any.
  * They come from its first whole shard's schema, or else from a dataset_info.json in that shard's
  * directory or the one above.
  */

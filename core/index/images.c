@@ -19,12 +19,23 @@ bool index_is_image_ending(const char *ending)
            memcmp(lower, "png", 4) == 0 || memcmp(lower, "webp", 4) == 0;
 }
 
+/* A table's column of images may hold any format, and a loader wants them all. */
+static bool is_image_of_row(const struct index *index, const char *field)
+{
+    static const char *const endings[] = {"bmp", "tiff", "tif", "gif", "avif"};
+    for (size_t i = 0; index->header->kind == INDEX_KIND_ROWS && i < COUNT_OF(endings); i++)
+        if (strcmp(field, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 static enum image_rank rank_of(const struct index *index, uint32_t member)
 {
     const char *field = index_member_field(index, member), *chosen = index->image_field;
     if (!field)
         return NO_IMAGE;
-    if (chosen ? strcasecmp(field, chosen) == 0 : index_is_image_ending(field))
+    if (chosen ? strcasecmp(field, chosen) == 0
+               : index_is_image_ending(field) || is_image_of_row(index, field))
         return IS_IMAGE;
     const char *dot = strrchr(field, '.');
     if (!dot || !index_is_image_ending(dot + 1))

@@ -2,12 +2,14 @@
 
 import os
 import random
+from pathlib import Path
 
 import datasets
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from image_files import LAYOUTS, labelled, picture
+from image_files import LAYOUTS, MEDIA, labelled, picture
 from judge import rows_of
 from torchvision.datasets import ImageFolder
 
@@ -46,3 +48,45 @@ def test_image_folder_on_what_datasets_writes(data, mount):
     for (image, label), row in zip(folder, expected, strict=True):
         assert label == row["label"]
         assert np.array_equal(image, row["image"])
+
+
+def test_image_folder_has_images_of_every_format(data, mount):
+    forms = ["JPEG", "BMP", "TIFF", "PNG", "WEBP"]
+    images = [picture(n, 20, form) for n, form in enumerate(forms)]
+    pq.write_table(labelled(images, [0] * len(images)), data / "a.parquet")
+    folder = ImageFolder(mount(data) / "by-class/train")
+    assert [Path(path).read_bytes() for path, _ in folder.samples] == images
+
+
+@pytest.mark.parametrize(
+    "images",
+    [
+        pa.array([{"bytes": picture(0, 8)}, {"path": "a.jpg"}], MEDIA),
+        pa.array([picture(0, 8), None]),
+    ],
+    ids=["struct", "binary"],
+)
+def test_a_mask_is_not_the_image_in_a_shard_that_has_no_images(data, mount, images):
+    mask = picture(1, 8, "PNG")
+    for n in range(2):
+        columns = {"image": images[n : n + 1], "mask": [mask], "label": [0]}
+        pq.write_table(pa.table(columns), data / f"{n}.parquet")
+    point = mount(data)
+    assert os.listdir(point / "by-class/train/0000") == ["0000000000.jpg"]
+    assert (point / "by-index/train/0000000/0000000001.mask.png").read_bytes() == mask
+
+
+@pytest.mark.parametrize(
+    ("others", "classes"),
+    [(["cat", "dog"], ["0000-cat", "0001-dog"]), (["dog", "cat"], ["0000", "0001"])],
+)
+def test_classes_have_names_only_if_all_directories_agree(data, mount, others, classes):
+    columns = {"image": [{"bytes": picture(0, 8), "path": None}] * 2, "label": [0, 1]}
+    for directory, names in {"a": ["cat", "dog"], "b": others}.items():
+        features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(names=names))
+        (data / directory).mkdir()
+        datasets.Dataset.from_dict(columns, features).to_parquet(data / directory / "0.parquet")
+    point = mount(data, "--name-classes")
+    assert sorted(os.listdir(point / "by-class/train")) == classes
+    is_told = "its classes are not those of" in Path(f"{point}.log").read_text()
+    assert is_told == (others[0] == "dog")

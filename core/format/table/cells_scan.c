@@ -43,16 +43,16 @@ static int read_value(struct scan *scan, const struct field *leaf, uint32_t row,
     return 0;
 }
 
-static int probe(struct scan *scan, struct media_column *column)
+static int probe(struct scan *scan, struct media_column *column, bool *is_empty)
 {
-    uint32_t rows = scan->writer->header.sample_count;
-    for (uint32_t row = 0, seen = 0; row < rows && seen < PROBED_VALUES && !column->is_image;
-         row++) {
+    uint32_t rows = scan->writer->header.sample_count, seen = 0;
+    for (uint32_t row = 0; row < rows && seen < PROBED_VALUES && !column->is_image; row++) {
         struct cell value;
         TRY(read_value(scan, column->bytes, row, &value));
         column->is_image = media_type_of(value, (struct cell){0}).is_image;
         seen += value.size != 0;
     }
+    *is_empty = !seen;
     return 0;
 }
 
@@ -76,18 +76,23 @@ static void add_prefix(struct scan *scan, size_t position, size_t main)
 static int choose_columns(struct scan *scan)
 {
     struct media_columns *columns = scan->columns;
-    size_t kept = 0, main = SIZE_MAX;
+    size_t kept = 0, main = 0;
+    bool has_images = false, follows_empty = false;
     for (size_t i = 0; i < columns->count; i++) {
         struct media_column column = columns->items[i];
-        TRY(probe(scan, &column));
-        if (column.is_image && main == SIZE_MAX)
-            main = kept;
+        bool is_declared = column.is_image, is_empty;
+        TRY(probe(scan, &column, &is_empty));
+        /* An empty column may hold the images in other shards, so its masks must not stand in. */
+        if (column.is_image && !has_images)
+            main = follows_empty && !is_declared ? SIZE_MAX : kept;
+        has_images |= column.is_image;
+        follows_empty |= is_empty;
         if (column.is_image || column.path)
             columns->items[kept++] = column;
     }
     columns->count = kept;
     for (size_t i = 0; i < kept; i++)
-        add_prefix(scan, i, main == SIZE_MAX ? 0 : main);
+        add_prefix(scan, i, main);
     return 0;
 }
 
