@@ -191,6 +191,10 @@ static int read_config(struct header *header, const yaml_node_t *node, struct ca
         (mark && !is_word(mark, (const char *const[]){"false", "no", "off", "0", NULL}));
     if (earlier && config->is_default)
         return REFUSE(header, node, "both %s and %s are the default config", earlier->name, text);
+    if (member(header, node, "columns"))
+        config->ignored_key = "columns";
+    if (member(header, node, "filters"))
+        config->ignored_key = "filters";
     if (directory && !(text_of(directory) && !*text_of(directory))) {
         TRY(read_text(header, directory, "the path of a directory", &text));
         config->data_dir = xstrdup(text);

@@ -15,6 +15,7 @@ struct card_config {
     struct card_split *splits; /* none if it has no data_files */
     size_t split_count, split_capacity;
     bool is_default;
+    const char *ignored_key; /* one that would make `datasets` give other rows; or NULL */
 };
 
 struct card {

@@ -171,11 +171,22 @@ static int add_shard(struct loading *loading, const char *name, const char *path
     return draft_add_shard(draft, split, path, COUNT_UNKNOWN, &loading->request->error);
 }
 
+/* Older `datasets` took "**.parquet" to reach into directories, and newer ones refuse it. */
+static void warn_of_loose_stars(const struct loading *loading, const char *glob)
+{
+    const char *stars = strstr(glob, "**");
+    if (stars && ((stars > glob && stars[-1] != '/') || (stars[2] && stars[2] != '/')))
+        log_warning("%s: in %.200s, ** matches within one directory only; between slashes it "
+                    "stands for any directories",
+                    loading->readme, glob);
+}
+
 /* Appends what the glob stands for, with the shards that ought to be there and are not. */
 static int expand_glob(struct loading *loading, const char *glob, struct strings *all)
 {
     SCOPED(strings_free) struct strings found = {0};
     SCOPED(strings_free) struct strings missing = {0};
+    warn_of_loose_stars(loading, glob);
     TRY(find_shards(loading, glob, &found));
     if (strpbrk(glob, "*?["))
         TRY(series_find_missing(&found, basename(glob), &missing, &loading->request->error));
@@ -283,6 +294,10 @@ static int add_config(struct loading *loading, struct card_config *config)
     TRY(check_place(loading, below));
     free(loading->base);
     loading->base = location_join(loading->directory, below);
+    if (config->ignored_key)
+        log_warning("%s: `%s` in the config %.100s is ignored, so its rows are not those that "
+                    "`datasets` gives",
+                    loading->readme, config->ignored_key, config->name);
     bool is_inferred = !config->split_count;
     if (is_inferred)
         TRY(infer_splits(loading, config));

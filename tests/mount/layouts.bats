@@ -189,3 +189,25 @@ END
     same "$(shards 'd/**/a/**/*.jsonl')" "train:1.jsonl,a/2.jsonl"
     refused 1 "no file matches" shardfs ls 'd/**/3.jsonl' /
 }
+
+@test "what makes a config read otherwise than in datasets gets a warning" {
+    mkdir -p odd/data
+    echo '{"a":1}' >odd/data/a.jsonl
+    cat >odd/README.md <<'END'
+---
+configs:
+- {config_name: plain, data_files: "**/*.jsonl"}
+- {config_name: stars, data_files: data/**.jsonl}
+- {config_name: some, data_files: data/*, filters: [[[a, ">", 1]]]}
+- {config_name: narrow, data_files: data/*, columns: [a]}
+---
+END
+    run -0 shardfs ls odd#plain/ by-shard
+    same "$output" train
+    run -0 shardfs ls odd#stars/ by-shard
+    contains "$output" "in data/**.jsonl, ** matches within one directory only"
+    run -0 shardfs ls odd#some/ by-shard
+    contains "$output" "\`filters\` in the config some is ignored"
+    run -0 shardfs ls odd#narrow/ by-shard
+    contains "$output" "\`columns\` in the config narrow is ignored"
+}
