@@ -10,13 +10,13 @@ import pyarrow as pa
 import pytest
 from image_files import labelled, picture
 from random_arrow import CODECS, write_batches
-from test_costs import ENDS, downloaded, transfers, url  # noqa: F401
+from test_costs import ENDS, downloaded, transfers
 
 ROWS, BATCHES, BLOCK = 8000, 8, 16 << 10
 
 
 @pytest.fixture
-def shard(url):  # noqa: F811
+def shard(url):
     return url.replace(".parquet", ".arrow")
 
 
