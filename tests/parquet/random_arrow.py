@@ -49,6 +49,8 @@ def odd_array(noise, length, depth=0):
     if shape == "runs":
         width = noise.choice([pa.int16(), pa.int32(), pa.int64()])
         return pa.RunEndEncodedArray.from_arrays(pa.array(ends, width), values)
+    if isinstance(values, pa.ExtensionArray):  # pyarrow cannot read a dictionary of them back
+        values = values.storage
     indexes = [None if noise.random() < 0.1 else place for place in places]
     return pa.DictionaryArray.from_arrays(pa.array(indexes, noise.choice(INDEXES)), values)
 
