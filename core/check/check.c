@@ -5,11 +5,25 @@
 #include "base/text.h"
 #include "check/state.h"
 
+static struct checked_split *find_split(const struct check *check, const struct split *split,
+                                        const char *name)
+{
+    for (uint32_t i = 0; i < check->split_count; i++)
+        if (check->splits[i].split == split || strcmp(check->splits[i].name, name) == 0)
+            return &check->splits[i];
+    return NULL;
+}
+
+const struct checked_split *check_split_of_source(const struct check *check, size_t source)
+{
+    const struct mix *mix = check->settings.mix;
+    return find_split(check, mix_source_split(mix, source), mix_source_name(mix, source));
+}
+
 static void add_split(struct check *check, struct split *split, const char *name, bool in_dataset)
 {
-    for (uint32_t i = 0; i < check->split_count && !in_dataset; i++)
-        if (check->splits[i].split == split || strcmp(check->splits[i].name, name) == 0)
-            return;
+    if (!in_dataset && find_split(check, split, name))
+        return;
     const char *label = check->settings.label ? check->settings.label : split->label_source;
     check->splits[check->split_count++] = (struct checked_split){
         .split = split,
@@ -74,8 +88,9 @@ static struct check *create(const struct check_settings *settings)
     check->settings = *settings;
     pthread_mutex_init(&check->lock, NULL);
     findings_init(&check->findings);
-    fingerprints_init(&check->keys);
-    fingerprints_init(&check->images);
+    fingerprints_init(&check->keys, settings->pool->runtime->cache_dir);
+    fingerprints_init(&check->images, settings->pool->runtime->cache_dir);
+    fingerprints_init(&check->texts, settings->pool->runtime->cache_dir);
     for (size_t i = 0; settings->class_names && i < settings->class_names->count; i++)
         tally_add(&check->declared_names, 0, settings->class_names->items[i], 1);
     list_splits(check);
@@ -91,6 +106,7 @@ void check_free(struct check *check)
         free(check->splits[i].name);
         tally_free(&check->splits[i].census.fields);
         tally_free(&check->splits[i].census.labels);
+        tally_free(&check->splits[i].rows.columns);
         strings_free(&check->splits[i].common_fields);
     }
     free(check->splits);
@@ -102,6 +118,8 @@ void check_free(struct check *check)
     findings_free(&check->findings);
     fingerprints_free(&check->keys);
     fingerprints_free(&check->images);
+    fingerprints_free(&check->texts);
+    free(check->batch_columns);
     strings_free(&check->not_checked);
     pthread_mutex_destroy(&check->lock);
     free(check);
@@ -150,6 +168,7 @@ static void add_repeat(struct check *check, enum finding_kind within, const char
 {
     _Static_assert(FINDING_SHARED_KEY == FINDING_REPEATED_KEY + 1, "");
     _Static_assert(FINDING_SHARED_IMAGE == FINDING_REPEATED_IMAGE + 1, "");
+    _Static_assert(FINDING_SHARED_TEXT == FINDING_REPEATED_TEXT + 1, "");
     struct place place = place_in_shard(check, repeat->shard, repeat->member);
     struct place twin = place_in_shard(check, first->shard, first->member);
     findings_add_repeat(&check->findings, within + (place.split != twin.split), place, twin,
@@ -168,6 +187,25 @@ static void add_repeated_image(void *check, const struct fingerprint *repeat,
     add_repeat(check, FINDING_REPEATED_IMAGE, "the same bytes", repeat, first);
 }
 
+static void add_repeated_text(void *check, const struct fingerprint *repeat,
+                              const struct fingerprint *first)
+{
+    add_repeat(check, FINDING_REPEATED_TEXT, "the same text", repeat, first);
+}
+
+/* For the by-index paths of findings. A mount has no numbers past a shard that fails, either. */
+static int number_samples(struct check *check, struct request *request)
+{
+    for (uint32_t i = 0; i < check->split_count && check->splits[i].in_dataset; i++) {
+        struct supply supply;
+        int result =
+            numbering_reach(&check->splits[i].split->numbering, UINT64_MAX, &supply, request);
+        if (!is_fault(result))
+            TRY(result);
+    }
+    return 0;
+}
+
 static int take_steps(struct check *check, struct request *request)
 {
     TRY(check_headers(check, request));
@@ -177,6 +215,9 @@ static int take_steps(struct check *check, struct request *request)
     TRY(check_unlisted(check, request));
     TRY(check_contents(check, request));
     TRY(fingerprints_find_repeats(&check->images, add_repeated_image, check, request));
+    TRY(fingerprints_find_repeats(&check->texts, add_repeated_text, check, request));
+    TRY(number_samples(check, request));
+    check_list_unchecked(check);
     TRY(check_mix(check, request));
     findings_sort(&check->findings);
     return 0;

@@ -7,20 +7,22 @@
 
 struct check;
 
-/* All of it must outlive the check. Any pointer but `pool` may be NULL. */
+/* All of it must outlive the check. Any pointer but `pool` and `fields` may be NULL. */
 struct check_settings {
     struct shard_pool *pool;
     struct dataset *dataset;
     struct mix *mix;
     const char *mix_fault; /* why a mix that was given did not open */
     const char *label;     /* a field, or json:KEY; NULL: the manifest's choice, else cls */
-    size_t class_count;    /* 0 if the classes are not declared */
+    const char *text;      /* a column or a field; NULL: the column text of tables with no media */
+    const struct strings *fields; /* --fields */
+    size_t class_count;           /* 0 if the classes are not declared */
     const struct strings *class_names;
     bool deep;   /* read every byte; set the pool's `rereads_headers` too */
     bool strict; /* a warning fails the check too */
 };
 
-/* Runs on all cores. Whatever is wrong with the data is a finding, so only -EINTR fails it. */
+/* Runs on all cores. Whatever is wrong with the data is a finding, and does not fail it. */
 int check_run(const struct check_settings *settings, struct check **check, struct request *request);
 void check_free(struct check *check);
 

@@ -104,7 +104,7 @@ static void find_sorted_shards(struct check *check, const struct checked_split *
 /* Captions and text need no labels, so their absence is a finding only where some are expected. */
 static void judge_unlabelled(struct check *check, uint32_t number, bool others_have_labels)
 {
-    const struct checked_split *split = &check->splits[number];
+    struct checked_split *split = &check->splits[number];
     const struct census *census = &split->census;
     bool is_expected = census->negative || strcmp(split->label_source, "cls") != 0 ||
                        tally_count(&census->fields, 0, "cls") ||
@@ -113,10 +113,8 @@ static void judge_unlabelled(struct check *check, uint32_t number, bool others_h
         findings_add(&check->findings, FINDING_MISSING_LABEL, place_of_split(number),
                      "no sample of the split has a label in %s%s", split->label_source,
                      census->negative ? " that is not negative" : "");
-    else if (census->whole_samples)
-        strings_add(&check->not_checked,
-                    xformat("the labels of %s: it has none in %s (see --label)", split->name,
-                            split->label_source));
+    else
+        split->needs_no_labels = census->whole_samples;
 }
 
 static bool has_suspect_labels(const struct check *check, const struct checked_split *split)
@@ -134,9 +132,7 @@ static void judge_labelled(struct check *check, uint32_t number, const struct ta
     split->has_suspect_labels = has_suspect_labels(check, split);
     find_sorted_shards(check, split);
     if (split->is_incomplete)
-        strings_add(
-            &check->not_checked,
-            xformat("whether every class of %s has samples: some samples are lost", split->name));
+        split->may_lack_classes = true;
     else if (split->census.named < split->census.numbered)
         find_empty_numbers(check, number, all);
     else

@@ -5,17 +5,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "check/content_type.h"
-#include "check/state.h"
+#include "check/rows.h"
 #include "conv/decode.h"
 
-/* Work is shared out in batches, so that one large shard keeps all cores busy too. */
-enum { SAMPLES_IN_BATCH = 64, ROWS_IN_BATCH = 8192 };
-enum { PIECE_BYTES = 1 << 20, LONGEST_TEXT = 64 << 20 };
+enum { PIECE_BYTES = 1 << 20 };
 
-struct batches {
-    struct check *check;
-    size_t *starts; /* each shard's first batch, and the total */
-};
+const uint32_t RESOLUTION_BOUNDS[RESOLUTION_BINS] = {32,  64,  128,  224,  256,  384,
+                                                     512, 768, 1024, 2048, 4096, UINT32_MAX};
 
 struct reading {
     struct check *check;
@@ -23,6 +19,7 @@ struct reading {
     struct place place;
     struct buffer bytes; /* of the member; only its start if it is not looked into */
     struct fingerprint_list images;
+    struct row_survey rows;
     bool has_image; /* in this sample, so far */
     struct request *request;
 };
@@ -45,12 +42,14 @@ static bool is_animated_webp(const struct buffer *bytes)
 }
 
 /* Only a sample's image counts: masks and depth maps are often alike. */
-static void remember_image(struct reading *reading, uint32_t sample)
+static void remember_image(struct reading *reading, uint32_t sample, uint32_t shorter_side)
 {
     uint32_t image = index_sample_image(reading->open.index, sample);
     if (image == NO_MEMBER ? reading->has_image : image != reading->place.member)
         return;
     reading->has_image = true;
+    size_t bin = SEARCH(i, RESOLUTION_BINS - 1, RESOLUTION_BOUNDS[i] <= shorter_side);
+    reading->check->splits[reading->place.split].resolutions[bin]++;
     fingerprint_take(&reading->images, reading->bytes.data, reading->bytes.size, 0,
                      reading->place.shard, reading->place.member);
 }
@@ -82,7 +81,7 @@ static int examine_image(struct reading *reading, uint32_t sample, const struct 
     if (image.is_cmyk)
         REPORT(reading, FINDING_CMYK_IMAGE, "it has four inks, not three colours");
     image_free(&image);
-    remember_image(reading, sample);
+    remember_image(reading, sample, (uint32_t)min_u64(image.width, image.height));
     return 0;
 }
 
@@ -163,7 +162,12 @@ static int read_member(struct reading *reading, const struct shard_member *membe
 static int examine_member(struct reading *reading, uint32_t sample, uint32_t member)
 {
     const char *field = index_member_field(reading->open.index, member);
+    const char *text_field = reading->check->settings.text;
+    bool is_the_text = field && text_field && strcmp(field, text_field) == 0 &&
+                       !shard_has_rows(reading->open.shard);
     const struct content_type *named = field ? content_type_of_field(field) : NULL;
+    if (is_the_text && !named)
+        named = content_type_of_field("txt");
     enum content_class class = named ? named->class : CONTENT_OTHER;
     bool needs_all = class == CONTENT_IMAGE || class == CONTENT_JSON || class == CONTENT_TEXT;
     uint64_t limit = class == CONTENT_IMAGE ? LIMIT_IMAGE_BYTES : LONGEST_TEXT;
@@ -180,6 +184,8 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     TRY(result);
     if (!named)
         return 0;
+    if (is_the_text && reading->bytes.size == size)
+        row_survey_add_text(&reading->rows, member, &reading->bytes);
 
     if (needs_all && size > limit)
         REPORT(reading, FINDING_UNCHECKED_MEMBER, "its %s are past the limit of %s",
@@ -193,17 +199,33 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     return 0;
 }
 
-/* It counts kept samples. With no selection, the last batch also takes members in no sample. */
-static int examine_samples(struct reading *reading, uint32_t first, uint32_t end)
+/* A row that the survey does not take is read again, to say what is wrong with it. */
+static int examine_row(struct reading *reading, struct row_reader *reader, uint32_t kept,
+                       uint32_t sample)
+{
+    const struct member_part *row;
+    TRY(row_reader_get(reader, kept, &row, reading->request));
+    if (row_survey_add(&reading->rows, &reading->open, row))
+        return 0;
+    return examine_member(reading, sample, row->member);
+}
+
+/* With no selection, the last batch also takes members in no sample. */
+static int examine_samples(struct reading *reading, const struct batch *batch)
 {
     const struct index *index = reading->open.index;
-    const struct checked_shard *checked = &reading->check->shards[reading->place.shard];
-    for (uint32_t kept = first; kept < end; kept++) {
+    const struct checked_shard *checked = &reading->check->shards[batch->shard];
+    bool has_rows = shard_has_rows(checked->shard);
+    uint32_t end = batch->end;
+    SCOPED(row_reader_free) struct row_reader reader = {.batch = batch, .open = &reading->open};
+    for (uint32_t kept = batch->first; kept < end; kept++) {
         uint32_t sample = (uint32_t)picks_at(checked->picks, kept);
         struct member_range members = index_sample_members(index, sample);
         reading->has_image = false;
-        for (uint32_t member = members.first; member < members.first + members.count; member++)
-            TRY(examine_member(reading, sample, member));
+        if (has_rows)
+            TRY(examine_row(reading, &reader, kept, sample));
+        for (uint32_t nth = has_rows; nth < members.count; nth++)
+            TRY(examine_member(reading, sample, members.first + nth));
     }
     if (end < checked->sample_count || checked->picks)
         return 0;
@@ -214,76 +236,40 @@ static int examine_samples(struct reading *reading, uint32_t first, uint32_t end
     return 0;
 }
 
-static uint32_t batch_size(const struct checked_shard *checked)
+static int examine_batch(void *context, size_t number, struct request *request)
 {
-    return shard_has_rows(checked->shard) ? ROWS_IN_BATCH : SAMPLES_IN_BATCH;
-}
-
-static int examine_batch(void *context, size_t batch, struct request *request)
-{
-    const struct batches *batches = context;
-    struct check *check = batches->check;
-    size_t shard = SEARCH(i, check->shard_count, batches->starts[i] <= batch) - 1;
-    const struct checked_shard *checked = &check->shards[shard];
-    uint32_t first = (uint32_t)(batch - batches->starts[shard]) * batch_size(checked);
-    uint32_t end = min_u64(first + batch_size(checked), checked->sample_count);
-    progress_advance(&check->progress, end - first);
+    struct check *check = context;
+    struct batch batch = batch_at(check, number);
+    const struct checked_shard *checked = &check->shards[batch.shard];
+    progress_advance(&check->progress, batch.end - batch.first);
     if (checked->is_unreadable)
         return 0;
 
-    struct reading reading = {check, .place = place_in_shard(check, shard, NOWHERE),
-                              .request = request};
+    struct reading reading = {check, .place = place_in_shard(check, batch.shard, NOWHERE),
+                              .rows.batch = &batch, .request = request};
     int result = shard_open(checked->shard, &reading.open, request);
     if (result == 0) {
-        result = examine_samples(&reading, first, end);
+        result = examine_samples(&reading, &batch);
         shard_close(&reading.open);
     }
     fingerprints_absorb(&check->images, &reading.images);
+    row_survey_finish(&reading.rows);
     buffer_free(&reading.bytes);
-    return check_note_unreadable(check, shard, result, request);
-}
-
-static void note_undecoded_fields(struct check *check, const struct checked_split *split)
-{
-    enum { MOST_NAMED = 8 };
-    SCOPED(buffer_free) struct buffer names = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < split->census.fields.count; i++) {
-        const char *field = split->census.fields.items[i].name;
-        const struct content_type *type = content_type_of_field(field);
-        bool is_undecoded =
-            !type || type->class == CONTENT_OTHER || type->class == CONTENT_FOREIGN_IMAGE;
-        if (is_undecoded && count++ <= MOST_NAMED)
-            buffer_printf(&names, "%s%s", count > 1 ? ", " : "",
-                          count > MOST_NAMED ? "..." : field);
-    }
-    if (count)
-        strings_add(&check->not_checked, xformat("the content of %s in %s: read, but not decoded",
-                                                 names.data, split->name));
+    return check_note_unreadable(check, batch.shard, result, request);
 }
 
 int check_contents(struct check *check, struct request *request)
 {
-    if (!check->settings.deep) {
-        strings_add(&check->not_checked,
-                    xstrdup("the content of members: --deep decodes images, parses JSON and finds "
-                            "identical images"));
+    if (!check->settings.deep)
         return 0;
-    }
-    struct batches batches = {check, xcalloc(check->shard_count + 1, sizeof *batches.starts)};
+    size_t batches = batches_number(check);
     uint64_t samples = 0;
-    for (size_t i = 0; i < check->shard_count; i++) {
-        const struct checked_shard *checked = &check->shards[i];
-        size_t count = max_u64(divide_up(checked->sample_count, batch_size(checked)), 1);
-        batches.starts[i + 1] = batches.starts[i] + (checked->is_repeat ? 0 : count);
-        samples += checked->is_repeat ? 0 : checked->sample_count;
-    }
+    for (size_t i = 0; i < check->shard_count; i++)
+        samples += check->shards[i].is_repeat ? 0 : check->shards[i].sample_count;
+    check->batch_columns = xcalloc(batches, sizeof *check->batch_columns);
     progress_start(&check->progress, "Reading samples", samples);
-    int result = threads_for_each(batches.starts[check->shard_count], core_count(), examine_batch,
-                                  &batches, request);
+    int result = threads_for_each(batches, core_count(), examine_batch, check, request);
     progress_finish(&check->progress);
-    free(batches.starts);
-    for (uint32_t i = 0; i < check->split_count; i++)
-        note_undecoded_fields(check, &check->splits[i]);
-    return result;
+    TRY(result);
+    return check_columns(check, batches, request);
 }

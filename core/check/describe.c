@@ -1,21 +1,45 @@
 #include "check/describe.h"
 
-#include "store/location.h"
+#include <inttypes.h>
+#include <math.h>
 
-static void name_member(struct place_names *names, struct shard *shard, uint32_t member)
+#include "store/location.h"
+#include "tree/by_index.h"
+#include "tree/fields.h"
+
+/* NULL if a mount does not show it there, as when it lies past the length in the manifest. */
+static char *index_path_of(const struct check *check, const struct checked_split *checked,
+                           const struct place_names *names, const char *field)
+{
+    const struct split *split = checked->split;
+    if (!checked->in_dataset || names->position >= split->numbering.counted ||
+        !fields_show(check->settings.fields, field))
+        return NULL;
+    uint64_t number = split_sample_number(split, names->position, names->sample);
+    if (number >= split_shard_start(split, names->position + 1))
+        return NULL;
+    return xformat("by-index/%s/%0*" PRIu64 "/%0*" PRIu64 ".%s", checked->name, DIRECTORY_DIGITS,
+                   number / SAMPLES_PER_DIRECTORY, SAMPLE_DIGITS, number, field);
+}
+
+static void name_member(const struct check *check, struct place place, struct place_names *names)
 {
     struct request request;
     SCOPED_SHARD open = {0};
     request_init(&request, true);
-    if (shard_open(shard, &open, &request))
+    uint32_t member = place.member;
+    if (shard_open(check->shards[place.shard].shard, &open, &request))
         return; /* it has gone since; the shard's own name will have to do */
     struct buffer path = {0};
     struct key_room room;
     index_member_path(open.index, member, &path);
     names->member = buffer_take(&path);
     names->sample = index_member_sample(open.index, member);
-    if (names->sample != NO_SAMPLE)
-        names->key = xstrdup(index_sample_key(open.index, names->sample, &room));
+    if (names->sample == NO_SAMPLE)
+        return;
+    names->key = xstrdup(index_sample_key(open.index, names->sample, &room));
+    names->index_path = index_path_of(check, &check->splits[place.split], names,
+                                      index_member_field(open.index, member));
 }
 
 struct place_names describe_place(const struct check *check, struct place place)
@@ -34,7 +58,7 @@ struct place_names describe_place(const struct check *check, struct place place)
     names.location = shard_name(shard);
     names.file = location_name(shard_name(shard));
     if (place.member != NOWHERE)
-        name_member(&names, shard, place.member);
+        name_member(check, place, &names);
     if (split->in_dataset)
         names.path =
             xformat("by-shard/%s/%0*u%s%s", split->name, split_shard_width(split->split),
@@ -48,6 +72,7 @@ void place_names_free(struct place_names *names)
     free(names->key);
     free(names->member);
     free(names->path);
+    free(names->index_path);
 }
 
 struct description describe_finding(const struct check *check, const struct finding *finding)
@@ -89,12 +114,21 @@ char *describe_in_a_line(const struct check *check, const struct finding *findin
     SCOPED(description_free) struct description description = describe_finding(check, finding);
     struct buffer line = {0};
     append_place(&line, &description.place);
+    if (description.place.index_path)
+        buffer_printf(&line, " (%s)", description.place.index_path);
     buffer_printf(&line, "%s%s", line.size ? ": " : "", description.message);
     if (description.has_twin) {
         buffer_append_text(&line, " as ");
         append_place(&line, &description.twin);
     }
     return buffer_take(&line);
+}
+
+char *describe_the_rest(const struct finding_list *list, size_t shown)
+{
+    return xformat("... and %s more; --json lists %s%s", text_of_count(list->total - shown).text,
+                   list->count < list->total ? "the first " : "all",
+                   list->count < list->total ? text_of_count(list->count).text : "");
 }
 
 char *describe_split(const struct checked_split *split)
@@ -157,11 +191,17 @@ static struct short_text count_cell(uint64_t count)
     return count == COUNT_UNKNOWN ? (struct short_text){"?"} : text_of_count(count);
 }
 
+static struct short_text number_cell(double number, const char *unit)
+{
+    struct short_text cell = {"?"};
+    if (!isnan(number))
+        snprintf(cell.text, sizeof cell.text, "%.2f%s", number, unit);
+    return cell;
+}
+
 static struct short_text share_cell(double share)
 {
-    struct short_text cell;
-    snprintf(cell.text, sizeof cell.text, "%.2f%%", 100 * share);
-    return cell;
+    return number_cell(100 * share, "%");
 }
 
 static struct short_text ratio_cell(uint64_t part, uint64_t whole)
@@ -171,8 +211,8 @@ static struct short_text ratio_cell(uint64_t part, uint64_t whole)
     return share_cell((double)part / (double)whole);
 }
 
-const char *const SOURCE_HEADINGS[SOURCE_COLUMNS] = {"samples", "done",   "progress",
-                                                     "to draw", "weight", "share"};
+const char *const SOURCE_HEADINGS[SOURCE_COLUMNS] = {"samples", "done",   "progress", "to draw",
+                                                     "passes",  "weight", "share",    "of bytes"};
 
 void describe_source(const struct check *check, size_t source,
                      struct short_text cells[SOURCE_COLUMNS])
@@ -182,6 +222,8 @@ void describe_source(const struct check *check, size_t source,
     cells[1] = count_cell(figures->progress.done);
     cells[2] = ratio_cell(figures->progress.done, figures->progress.length);
     cells[3] = count_cell(figures->drawn);
-    cells[4] = share_cell(figures->progress.share);
-    cells[5] = ratio_cell(figures->drawn, check->mix.length);
+    cells[4] = number_cell(figures->passes, "");
+    cells[5] = share_cell(figures->progress.share);
+    cells[6] = ratio_cell(figures->drawn, check->mix.length);
+    cells[7] = share_cell(figures->bytes_share);
 }

@@ -12,7 +12,7 @@ struct place_names {
     char *file;      /* the last component of `location` */
     uint32_t sample; /* within the shard */
     char *key, *member;
-    char *path; /* in a mount */
+    char *path, *index_path; /* in a mount: below by-shard, and below by-index */
 };
 
 struct description {
@@ -29,8 +29,11 @@ void place_names_free(struct place_names *names);
 
 /* The caller frees these. None is escaped. */
 
-/* "a.tar: by-shard/train/0000/x.jpg: message". */
+/* "a.tar: by-shard/train/0000/x.jpg (by-index/...): message". */
 char *describe_in_a_line(const struct check *check, const struct finding *finding);
+
+/* "... and 95 more; --json lists all", after the first `shown`. */
+char *describe_the_rest(const struct finding_list *list, size_t shown);
 
 /* "8 shards, 10,008 samples, 1.1 GiB, 1,000 classes; fields cls, jpg". */
 char *describe_split(const struct checked_split *split);
@@ -42,7 +45,7 @@ char *describe_mix(const struct check *check);
 char *describe_verdict(const struct check *check);
 
 /* A row of the table of sources, but for its name. Unknown figures are "?". */
-enum { SOURCE_COLUMNS = 6 };
+enum { SOURCE_COLUMNS = 8 };
 extern const char *const SOURCE_HEADINGS[SOURCE_COLUMNS];
 void describe_source(const struct check *check, size_t source,
                      struct short_text cells[SOURCE_COLUMNS]);

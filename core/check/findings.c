@@ -44,15 +44,47 @@ static uint32_t keep_text(struct findings *findings, const char *text)
     return *offset;
 }
 
+static int compare_places(struct place a, struct place b)
+{
+    ORDER_BY(a.split, b.split);
+    ORDER_BY(a.shard, b.shard);
+    ORDER_BY(a.member, b.member);
+    return 0;
+}
+
+static int compare_findings(const void *left, const void *right, void *texts)
+{
+    const struct finding *a = left, *b = right;
+    const char *text = texts;
+    int order = compare_places(a->place, b->place);
+    order = order ? order : text_compare_natural(text + a->message, text + b->message);
+    return order ? order : text_compare_natural(text + a->path, text + b->path);
+}
+
+static void sort_kind(struct findings *findings, enum finding_kind kind)
+{
+    struct finding_list *list = &findings->of_kind[kind];
+    if (list->count)
+        qsort_r(list->items, list->count, sizeof *list->items, compare_findings,
+                findings->texts.data);
+    if (finding_is_of_text(kind))
+        list->count = min_u64(list->count, MOST_TEXT_FINDINGS);
+}
+
 static void add(struct findings *findings, enum finding_kind kind, struct finding finding,
                 const char *message, const char *path)
 {
     struct finding_list *list = &findings->of_kind[kind];
     LOCK_SCOPE(&findings->lock);
+    bool was_cut = list->total++ > list->count;
+    if (was_cut && compare_places(finding.place, list->items[MOST_TEXT_FINDINGS - 1].place) > 0)
+        return;
     finding.message = keep_text(findings, message);
     finding.path = keep_text(findings, path);
     list->items = grow_array(list->items, list->count, &list->capacity, sizeof finding);
     list->items[list->count++] = finding;
+    if (finding_is_of_text(kind) && list->count == 2 * MOST_TEXT_FINDINGS)
+        sort_kind(findings, kind);
 }
 
 void findings_add(struct findings *findings, enum finding_kind kind, struct place place,
@@ -80,32 +112,17 @@ void findings_add_path(struct findings *findings, enum finding_kind kind, uint32
     add(findings, kind, finding, message, path);
 }
 
-static int compare_findings(const void *left, const void *right, void *texts)
-{
-    const struct finding *a = left, *b = right;
-    ORDER_BY(a->place.split, b->place.split);
-    ORDER_BY(a->place.shard, b->place.shard);
-    ORDER_BY(a->place.member, b->place.member);
-    const char *text = texts;
-    int order = text_compare_natural(text + a->message, text + b->message);
-    return order ? order : text_compare_natural(text + a->path, text + b->path);
-}
-
 void findings_sort(struct findings *findings)
 {
-    for (size_t kind = 0; kind < FINDING_KINDS; kind++) {
-        struct finding_list *list = &findings->of_kind[kind];
-        if (list->count)
-            qsort_r(list->items, list->count, sizeof *list->items, compare_findings,
-                    findings->texts.data);
-    }
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        sort_kind(findings, kind);
 }
 
 static uint64_t count_kinds(const struct findings *findings, size_t first, size_t end)
 {
     uint64_t count = 0;
     for (size_t kind = first; kind < end; kind++)
-        count += findings->of_kind[kind].count;
+        count += findings->of_kind[kind].total;
     return count;
 }
 

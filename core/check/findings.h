@@ -44,7 +44,12 @@ enum finding_kind {
     FINDING_LABEL_MISMATCH,
     FINDING_REPEATED_IMAGE,
     FINDING_SHARED_IMAGE,
+    FINDING_MISSING_COLUMN,
+    FINDING_EMPTY_TEXT,
+    FINDING_REPEATED_TEXT,
+    FINDING_SHARED_TEXT,
     FINDING_UNCHECKED_MEMBER,
+    FINDING_MIXED_FIELDS,
     FINDING_EXHAUSTED_SOURCE,
     FINDING_EARLY_END,
     FINDING_KINDS
@@ -56,6 +61,11 @@ struct finding_kind_text {
     const char *fix;
 };
 extern const struct finding_kind_text FINDING_TEXTS[FINDING_KINDS];
+
+static inline bool finding_is_of_text(enum finding_kind kind)
+{
+    return kind >= FINDING_MISSING_COLUMN && kind <= FINDING_SHARED_TEXT;
+}
 
 /* "error" or "warning". */
 const char *finding_severity(enum finding_kind kind);
@@ -71,9 +81,13 @@ struct finding {
     uint32_t message, path;           /* offsets in `texts`; 0 is none */
 };
 
+/* Any share of a corpus may have a warning about its text, so only the first so many are kept. */
+enum { MOST_TEXT_FINDINGS = 500000 };
+
 struct finding_list {
     struct finding *items;
     size_t count, capacity;
+    uint64_t total; /* with those that are not kept */
 };
 
 struct findings {

@@ -1,8 +1,12 @@
-/* Finds equal keys or images by 96 bits of their XXH3 hashes, at 20 bytes each. */
+/*
+ * Finds equal keys, images or texts by 96 bits of their XXH3 hashes. Each takes 20 bytes: in memory
+ * for about the first million, and then in a nameless file.
+ */
 #pragma once
 
 #include <pthread.h>
 
+#include "base/buffer.h"
 #include "base/request.h"
 
 struct fingerprint {
@@ -15,15 +19,23 @@ struct fingerprint_list {
     size_t count, capacity;
 };
 
-/* Sorting part by part spreads over the cores, and needs little spare memory. */
-enum { FINGERPRINT_PARTS = 64 };
+/* Searching part by part spreads over the cores, and needs only a few parts in memory. */
+enum { FINGERPRINT_PARTS = 256, FINGERPRINTS_IN_BLOCK = 4096 };
+
+struct fingerprint_part {
+    struct fingerprint_list latest;
+    struct buffer blocks; /* the uint64_t offset of each that is in the file */
+};
 
 struct fingerprints {
     pthread_mutex_t lock;
-    struct fingerprint_list parts[FINGERPRINT_PARTS];
+    struct fingerprint_part parts[FINGERPRINT_PARTS];
+    const char *directory; /* for the file. NULL once it has failed, and all then stay in memory */
+    int file;
+    uint64_t file_size;
 };
 
-void fingerprints_init(struct fingerprints *all);
+void fingerprints_init(struct fingerprints *all, const char *directory);
 void fingerprints_free(struct fingerprints *all);
 
 /* Adds to a thread's own list. Equal bytes match only within one `scope`. */

@@ -91,6 +91,7 @@ static void count_label(struct survey *survey, struct label label)
 static void count_size(struct census *census, uint64_t size)
 {
     census->sizes[size ? 64 - __builtin_clzll(size) : 0]++;
+    census->sample_bytes += size;
 }
 
 static void survey_members(struct survey *survey, uint32_t sample)
@@ -145,6 +146,11 @@ static void survey_samples(struct survey *survey, const struct shard *shard)
             count_label(survey, labelled_shard_label(survey->open, sample));
         }
     }
+    if (shard_has_rows(shard) && shard_has_costly_sizes(shard) && survey->census.samples) {
+        survey->census.has_guessed_bytes = true;
+        survey->census.sample_bytes = (uint64_t)((uint128)survey->census.bytes *
+                                                 survey->census.samples / index->sample_count);
+    }
     if (shard_has_rows(shard) && survey->census.samples)
         tally_add(&survey->census.fields, 0, "json", survey->census.samples);
     for (uint32_t member = 0; index->sections[SECTION_CELLS].count && member < index->member_count;
@@ -159,6 +165,8 @@ static void move_census(struct census *sum, struct census *part)
     sum->samples += part->samples;
     sum->held_samples += part->held_samples;
     sum->bytes += part->bytes;
+    sum->sample_bytes += part->sample_bytes;
+    sum->has_guessed_bytes |= part->has_guessed_bytes;
     sum->whole_samples += part->whole_samples;
     sum->numbered += part->numbered;
     sum->named += part->named;
@@ -254,17 +262,7 @@ int check_headers(struct check *check, struct request *request)
         struct checked_split *split = &check->splits[i];
         tally_sort(&split->census.fields);
         tally_sort(&split->census.labels);
-        if (judge_total(check, i))
-            strings_add(&check->not_checked,
-                        xformat("the counts of %s: no manifest gives them, so a lost shard would "
-                                "not show",
-                                split->name));
-        unsigned bare = split->shards_without_checksum;
-        if (bare)
-            strings_add(&check->not_checked,
-                        xformat("the compressed data of %s shard%s of %s: zstd without a checksum "
-                                "can hide damage",
-                                text_of_count(bare).text, text_plural(bare), split->name));
+        split->lacks_counts = judge_total(check, i);
     }
     return 0;
 }

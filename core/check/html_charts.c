@@ -1,4 +1,4 @@
-/* A split's histograms of classes and of sample sizes. */
+/* A split's histograms of classes, sample sizes and resolutions. */
 #include "check/html.h"
 
 enum { MOST_BARS = 200, MOST_TITLED_BARS = 16 };
@@ -97,6 +97,25 @@ static void append_sizes(const struct census *census, struct buffer *out)
         append_chart(&chart, "Samples by size", out);
 }
 
+static void append_resolutions(const struct checked_split *split, struct buffer *out)
+{
+    size_t first = 0, end = RESOLUTION_BINS;
+    while (first < end && !split->resolutions[first])
+        first++;
+    while (end > first && !split->resolutions[end - 1])
+        end--;
+    struct chart chart = {0};
+    for (size_t bin = first; bin < end; bin++) {
+        uint32_t least = bin ? RESOLUTION_BOUNDS[bin - 1] : 1;
+        chart.bars[chart.count++] = (struct bar){
+            bin + 1 < RESOLUTION_BINS ? xformat("%u\u2013%u", least, RESOLUTION_BOUNDS[bin] - 1)
+                                      : xformat("%u+", least),
+            split->resolutions[bin]};
+    }
+    if (chart.count)
+        append_chart(&chart, "Images by their shorter side, in pixels", out);
+}
+
 void html_append_charts(const struct check *check, const struct checked_split *split,
                         struct buffer *out)
 {
@@ -104,5 +123,6 @@ void html_append_charts(const struct check *check, const struct checked_split *s
     if (split->census.labels.count)
         append_classes(check, &split->census, out);
     append_sizes(&split->census, out);
+    append_resolutions(split, out);
     buffer_append_text(out, "</div>\n");
 }

@@ -1,4 +1,6 @@
 /* Whether a mix's cursors are valid, and how its stream will run. */
+#include <math.h>
+
 #include "check/state.h"
 
 static struct place place_of_source(const struct check *check, size_t source)
@@ -27,7 +29,8 @@ static int measure_source(struct check *check, size_t source, struct request *re
     struct mix *mix = check->settings.mix;
     struct mix_progress *progress = &check->mix.sources[source].progress;
     struct place place = place_of_source(check, source);
-    check->mix.sources[source].drawn = COUNT_UNKNOWN;
+    check->mix.sources[source] =
+        (struct source_figures){.drawn = COUNT_UNKNOWN, .passes = NAN, .bytes_share = NAN};
     int result = mix_source_progress(mix, source, progress, request);
     if (result == 0)
         result = mix_check_cursor(mix, source, request);
@@ -61,11 +64,43 @@ static int count_draws(struct mix *mix, struct mix_figures *figures, struct requ
     return 0;
 }
 
+static double mean_sample_bytes(const struct checked_split *split, bool *is_guess)
+{
+    if (split->census.has_guessed_bytes && split->rows.rows)
+        return (double)split->rows.bytes / (double)split->rows.rows;
+    *is_guess |= split->census.has_guessed_bytes;
+    return (double)split->census.sample_bytes / (double)max_u64(split->census.samples, 1);
+}
+
+/* Weights count samples, but a model learns from bytes. */
+static void weigh_draws(struct check *check)
+{
+    struct mix_figures *figures = &check->mix;
+    size_t count = mix_source_count(check->settings.mix);
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct source_figures *source = &figures->sources[i];
+        double drawn = (double)source->drawn;
+        source->passes = drawn / (double)max_u64(source->progress.length, 1);
+        source->bytes_share =
+            drawn * mean_sample_bytes(check_split_of_source(check, i), &figures->has_guessed_bytes);
+        total += source->bytes_share;
+    }
+    for (size_t i = 0; i < count; i++)
+        figures->sources[i].bytes_share = total > 0 ? figures->sources[i].bytes_share / total : NAN;
+    if (figures->has_guessed_bytes && count > 1)
+        strings_add(&check->not_checked,
+                    xstrdup("the sizes of rows in tables: the shares of bytes go by the size of "
+                            "their files, and with --deep by that of their rows"));
+}
+
 static int measure_stream(struct check *check, struct request *request)
 {
     const struct mix_plan *plan = mix_plan(check->settings.mix);
     struct place nowhere = place_of_split(NOWHERE);
     int result = count_draws(check->settings.mix, &check->mix, request);
+    if (result == 0)
+        weigh_draws(check);
     if (is_fault(result))
         findings_add(&check->findings, FINDING_BAD_MIX, nowhere, "%s", request->error.text);
     else if (check->mix.length == 0)
@@ -88,6 +123,7 @@ int check_mix(struct check *check, struct request *request)
     if (!settings->mix)
         return 0;
 
+    check_mix_fields(check);
     size_t count = mix_source_count(settings->mix);
     check->mix = (struct mix_figures){xcalloc(count, sizeof *check->mix.sources),
                                       .length = COUNT_UNKNOWN, .exhausted_after = COUNT_UNKNOWN};

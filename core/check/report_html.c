@@ -3,7 +3,7 @@
 
 #include "check/html.h"
 
-enum { SHOWN_OF_A_KIND = 100, OPEN_UP_TO = 10 };
+enum { SHOWN_OF_A_KIND = 100, OPEN_UP_TO = 10, PICTURED_OF_A_KIND = 12 };
 enum { IMAGES_OF_A_SPLIT = 24, IMAGES_IN_ALL = 240 };
 
 static const char HEAD[] =
@@ -39,7 +39,12 @@ static const char HEAD[] =
     ".gallery img,.broken{display:block;width:100%;aspect-ratio:1;object-fit:contain;"
     "background:var(--faint)}\n"
     ".broken{box-sizing:border-box;padding:.5rem;overflow:hidden;color:#d03535}\n"
-    ".gallery figcaption *{display:block}\n</style>\n";
+    ".gallery figcaption *{display:block}\n"
+    "details .gallery{margin:.5rem 0}\n"
+    ".pair{grid-column:span 2;display:grid;grid-template-columns:1fr 1fr;gap:2px;padding:3px;"
+    "border:1px solid var(--tone)}\n"
+    "blockquote{font:13px/1.45 system-ui,sans-serif;margin:.1rem 0 .5rem;padding:.3rem .6rem;"
+    "background:var(--faint)}.rows{margin-top:1.2rem}\n</style>\n";
 
 void html_append_text(struct buffer *out, const char *text)
 {
@@ -70,18 +75,57 @@ char *html_label(const struct check *check, uint32_t number, const char *name)
                                           : xformat("%u", number);
 }
 
+static bool is_about_an_image(enum finding_kind kind)
+{
+    return kind == FINDING_BAD_IMAGE || kind == FINDING_UNDECLARED_LABEL ||
+           (kind >= FINDING_WRONG_CONTENT && kind <= FINDING_SHARED_IMAGE);
+}
+
+static void append_flagged_image(const struct check *check, struct place place, struct buffer *out)
+{
+    SCOPED(place_names_free) struct place_names names = describe_place(check, place);
+    SCOPED_FREE char *title =
+        names.path ? xformat("%s, %s", names.split, names.file) : xstrdup(names.file);
+    html_append_image(check, place, title, out);
+}
+
+static void append_flagged_images(const struct check *check, const struct finding_list *list,
+                                  struct buffer *out)
+{
+    buffer_append_text(out, "<div class=\"gallery\">\n");
+    for (size_t i = 0; i < min_u64(list->count, PICTURED_OF_A_KIND); i++) {
+        const struct finding *finding = &list->items[i];
+        bool is_pair = finding->twin_shard != NOWHERE;
+        buffer_append_text(out, is_pair ? "<div class=\"pair\">" : "");
+        if (finding->place.member != NOWHERE)
+            append_flagged_image(check, finding->place, out);
+        if (is_pair)
+            append_flagged_image(
+                check, place_in_shard(check, finding->twin_shard, finding->twin_member), out);
+        buffer_append_text(out, is_pair ? "</div>\n" : "");
+    }
+    buffer_append_text(out, "</div>");
+}
+
 static void append_kind(const struct check *check, enum finding_kind kind, struct buffer *out)
 {
     const struct finding_list *list = &check->findings.of_kind[kind];
     const char *severity = finding_severity(kind);
-    buffer_printf(out, "<details class=\"%s\"%s><summary><b>%s</b>: %s (%s)</summary><ul>\n",
-                  severity, list->count <= OPEN_UP_TO ? " open" : "", severity,
-                  FINDING_TEXTS[kind].title, text_of_count(list->count).text);
-    for (size_t i = 0; i < min_u64(list->count, SHOWN_OF_A_KIND); i++)
-        html_wrap(out, "<li>", describe_in_a_line(check, &list->items[i]), "</li>\n");
+    buffer_printf(out, "<details class=\"%s\"%s><summary><b>%s</b>: %s (%s)</summary>\n", severity,
+                  list->count <= OPEN_UP_TO ? " open" : "", severity, FINDING_TEXTS[kind].title,
+                  text_of_count(list->total).text);
+    if (is_about_an_image(kind))
+        append_flagged_images(check, list, out);
+    buffer_append_text(out, "<ul>\n");
+    for (size_t i = 0; i < min_u64(list->count, SHOWN_OF_A_KIND); i++) {
+        const struct finding *finding = &list->items[i];
+        html_wrap(out, "<li>", describe_in_a_line(check, finding), "");
+        if (finding_is_of_text(kind) && i < PICTURED_OF_A_KIND && finding->place.member != NOWHERE)
+            html_append_excerpt(check, finding->place, out);
+        buffer_append_text(out, "</li>\n");
+    }
     if (list->count > SHOWN_OF_A_KIND)
-        buffer_printf(out, "<li>... and %s more; --json lists all</li>\n",
-                      text_of_count(list->count - SHOWN_OF_A_KIND).text);
+        html_wrap(out, "<li>", describe_the_rest(list, SHOWN_OF_A_KIND), "</li>\n");
     buffer_printf(out, "</ul><p>%s</p></details>\n", FINDING_TEXTS[kind].fix);
 }
 
@@ -108,7 +152,7 @@ static void append_split(const struct check *check, const struct checked_split *
     html_wrap(out, "<h2>", xstrdup(split->name), "</h2>\n");
     html_wrap(out, "<p>", describe_split(split), "</p>\n");
     html_append_charts(check, split, out);
-    html_append_gallery(check, split,
+    html_append_samples(check, split,
                         min_u64(IMAGES_OF_A_SPLIT, divide_up(IMAGES_IN_ALL, check->split_count)),
                         out);
 }

@@ -5,6 +5,18 @@
 
 enum { SCHEMA_VERSION = 1 };
 
+static void add_names(struct json_writer *json, const char *key, const struct tally *names)
+{
+    json_open_list(json, key);
+    for (size_t i = 0; i < names->count; i++) {
+        json_open_object(json, NULL);
+        json_add_text(json, "name", names->items[i].name);
+        json_add_integer(json, "samples", names->items[i].count);
+        json_close_object(json);
+    }
+    json_close_list(json);
+}
+
 static void add_split(struct json_writer *json, const struct checked_split *split)
 {
     const struct census *census = &split->census;
@@ -15,14 +27,8 @@ static void add_split(struct json_writer *json, const struct checked_split *spli
     json_add_integer(json, "samples", census->samples);
     json_add_integer(json, "bytes", census->bytes);
     json_add_text(json, "label_source", split->label_source);
-    json_open_list(json, "fields");
-    for (size_t i = 0; i < census->fields.count; i++) {
-        json_open_object(json, NULL);
-        json_add_text(json, "name", census->fields.items[i].name);
-        json_add_integer(json, "samples", census->fields.items[i].count);
-        json_close_object(json);
-    }
-    json_close_list(json);
+    add_names(json, "fields", &census->fields);
+    add_names(json, "columns", &split->rows.columns);
     json_open_list(json, "classes");
     for (size_t i = 0; i < census->labels.count; i++) {
         const struct tally_item *item = &census->labels.items[i];
@@ -82,6 +88,8 @@ static void add_mix(struct json_writer *json, const struct check *check)
             json_add_null(json, "share");
         else
             json_add_double(json, "share", (double)source->drawn / (double)figures->length);
+        json_add_double(json, "bytes_share", source->bytes_share);
+        json_add_double(json, "passes", source->passes);
         json_close_object(json);
     }
     json_close_list(json);
@@ -102,7 +110,7 @@ static void add_summary(struct json_writer *json, const struct check *check)
     json_open_object(json, "counts");
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
         if (check->findings.of_kind[kind].count)
-            json_add_integer(json, FINDING_TEXTS[kind].name, check->findings.of_kind[kind].count);
+            json_add_integer(json, FINDING_TEXTS[kind].name, check->findings.of_kind[kind].total);
     json_close_object(json);
     json_open_list(json, "not_checked");
     for (size_t i = 0; i < check->not_checked.count; i++)
@@ -125,6 +133,7 @@ static void add_place(struct json_writer *json, const struct place_names *names)
     json_add_text(json, "key", names->key);
     json_add_text(json, "member", names->member);
     json_add_text(json, "path", names->path);
+    json_add_text(json, "index_path", names->index_path);
 }
 
 static void add_finding(struct json_writer *json, const struct check *check, enum finding_kind kind,

@@ -28,18 +28,25 @@ static void print_splits(const struct check *check, FILE *out)
 
 static void print_mix(const struct check *check, FILE *out)
 {
-    enum { WIDTH = 12 };
+    size_t count = mix_source_count(check->settings.mix), widths[SOURCE_COLUMNS];
+    struct short_text cells[SOURCE_COLUMNS];
+    for (size_t column = 0; column < SOURCE_COLUMNS; column++)
+        widths[column] = strlen(SOURCE_HEADINGS[column]);
+    for (size_t i = 0; i < count; i++) {
+        describe_source(check, i, cells);
+        for (size_t column = 0; column < SOURCE_COLUMNS; column++)
+            widths[column] = max_u64(widths[column], strlen(cells[column].text));
+    }
     print_line(out, "\nMix: ", describe_mix(check));
     fputs("  source", out);
     for (size_t column = 0; column < SOURCE_COLUMNS; column++)
-        fprintf(out, " %*s", WIDTH, SOURCE_HEADINGS[column]);
+        fprintf(out, "  %*s", (int)widths[column], SOURCE_HEADINGS[column]);
     fputc('\n', out);
-    for (size_t i = 0; i < mix_source_count(check->settings.mix); i++) {
-        struct short_text cells[SOURCE_COLUMNS];
+    for (size_t i = 0; i < count; i++) {
         describe_source(check, i, cells);
         fprintf(out, "  %6zu", i);
         for (size_t column = 0; column < SOURCE_COLUMNS; column++)
-            fprintf(out, " %*s", WIDTH, cells[column].text);
+            fprintf(out, "  %*s", (int)widths[column], cells[column].text);
         print_line(out, "  ", xstrdup(mix_source_name(check->settings.mix, i)));
     }
 }
@@ -48,12 +55,11 @@ static void print_kind(const struct check *check, enum finding_kind kind, FILE *
 {
     const struct finding_list *list = &check->findings.of_kind[kind];
     fprintf(out, "\n%s: %s (%s)\n", finding_severity(kind), FINDING_TEXTS[kind].title,
-            text_of_count(list->count).text);
+            text_of_count(list->total).text);
     for (size_t i = 0; i < min_u64(list->count, SHOWN_OF_A_KIND); i++)
         print_line(out, "  ", describe_in_a_line(check, &list->items[i]));
     if (list->count > SHOWN_OF_A_KIND)
-        fprintf(out, "  ... and %s more; --json lists all\n",
-                text_of_count(list->count - SHOWN_OF_A_KIND).text);
+        print_line(out, "  ", describe_the_rest(list, SHOWN_OF_A_KIND));
     fprintf(out, "  %s\n", FINDING_TEXTS[kind].fix);
 }
 

@@ -10,6 +10,10 @@
 /* Bin 0 counts empty samples, and bin n those of 2^(n-1) bytes or more but under 2^n. */
 enum { SIZE_BINS = 65 };
 
+/* The shorter side of an image in bin n is under RESOLUTION_BOUNDS[n], and in no earlier bin. */
+enum { RESOLUTION_BINS = 12 };
+extern const uint32_t RESOLUTION_BOUNDS[RESOLUTION_BINS];
+
 /* Of one shard, or summed over a split. */
 struct census {
     uint64_t samples, bytes;
@@ -18,6 +22,25 @@ struct census {
     struct tally fields, labels;
     uint64_t numbered, named, negative; /* samples by their kind of label */
     uint64_t sizes[SIZE_BINS];
+    uint64_t sample_bytes; /* where that takes a reading, a guess from the shard's size */
+    bool has_guessed_bytes;
+};
+
+enum { MOST_COLUMNS = 4096 };
+
+/* What --deep has read. Only rows that parse count. */
+struct row_census {
+    uint64_t rows, objects, bytes;
+    uint64_t texts; /* samples whose text was judged */
+    struct tally columns;
+    bool has_more_columns, has_media;
+};
+
+/* Enough to tell whether a batch has a row that differs from most of its split's. */
+struct batch_columns {
+    uint64_t
+        in_all_objects; /* a bit for each of the split's first columns, before they are sorted */
+    bool has_rows, has_others;
 };
 
 struct checked_split {
@@ -27,9 +50,12 @@ struct checked_split {
     const char *label_source;
     uint32_t first_shard;
     struct census census;
+    struct row_census rows;
+    atomic_uint_fast64_t resolutions[RESOLUTION_BINS];
     atomic_bool is_incomplete; /* a shard is damaged, unreadable, or short of its promise */
     atomic_bool has_wrong_count;
     atomic_uint shards_without_checksum;
+    bool lacks_counts, needs_no_labels, may_lack_classes;
 
     /* What the second look at each sample needs. */
     struct strings common_fields; /* those that most samples have, but not all */
@@ -44,12 +70,14 @@ struct checked_shard {
     atomic_bool is_unreadable; /* or a selection drops it for that */
     const struct picks *picks;
     uint32_t sample_count; /* that are kept */
+    size_t first_batch;
     struct class_order order;
 };
 
 struct source_figures {
     struct mix_progress progress;
     uint64_t drawn;
+    double passes, bytes_share; /* NAN if unknown */
 };
 
 /* A figure that could not be worked out is COUNT_UNKNOWN. */
@@ -58,6 +86,7 @@ struct mix_figures {
     uint64_t length;
     size_t first_exhausted;
     uint64_t exhausted_after;
+    bool has_guessed_bytes;
 };
 
 struct check {
@@ -72,7 +101,8 @@ struct check {
     pthread_mutex_t lock; /* over the splits' censuses */
     struct progress progress;
     struct findings findings;
-    struct fingerprints keys, images;
+    struct fingerprints keys, images, texts;
+    struct batch_columns *batch_columns;
     struct mix_figures mix;
     struct strings not_checked;
 };
@@ -86,6 +116,13 @@ static inline struct place place_of_split(uint32_t split)
 {
     return (struct place){split, NOWHERE, NOWHERE};
 }
+
+static inline const char *check_text_name(const struct check *check)
+{
+    return check->settings.text ? check->settings.text : "text";
+}
+
+const struct checked_split *check_split_of_source(const struct check *check, size_t source);
 
 /* A shard's index and its labels, which may be the same. */
 struct labelled_shard {
@@ -109,7 +146,9 @@ void check_classes(struct check *check);
 int check_samples(struct check *check, struct request *request);
 int check_unlisted(struct check *check, struct request *request);
 int check_contents(struct check *check, struct request *request);
+void check_list_unchecked(struct check *check);
 int check_mix(struct check *check, struct request *request);
+void check_mix_fields(struct check *check);
 
 /* Whether --classes was given for this split and does not hold the label. */
 bool check_is_undeclared(const struct check *check, const struct checked_split *split,

@@ -1,14 +1,14 @@
 #include "conv/preview.h"
 
 #include <math.h>
-#include <png.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/lettering.h"
 #include "base/text.h"
 #include "conv/decode.h"
 
-enum { GAP = 4, LABEL_HEIGHT = 14, SMALLEST_TILE = 48, DOT = 2 };
+enum { GAP = 4, LABEL_HEIGHT = 14, SMALLEST_TILE = 48, LABEL_MARGIN = 2 };
 
 /* The palette: a ramp for values, then these. */
 enum { SHADES = 64, PAPER = SHADES, INK, HATCH, COLOURS };
@@ -43,19 +43,9 @@ static float value_at(const struct preview_tensor *tensor, size_t channel, size_
 
 static void draw_number(const struct sheet *sheet, uint8_t *corner, uint32_t number)
 {
-    /* Five rows of three dots, an octal digit to a row. */
-    static const uint16_t glyphs[10] = {075557, 026227, 071747, 071717, 055711,
-                                        074717, 074757, 071111, 075757, 075717};
     char digits[12];
     snprintf(digits, sizeof digits, "%u", number);
-    for (const char *digit = digits; *digit; digit++, corner += 4 * DOT) {
-        for (size_t y = 0; y < 5 * DOT; y++) {
-            for (size_t x = 0; x < 3 * DOT; x++) {
-                if (glyphs[*digit - '0'] >> (14 - y / DOT * 3 - x / DOT) & 1)
-                    corner[y * sheet->width + x] = INK;
-            }
-        }
-    }
+    lettering_draw(corner, 1, sheet->width, digits, INK);
 }
 
 /* From the channel's own least value to its greatest. Returns false if they are the same. */
@@ -98,6 +88,17 @@ static void fill_palette(uint8_t palette[COLOURS][3])
     memset(palette[HATCH], 208, 3);
 }
 
+int preview_append_png(png_image *image, const void *pixels, const void *palette,
+                       struct buffer *png, struct error *error)
+{
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(*image);
+    size_t before = png->size;
+    if (!png_image_write_to_memory(image, buffer_extend(png, size), &size, 0, pixels, 0, palette))
+        return FAIL(error, EIO, "cannot make a PNG of it: %s", image->message);
+    buffer_truncate(png, before + size);
+    return 0;
+}
+
 static int encode(const struct sheet *sheet, struct buffer *png, struct error *error)
 {
     uint8_t palette[COLOURS][3];
@@ -107,13 +108,7 @@ static int encode(const struct sheet *sheet, struct buffer *png, struct error *e
                        .height = sheet->height,
                        .format = PNG_FORMAT_RGB_COLORMAP,
                        .colormap_entries = COLOURS};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    size_t before = png->size;
-    if (!png_image_write_to_memory(&image, buffer_extend(png, size), &size, 0, sheet->pixels, 0,
-                                   palette))
-        return FAIL(error, EIO, "cannot make a PNG of it: %s", image.message);
-    buffer_truncate(png, before + size);
-    return 0;
+    return preview_append_png(&image, sheet->pixels, palette, png, error);
 }
 
 static struct sheet lay_out(const struct preview_tensor *tensor)
@@ -142,7 +137,7 @@ int preview_draw(const struct preview_tensor *tensor, struct buffer *png, struct
         size_t x = GAP + channel % sheet.columns * sheet.tile_width;
         size_t y = GAP + channel / sheet.columns * sheet.tile_height;
         uint8_t *corner = sheet.pixels + y * sheet.width + x;
-        draw_number(&sheet, corner + DOT * sheet.width, channel);
+        draw_number(&sheet, corner + LABEL_MARGIN * sheet.width, channel);
         if (!draw_channel(&sheet, corner + LABEL_HEIGHT * sheet.width, tensor, channel))
             buffer_printf(constant, "%s%u", constant->size ? ", " : "", channel);
     }

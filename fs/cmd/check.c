@@ -5,10 +5,15 @@
 #include "base/text.h"
 #include "check/check.h"
 #include "command.h"
+#include "tree/fields.h"
 #include "workspace.h"
 
 static const struct option_spec SPECS[] = {
-    {.name = "deep", .help = "read every byte: decode images, parse JSON, find identical images"},
+    {.name = "deep",
+     .help = "read every byte: decode images, parse JSON, find identical images and texts"},
+    {.name = "text",
+     .value = "NAME",
+     .help = "the column or field whose text --deep judges (default: the column text)"},
     {.name = "strict", .help = "exit with 1 for warnings too"},
     {.name = "json", .help = "print every finding, as JSON"},
     {.name = "report", .value = "FILE.html", .help = "also write a page with charts and images"},
@@ -49,12 +54,17 @@ static int report(const struct check *check, const struct options *options, stru
 static int check_workspace(const struct workspace *workspace, const char *mix_fault,
                            const struct options *options, struct request *request)
 {
+    SCOPED(strings_free) struct strings fields = {0};
+    if (options_get(options, "fields"))
+        TRY(fields_parse(&fields, options_get(options, "fields"), &request->error));
     struct check_settings settings = {
         .pool = workspace->shards,
         .dataset = workspace->dataset,
         .mix = workspace->mix,
         .mix_fault = mix_fault,
         .label = options_get(options, "label"),
+        .text = options_get(options, "text"),
+        .fields = &fields,
         .class_count = workspace->classes ? classes_declared_count(workspace->classes) : 0,
         .class_names = workspace->classes ? classes_declared_names(workspace->classes) : NULL,
         .deep = options_get(options, "deep"),
@@ -70,6 +80,8 @@ static int check_workspace(const struct workspace *workspace, const char *mix_fa
 static int run(const struct options *options, struct request *request)
 {
     const char *dataset = options->arguments.count ? options->arguments.items[0] : NULL;
+    if (options_get(options, "text") && !options_get(options, "deep"))
+        return FAIL(&request->error, EUSAGE, "--text needs --deep, which reads the texts");
     if (options_get(options, "report"))
         TRY(try_report(options_get(options, "report"), &request->error));
 

@@ -10,6 +10,7 @@
 #include "daemon.h"
 #include "fuse/passed_device.h"
 #include "fuse/server.h"
+#include "image_hint.h"
 #include "kernel_mount.h"
 #include "mount_point.h"
 #include "store/location.h"
@@ -37,16 +38,6 @@ static const char *dataset_argument(const struct strings *arguments)
     return dataset && strcmp(dataset, "none") == 0 && access(dataset, F_OK) != 0 ? NULL : dataset;
 }
 
-/* Rows are text as a rule. Where a table has images, conv/README tells the same. */
-static bool has_files(const struct workspace *workspace)
-{
-    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
-    for (size_t i = 0; i < splits.count; i++)
-        if (!split_has_only_rows(splits.items[i]))
-            return true;
-    return false;
-}
-
 static int serve(const struct options *options, const char *point, struct daemon *daemon,
                  struct request *request)
 {
@@ -59,7 +50,7 @@ static int serve(const struct options *options, const char *point, struct daemon
         TRY(mount_point_check_free(point, &request->error));
         TRY(mount_point_check_fuse(&request->error));
     }
-    if (!options_get(options, "weights") && has_files(&workspace))
+    if (!options_get(options, "weights") && workspace_starts_with_images(&workspace))
         log_note(CONV_NOT_PRETRAINED);
     if (workspace.conv && workspace.conv->store)
         other_recipes_warn(workspace.conv->store, &workspace.conv->layers);

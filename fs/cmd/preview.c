@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "check/contact_sheet.h"
 #include "command.h"
 #include "conv_setup.h"
 
@@ -62,6 +63,11 @@ static int run(const struct options *options, struct request *request)
     TRY(conv_setup_choice(options, "layout", layout_names, &layout, error));
     SCOPED(buffer_free) struct buffer file = {0};
     SCOPED(buffer_free) struct buffer png = {0};
+    struct stat status;
+    if (stat(input, &status) == 0 && S_ISDIR(status.st_mode)) {
+        TRY(contact_sheet_draw(input, &png, request));
+        return write_png(output, &png, error);
+    }
     TRY(file_read_all(input, 2 * LIMIT_TENSOR_BYTES, &file, error));
     TRY_PREFIXED(draw(&file, options_get(options, "layout") ? &layout : NULL, &png, error), error,
                  "%s: ", input);
@@ -70,8 +76,8 @@ static int run(const struct options *options, struct request *request)
 
 const struct command preview_command = {
     .name = "preview",
-    .arguments = "FILE.npy -o FILE.png",
-    .summary = "draw a tensor's channels on one sheet",
+    .arguments = "DIRECTORY|FILE.npy -o FILE.png",
+    .summary = "draw a directory's images, or a tensor's channels, on one sheet",
     .min_arguments = 1,
     .max_arguments = 1,
     .groups = {&preview_options},

@@ -20,7 +20,9 @@ def cached_bytes(paths):
 def patterns(photos):
     """For each way to read, its files as (shard, name), and how many threads share them."""
     shards = sorted(photos.extracted.iterdir())
-    in_order = [(n, path.stem) for n, top in enumerate(shards) for path in sorted(top.glob("*.jpg"))]
+    in_order = [
+        (n, path.stem) for n, top in enumerate(shards) for path in sorted(top.glob("*.jpg"))
+    ]
     shuffled = random.Random(0).sample(in_order, len(in_order))
 
     def files(samples, *fields):
@@ -52,7 +54,9 @@ def run(bench):
 
     for what, pattern in patterns(photos).items():
         contenders = {name: functools.partial(cold_pass, name, *pattern) for name in mounts}
-        got = bench.compare(f"copies: {what}, from a cold disk", contenders, "files a second; copies")
+        got = bench.compare(
+            f"copies: {what}, from a cold disk", contenders, "files a second; copies"
+        )
         bench.target(f"copies in the page cache: {what}", got["shardfs"]["copies"], at_most=1.2)
         speed = got["shardfs"]["files/s"] / got["release"]["files/s"] if "release" in got else None
         bench.target(f"copies: {what}, speed over the release's", speed, 1)

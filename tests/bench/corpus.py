@@ -12,12 +12,12 @@ SHARDS, WORDS, ROW_GROUP_ROWS = 256, 50_000, 1000
 ENDINGS = {"zstd": ".jsonl.zst", "gzip": ".jsonl.gz", "parquet": ".parquet"}
 
 
-def prose(random):
-    """About 60 MB of words whose frequencies follow Zipf's law."""
+def prose(random, count=12_000_000):
+    """Words of about 5 bytes, whose frequencies follow Zipf's law."""
     letters = np.array(list("eeeetttaaaooiinnsshhrrdlcumwfgypbvk"))
     words = ["".join(random.choice(letters, 2 + int(np.log(n + 1) * 0.6))) for n in range(WORDS)]
     weights = 1 / np.arange(1, WORDS + 1)
-    return " ".join(words[n] for n in random.choice(WORDS, 12_000_000, p=weights / weights.sum()))
+    return " ".join(words[n] for n in random.choice(WORDS, count, p=weights / weights.sum()))
 
 
 def shard_rows(random, text, shard):

@@ -95,9 +95,16 @@ def test_options(release, current):
         assert options(release, command) - options(program, command) == set(), command
 
 
+# Version 1 of the report may gain kinds.
+NEW_WARNINGS = {"missing_column", "empty_text", "repeated_text", "shared_text", "mixed_fields"}
+
+
 def check(program, words):
     result = program.attempt("check", *words, "--json")
-    return {"exit status": result.returncode, "report": json.loads(result.stdout)}
+    report = json.loads(result.stdout)
+    report["warnings"] -= sum(report["counts"].pop(kind, 0) for kind in NEW_WARNINGS)
+    report["findings"] = [one for one in report["findings"] if one["kind"] not in NEW_WARNINGS]
+    return {"exit status": result.returncode, "report": report}
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in CONVS] + ["conv_images"])

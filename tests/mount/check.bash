@@ -64,7 +64,7 @@ relabel() {
 }
 
 # finds STATUS [options] <<<"KIND FILE SAMPLE PATH": these findings and no other, in found.json.
-# Every path that they give must be in a mount with the same options.
+# Every path that they give must be in a mount with the same options, and both of a member alike.
 finds() {
     local expected_status=$1 expected word path mount_options=()
     shift
@@ -77,12 +77,16 @@ finds() {
     [ -n "$expected" ] || return 0
 
     for word in "$@"; do
-        [[ $word == --deep || $word == --strict ]] || mount_options+=("$word")
+        [[ $word == --deep || $word == --strict || $word == --text=* ]] || mount_options+=("$word")
     done
     mount_at mnt data "${mount_options[@]}"
     while IFS= read -rd '' path; do
         stat "mnt/$path" >/dev/null
     done < <(jq -j '.findings[] | (.path, .same_as.path) // empty | . + "\u0000"' found.json)
+    while IFS= read -rd '' path && IFS= read -rd '' word; do
+        cmp "mnt/$path" "mnt/$word"
+    done < <(jq -j '.findings[] | ., .same_as | select(.index_path) |
+        .path + "\u0000" + .index_path + "\u0000"' found.json)
     unmount mnt
 }
 

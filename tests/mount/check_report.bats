@@ -20,17 +20,17 @@ error: shards with no end marker (1)
   Copy them again, or write them again and close the writer.
 
 warning: samples that lack a field that most have (7)
-  train-1.tar: by-shard/train/0001/k12.cls: its sample has no txt
-  train-1.tar: by-shard/train/0001/k13.cls: its sample has no txt
-  train-1.tar: by-shard/train/0001/k14.cls: its sample has no txt
-  train-1.tar: by-shard/train/0001/k15.cls: its sample has no txt
-  train-1.tar: by-shard/train/0001/k16.cls: its sample has no txt
+  train-1.tar: by-shard/train/0001/k12.cls (by-index/train/0000000/0000000012.cls): its sample has no txt
+  train-1.tar: by-shard/train/0001/k13.cls (by-index/train/0000000/0000000013.cls): its sample has no txt
+  train-1.tar: by-shard/train/0001/k14.cls (by-index/train/0000000/0000000014.cls): its sample has no txt
+  train-1.tar: by-shard/train/0001/k15.cls (by-index/train/0000000/0000000015.cls): its sample has no txt
+  train-1.tar: by-shard/train/0001/k16.cls (by-index/train/0000000/0000000016.cls): its sample has no txt
   ... and 2 more; --json lists all
   Add the field, or have the loader skip these samples.
 
 Not checked:
   whether every class of validation has samples: some samples are lost
-  the content of members: --deep decodes images, parses JSON and finds identical images
+  the content of members: --deep decodes images, parses JSON and finds identical images and texts
 
 Failed: 1 error, 7 warnings
 END
@@ -41,8 +41,9 @@ END
     cp src/train-0/k03.jpg src/val-0/k39.jpg
     pack
     shardfs check data --deep --json --probabilities 0.75,0.25 >found.json
-    # Sizes depend on the JPEG library.
-    same "$(sed "s|$PWD||g" found.json | jq '.splits[] |= (.bytes = 0 | .sizes |= [.[0] | .[] = 0])')" \
+    # Sizes depend on the JPEG library. Keys have been added since.
+    same "$(sed "s|$PWD||g" found.json | jq '.splits[] |= (.bytes = 0 | .sizes |= [.[0] | .[] = 0]) |
+        del(.splits[].columns, .mix.sources[]["bytes_share", "passes"], (.findings[] | ., .same_as).index_path)')" \
         "$(jq . "$DATA/check-v1.json")"
     local word root=$BATS_TEST_DIRNAME/../..
     for word in $(jq -r '[paths | .[] | strings] | unique[]' found.json) \
@@ -83,6 +84,19 @@ END
     cp src/val-0/k38.jpg src/val-0/k37.jpg
     pack
     same "$(shardfs check data --deep --json | jq .errors)" 0
+}
+
+@test "the page shows flagged images, duplicates in pairs, and resolutions" {
+    cp src/train-0/k03.jpg src/val-0/k39.jpg
+    picture cmyk src/train-2/k24.jpg
+    pack
+    shardfs check data --deep --report page.html
+    local flagged
+    flagged=$(sed -n '/<details/,/<\/details/p' page.html)
+    same "$(grep -oP '<figure title="\K[^"]*|class="\Kpair' <<<"$flagged" | xargs)" \
+        "by-shard/train/0002/k24.jpg pair by-shard/validation/0000/k39.jpg by-shard/train/0000/k03.jpg"
+    same "$(grep -c '<img ' <<<"$flagged")" 3
+    same "$(grep 'shorter side' page.html | grep -oP 'title="\K[^"]*' | xargs)" "64–127: 36 64–127: 12"
 }
 
 @test "names, labels and captions stay text in the page" {

@@ -1,0 +1,34 @@
+#!/usr/bin/env bats
+# shardfs preview DIRECTORY. tests/loaders/test_sheet.py looks at the pixels.
+
+load helpers
+load check
+
+# The width and height in a PNG's header.
+sides() {
+    od -An -tu4 --endian=big -j16 -N8 "$1" | xargs
+}
+
+@test "any directory of images in a mount, or of such directories" {
+    mount_at mnt data
+    shardfs preview mnt/by-index/train/0000000 -o index.png
+    same "$(sides index.png)" "1352 928"
+    shardfs preview mnt/by-key/train/ -o key.png
+    same "$(sides key.png)" "1352 928"
+    shardfs preview mnt/by-class/train -o classes.png
+    same "$(sides classes.png)" "512 192"
+    refused 1 "mnt/labels|no images" shardfs preview mnt/labels -o none.png
+    [ ! -e none.png ]
+}
+
+@test "an image that does not decode is told, and many are thinned" {
+    mkdir many
+    local n
+    for n in {1..100}; do cp src/train-0/k00.jpg "many/$n.JPG"; done
+    echo broken >many/1.JPG
+    run -0 shardfs preview many -o sheet.png
+    contains "$output" "many/1.JPG: not a" "64 of 100 images"
+    same "$(sides sheet.png)" "1352 1480"
+    echo broken | tee many/* >/dev/null
+    refused 1 "no image in it could be drawn" shardfs preview many -o sheet.png
+}
