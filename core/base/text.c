@@ -162,19 +162,30 @@ static size_t character_length(const char *text, size_t available)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool is_ascii_word(const char *text)
+/* `size` is a multiple of 8. */
+static inline bool is_ascii(const char *text, size_t size)
 {
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    return !(word & 0x8080808080808080);
+    uint64_t all = 0;
+    for (size_t at = 0; at < size; at += sizeof all) {
+        uint64_t word;
+        memcpy(&word, text + at, sizeof word);
+        all |= word;
+    }
+    return !(all & 0x8080808080808080);
 }
 
 size_t text_utf8_span(const char *text, size_t size)
 {
     size_t span = 0;
     for (size_t length = 1; length; span += length) {
-        while (size - span >= 8 && is_ascii_word(text + span))
-            span += 8;
+        if (span < size && (unsigned char)text[span] < 0x80) {
+            while (size - span >= 32 && is_ascii(text + span, 32))
+                span += 32;
+            while (size - span >= 8 && is_ascii(text + span, 8))
+                span += 8;
+            while (span < size && (unsigned char)text[span] < 0x80)
+                span++;
+        }
         length = span < size ? character_length(text + span, size - span) : 0;
     }
     return span;
