@@ -146,7 +146,7 @@ static void survey_samples(struct survey *survey, const struct shard *shard)
             count_label(survey, labelled_shard_label(survey->open, sample));
         }
     }
-    if (shard_has_rows(shard) && shard_has_costly_sizes(shard) && survey->census.samples) {
+    if (shard_has_rows(shard) && shard_has_costly_sizes(shard) && index->sample_count) {
         survey->census.has_guessed_bytes = true;
         survey->census.sample_bytes = (uint64_t)((uint128)survey->census.bytes *
                                                  survey->census.samples / index->sample_count);

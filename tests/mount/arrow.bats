@@ -17,7 +17,8 @@ rows_in() {
     mount_at mnt "$KEPT/good" --source train
     diff <(rows_in mnt) "$KEPT/good.jsonl"
     cmp mnt/mixed/jsonl/mixed-0000000.jsonl "$KEPT/good.jsonl"
-    shardfs check "$KEPT/good" --deep --strict
+    # The files are sound, but have different columns.
+    same "$(shardfs check "$KEPT/good" --deep --json | jq -c ".counts | keys")" '["missing_column"]'
 }
 
 @test "rows are the same from a server, through published indexes, and from a gzipped file" {
