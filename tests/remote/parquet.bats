@@ -46,7 +46,7 @@ setup_file() {
     done
     diff -r {jsonl,parquet}/mixed/jsonl
     diff -r {jsonl,parquet}/mixed/tars
-    shardfs check "$FILES/{0..3}.parquet" --deep --strict
+    shardfs check "$FILES/{0..3}.parquet" --deep --strict --text id
 }
 
 @test "a cut file is damaged, and a corrupt row group is EIO alone" {
