@@ -246,9 +246,9 @@ static int follow_source(struct manifest manifest, const cJSON *source)
     TRY(check_place(&manifest, source, place));
     if (!manifest.request)
         return REFUSE(&manifest, source, "other manifests are not read here");
-    SCOPED_FREE char *beside = location_directory(manifest.location);
+    SCOPED_FREE char *beside = location_base(manifest.location);
     SCOPED_FREE char *location = location_join(beside, place);
-    SCOPED_FREE char *directory = location_directory(location);
+    SCOPED_FREE char *directory = location_base(location);
     SCOPED(json_free) struct json_document document = {0};
     TRY(load_json(manifest.draft, location, &document, manifest.request));
     manifest.document = &document;
@@ -263,7 +263,8 @@ static int read_wids(struct manifest manifest, const cJSON *list, const cJSON *o
     SCOPED_FREE char *directory = NULL;
     TRY(read_base(&manifest, manifest.document->root, &directory));
     free(dataset->directory);
-    manifest.directory = dataset->directory = STEAL(directory);
+    dataset->directory = location_without_query(directory);
+    manifest.directory = directory;
     if (list)
         TRY(read_list(&manifest, list));
     if (others)
@@ -309,9 +310,9 @@ static int read_any(struct manifest manifest)
     const cJSON *others =
         list || json_get(root, "wids_version") ? optional(root, "datasets") : NULL;
     dataset->manifest = xstrdup(location);
-    dataset->directory =
-        draft->shard_dir ? xstrdup(draft->shard_dir) : location_directory(location);
-    manifest.directory = dataset->directory;
+    SCOPED_FREE char *base = draft->shard_dir ? xstrdup(draft->shard_dir) : location_base(location);
+    dataset->directory = location_without_query(base);
+    manifest.directory = base;
     dataset->name = cJSON_IsString(name) ? xstrdup(name->valuestring) : NULL;
 
     if (splits && list)
@@ -356,10 +357,10 @@ bool manifest_is_stats(const char *location)
 /* Beside a tar, img2dataset's Parquet file holds only metadata. */
 static char *shard_of_stats(const struct dataset_draft *draft, const char *location)
 {
-    SCOPED_FREE char *name = location_name(location);
-    SCOPED_FREE char *moved =
-        draft->shard_dir ? location_join(draft->shard_dir, name) : xstrdup(location);
-    return xformat("%.*s.tar", (int)(strlen(moved) - strlen(STATS_ENDING)), moved);
+    SCOPED_FREE char *tar =
+        xformat("%.*s.tar", (int)(strlen(location) - strlen(STATS_ENDING)), location);
+    SCOPED_FREE char *name = location_name(tar);
+    return draft->shard_dir ? location_join(draft->shard_dir, name) : STEAL(tar);
 }
 
 int manifest_add_file(struct dataset_draft *draft, const char *split, const char *location,

@@ -44,8 +44,8 @@ static int add_names_of_shard(struct shard *shard, const char *label_source, str
         return 0;
     size_t before = names->count;
     add_names(metadata, column, names);
-    SCOPED_FREE char *directory = location_directory(shard_location(shard));
-    SCOPED_FREE char *above = location_directory(directory);
+    SCOPED_FREE char *directory = location_base(shard_location(shard));
+    SCOPED_FREE char *above = location_base(directory);
     if (names->count == before)
         TRY(add_names_from_file(shard_stores(shard), directory, column, names, request));
     if (names->count == before)

@@ -40,15 +40,53 @@ bool location_is_absolute(const char *location)
     return location[0] == '/' || !is_path(location);
 }
 
+/* A query that signs or picks one object would spoil the request for any other. */
+static const char *query_to_pass_on(const char *location)
+{
+    static const char *const of_one_object[] = {
+        "X-Amz-Signature=",
+        "AWSAccessKeyId=",
+        "versionId=", /* S3 */
+        "X-Goog-Signature=",
+        "GoogleAccessId=",
+        "generation=", /* Google */
+        "sr=b",        /* Azure */
+    };
+    const char *query = location_query(location);
+    for (const char *at = query; *at; at = strchrnul(at + 1, '&'))
+        for (size_t i = 0; i < COUNT_OF(of_one_object); i++)
+            if (text_starts_with(at + 1, of_one_object[i]))
+                return "";
+    return query;
+}
+
+char *location_without_query(const char *location)
+{
+    return xstrndup(location, length_before_query(location));
+}
+
 char *location_join(const char *directory, const char *name)
 {
-    return is_path(name) ? path_join(directory, name) : xstrdup(name);
+    SCOPED_FREE char *bare = location_without_query(directory);
+    SCOPED_FREE char *joined = is_path(name) ? path_join(bare, name) : xstrdup(name);
+    const char *query = query_to_pass_on(directory);
+    if (!*query || name[0] == '/' || *location_query(joined))
+        return STEAL(joined);
+    SCOPED_FREE char *host = location_host(directory);
+    bool stays = is_path(name) || (text_starts_with(name, host) && name[strlen(host)] == '/');
+    return xformat("%s%s", joined, stays ? query : "");
 }
 
 char *location_directory(const char *location)
 {
-    SCOPED_FREE char *bare = xstrndup(location, length_before_query(location));
+    SCOPED_FREE char *bare = location_without_query(location);
     return path_directory(bare);
+}
+
+char *location_base(const char *location)
+{
+    SCOPED_FREE char *directory = location_directory(location);
+    return xformat("%s%s", directory, location_query(location));
 }
 
 const char *location_query(const char *location)

@@ -16,11 +16,19 @@ bool location_is_supported(const char *location);
 /* Whether it names the same place from whatever directory it is taken. */
 bool location_is_absolute(const char *location);
 
-/* `name` as taken from `directory`, which is `name` itself if that is absolute. */
+/*
+ * `name` as taken from `directory`, which is `name` itself if that is absolute. If it has no query,
+ * and the same scheme, host and port, it gets the directory's.
+ */
 char *location_join(const char *directory, const char *name);
 
 /* The directory that holds it, which is "." for a bare name. A query is dropped. */
 char *location_directory(const char *location);
+
+/* Likewise with the query, for joining names to. */
+char *location_base(const char *location);
+
+char *location_without_query(const char *location);
 
 /* Where its query starts, with the "?"; or else its end. */
 const char *location_query(const char *location);

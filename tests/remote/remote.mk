@@ -1,7 +1,7 @@
 # make test-remote: real HTTP and S3 servers on loopback, and Parquet.
 
-# SeaweedFS, pyarrow, and the DuckDB that shardfs 0.1 needs, from conda-forge. SERVERS names a ready
-# environment instead.
+# SeaweedFS, pyarrow, botocore, and the DuckDB that shardfs 0.1 needs, from conda-forge. SERVERS
+# names a ready environment instead.
 SERVERS ?= $(abspath build/servers)
 
 .PHONY: servers test-remote

@@ -28,6 +28,7 @@ http {
         ssl_certificate_key $STARTED/key.pem;
         root $1;
         location /downgrade/ { return 302 http://127.0.0.1:$plain/plain/train-0.tar; }
+        location /guarded/ { if (\$arg_token != "a/b") { return 403; } alias $1/plain/; }
     }
 }
 END

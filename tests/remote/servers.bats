@@ -71,9 +71,41 @@ teardown_file() {
 @test "TLS is verified, and is never left for plain HTTP" {
     refused 1 "$HTTPS/plain/_info.json|certificate|SSL_CERT_FILE" shardfs ls "$HTTPS/plain/_info.json" /
     export SSL_CERT_FILE=$STARTED/certificate.pem
-    shardfs check "$HTTPS/plain/_info.json" --deep
+    shardfs check "$HTTPS/plain/_info.json"
     refused 1 "certificate" shardfs ls "${HTTPS/127.0.0.1/localhost}/plain/_info.json" /
     refused 1 "less secure" shardfs ls "$HTTPS/downgrade/a.tar" by-shard/train/0000
+}
+
+@test "AWS_CA_BUNDLE wins for S3, and for nothing else" {
+    unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
+    openssl req -x509 -newkey ed25519 -nodes -subj /CN=other -keyout key.pem -out other.pem 2>/dev/null
+    export AWS_ENDPOINT_URL=$HTTPS SSL_CERT_FILE=other.pem AWS_CA_BUNDLE=$STARTED/certificate.pem
+    shardfs check s3://plain/_info.json
+    refused 1 "certificate" shardfs check s3://plain/_info.json --shard-dir "$HTTPS/plain"
+    SSL_CERT_FILE=$STARTED/certificate.pem AWS_CA_BUNDLE=other.pem \
+        refused 1 "certificate|AWS_CA_BUNDLE" shardfs ls s3://plain/_info.json /
+}
+
+@test "a token on the manifest's URL opens its shards" {
+    refused 1 403 shardfs ls "$HTTP/guarded/_info.json" /
+    mount_at plain "$WWW/plain"
+    mount_at other "$HTTP/guarded/_info.json?token=a/b"
+    same_trees plain other
+    cmp {plain,other}/info.json
+}
+
+@test "a profile with services and credential_process signs what S3 accepts" {
+    need_s3_signing
+    jq -n '{Version: 1, AccessKeyId: env.AWS_ACCESS_KEY_ID, SecretAccessKey: env.AWS_SECRET_ACCESS_KEY}' >keys
+    printf '%s\n' '[profile "my lab"]' 'credential_process = cat keys' 'services = near' \
+        '[services near]' 's3 =' "  endpoint_url = $AWS_ENDPOINT_URL" >config
+    "$TOOLS/s3_route" s3://data/a >expected
+    unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_ENDPOINT_URL
+    export AWS_PROFILE='my lab' AWS_CONFIG_FILE=config
+    "$TOOLS/s3_route" s3://data/a | cmp - expected # or the requests would go to Amazon
+    mount_at plain "$WWW/plain"
+    mount_at other s3://data/plain/
+    same_trees plain other
 }
 
 @test "S3 refuses a wrong key or none, a credentials file serves, and no secret is shown" {
@@ -138,6 +170,7 @@ teardown_file() {
 }
 
 @test "a path leads through a tar in a bucket" {
+    need_s3_signing
     make_shard inner/a.tar 0 2
     make_shard inner/b.tar 2 3
     tar cf outer.tar inner

@@ -22,6 +22,10 @@ static const char *const VARIABLES[] = {
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
     "AWS_PROFILE",
+    "AWS_DEFAULT_PROFILE",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
     "HF_ENDPOINT",
     "HF_HOME",
     "HF_TOKEN_PATH",
@@ -170,6 +174,27 @@ static void profiles_come_from_both_files(void **state)
     expect("s3://b/k", " - id secret - cn-north-1");
 }
 
+static void a_mistake_in_a_profile_never_leads_to_amazon(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[default]\nendpoint_url http://store.test", "config: line 2: not of the form NAME"},
+        {"[default]\nendpoint_url = store.test", "config: line 2: the S3 endpoint must start"},
+        {"[default]\nendpoint_url = http://store.test # ours", "no space, comment or query"},
+        {"[default]\nservices = near", "line 2: the config file has no section [services near]"},
+        {"[default]\nservices = a\n[services a]\ns3 =\nendpoint_url = http://store.test",
+         "line 5: endpoint_url must be indented"},
+        {"[default]\ns3 =\n addressing_style = host", "line 3: addressing_style must be"},
+        {"[default]\nregion = \"eu-west-1\"", "line 2: the AWS region is not a name"},
+        {"Ours\n[default]\nregion = a\n  endpoint_url = http://store.test\n[other]\nbroken",
+         "http://store.test/b/k "},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_file("config", cases[i][0]);
+        expect("s3://b/k", cases[i][1]);
+    }
+}
+
 static void a_refusal_brings_new_keys_and_regions(void **state)
 {
     (void)state;
@@ -230,6 +255,7 @@ int main(void)
         cmocka_unit_test_setup(the_token_is_the_first_that_is_found, forget_settings),
         cmocka_unit_test_setup(aws_keys_go_to_s3_urls_alone, forget_settings),
         cmocka_unit_test_setup(profiles_come_from_both_files, forget_settings),
+        cmocka_unit_test_setup(a_mistake_in_a_profile_never_leads_to_amazon, forget_settings),
         cmocka_unit_test_setup(a_refusal_brings_new_keys_and_regions, forget_settings),
         cmocka_unit_test(a_redirect_never_leaves_http_or_tls),
     };

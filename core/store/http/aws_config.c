@@ -1,46 +1,46 @@
 #include "store/http/aws_config.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/path.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "base/text_file.h"
 #include "store/http/escape.h"
 
-#define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
+#define DIGITS "0123456789"
+#define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz" DIGITS
 #define LETTERS_AND_DIGITS LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static char *find_file(const char *name, const char *below)
-{
-    return variable(name) ? path_absolute(variable(name)) : path_in_home("", ".aws", below);
-}
-
-struct aws_files aws_files_find(void)
-{
-    return (struct aws_files){find_file("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
-                              find_file("AWS_CONFIG_FILE", "config")};
-}
-
-void aws_files_free(struct aws_files *files)
-{
-    free(files->credentials);
-    free(files->config);
-}
+/* Ways to get keys that need a service. AWS's tools try the first kind before a profile's keys. */
+static const struct {
+    const char *name;
+    bool is_variable, comes_first;
+} UNSUPPORTED[] = {
+    {"web_identity_token_file", false, true},
+    {"role_arn", false, true},
+    {"AWS_WEB_IDENTITY_TOKEN_FILE", true, true},
+    {"sso_account_id", false, true},
+    {"sso_role_name", false, true},
+    {"sso_session", false, false},
+    {"sso_start_url", false, false},
+    {"login_session", false, false},
+    {"source_profile", false, false},
+    {"credential_source", false, false},
+    {"AWS_CREDENTIAL_FILE", true, false},
+    {"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", true, false},
+    {"AWS_CONTAINER_CREDENTIALS_FULL_URI", true, false},
+};
 
 void aws_config_free(struct aws_config *config)
 {
     free(config->key_id);
     free(config->secret);
     free(config->token);
+    free(config->process);
     free(config->region);
     free(config->endpoint);
+    free(config->authorities);
     *config = (struct aws_config){0};
 }
 
@@ -53,72 +53,35 @@ static void offer(char **setting, const char *value)
     *setting = xstrdup(text_trim(copy));
 }
 
-/* A key, its secret and its token must come from one place. */
-static void merge(struct aws_config *config, const struct aws_config *more)
+static const char *value_of(const struct aws_setting *setting)
 {
-    if (!config->key_id && !config->secret && (more->key_id || more->secret)) {
-        offer(&config->key_id, more->key_id);
-        offer(&config->secret, more->secret);
-        offer(&config->token, more->token);
-    }
-    offer(&config->region, more->region);
-    offer(&config->endpoint, more->endpoint);
+    return setting ? setting->value : NULL;
 }
 
-static void read_setting(struct aws_config *config, char *line)
+static const char *variable_or(const char *variable, const struct aws_setting *setting)
 {
-    char *equals = strpbrk(line, "=:");
-    if (!equals)
-        return;
-    *equals = '\0';
-    const char *name = text_trim(line);
-    const struct {
-        const char *name;
-        char **setting;
-    } known[] = {
-        {"aws_access_key_id", &config->key_id}, {"aws_secret_access_key", &config->secret},
-        {"aws_session_token", &config->token},  {"region", &config->region},
-        {"endpoint_url", &config->endpoint},
-    };
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strcasecmp(name, known[i].name) == 0)
-            offer(known[i].setting, equals + 1);
+    return aws_variable(variable) ? aws_variable(variable) : value_of(setting);
 }
 
-static bool heads_profile(char *line, const char *profile)
+void aws_copy_keys(struct aws_config *to, const struct aws_config *from)
 {
-    line[strcspn(line, "]")] = '\0';
-    char *name = text_trim(line + 1);
-    if (text_starts_with(name, "profile "))
-        name = text_trim(name + strlen("profile "));
-    return strcmp(name, profile) == 0;
+    offer(&to->key_id, from->key_id);
+    offer(&to->secret, from->secret);
+    offer(&to->token, from->token);
 }
 
-static int read_profile(struct aws_config *config, const char *path, const char *profile,
-                        bool *found, struct error *error)
+static bool differ(const char *a, const char *b)
 {
-    SCOPED(strings_free) struct strings lines = {0};
-    SCOPED(aws_config_free) struct aws_config section = {0};
-    int result = path ? text_file_read_lines(path, &lines, error) : 0;
-    bool inside = false;
-    for (size_t i = 0; i < lines.count; i++) {
-        if (lines.items[i][0] == '[')
-            inside = heads_profile(lines.items[i], profile);
-        else if (inside)
-            read_setting(&section, lines.items[i]);
-        *found = *found || inside;
-    }
-    merge(config, &section);
-    return result == -ENOENT || result == -ENOTDIR ? 0 : result;
+    return strcmp(a ? a : "", b ? b : "") != 0;
 }
 
-bool aws_is_region_name(const char *text)
+bool aws_keys_differ(const struct aws_config *a, const struct aws_config *b)
 {
-    size_t length = strspn(text, LETTERS_AND_DIGITS "-_");
-    return length && length < 64 && !text[length];
+    return differ(a->key_id, b->key_id) || differ(a->secret, b->secret) ||
+           differ(a->token, b->token);
 }
 
-static int check(const struct aws_config *config, struct error *error)
+int aws_check_keys(const struct aws_config *config, struct error *error)
 {
     if (!config->key_id != !config->secret)
         return FAIL(error, EINVAL,
@@ -127,35 +90,196 @@ static int check(const struct aws_config *config, struct error *error)
     if ((config->key_id && strpbrk(config->key_id, "\r\n")) ||
         (config->token && strpbrk(config->token, "\r\n")))
         return FAIL(error, EINVAL, "the AWS key or session token has a line break in it");
+    return 0;
+}
+
+static bool has_keys(const struct aws_config *config)
+{
+    return config->key_id || config->secret || config->process;
+}
+
+/* A key, its secret and its token must come from one place. */
+static void offer_keys(struct aws_config *config, const struct aws_section *section)
+{
+    if (has_keys(config))
+        return;
+    offer(&config->key_id, value_of(aws_section_find(section, "aws_access_key_id")));
+    offer(&config->secret, value_of(aws_section_find(section, "aws_secret_access_key")));
+    if (!config->key_id)
+        return;
+    offer(&config->token, value_of(aws_section_find(section, "aws_session_token")));
+    offer(&config->token, value_of(aws_section_find(section, "aws_security_token")));
+}
+
+/* The files are read again after each refusal. */
+static void warn_once(const char *problem, const char *outcome)
+{
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        log_warning("%s; %s", problem, outcome);
+}
+
+static int refuse_unsupported(const struct aws_config *config, const struct aws_profile *profile,
+                              struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(UNSUPPORTED); i++) {
+        const char *name = UNSUPPORTED[i].name;
+        const struct aws_setting *setting = aws_profile_find(profile, name);
+        if (UNSUPPORTED[i].is_variable ? !aws_variable(name) : !setting)
+            continue;
+        SCOPED_FREE char *problem = xformat(
+            "%s%s%s is not supported", setting ? setting->place : "", setting ? ": " : "", name);
+        if (!has_keys(config))
+            return FAIL(error, EINVAL,
+                        "%s; use a profile with `credential_process = aws configure "
+                        "export-credentials --profile NAME`, or set AWS_ACCESS_KEY_ID and "
+                        "AWS_SECRET_ACCESS_KEY",
+                        problem);
+        if (UNSUPPORTED[i].comes_first)
+            warn_once(problem, "the profile's own keys or credential_process are used instead");
+    }
+    return 0;
+}
+
+static int find_keys(struct aws_config *config, const struct aws_profile *profile,
+                     const struct aws_files *files, struct error *error)
+{
+    offer(&config->key_id, aws_variable("AWS_ACCESS_KEY_ID"));
+    offer(&config->secret, aws_variable("AWS_SECRET_ACCESS_KEY"));
+    if (profile->named_by && !profile->credentials.heading && !profile->config.heading) {
+        error_format(error, "%s is \"%s\", but %s has no such profile, nor has %s",
+                     profile->named_by, profile->name,
+                     files->credentials ? files->credentials : "the credentials file",
+                     files->config ? files->config : "the config file");
+        if (!config->key_id)
+            return -EINVAL;
+        warn_once(error->text, "only the AWS variables are used");
+    }
+    if (has_keys(config)) {
+        offer(&config->token, aws_variable("AWS_SESSION_TOKEN"));
+        offer(&config->token, aws_variable("AWS_SECURITY_TOKEN"));
+        return 0;
+    }
+    offer_keys(config, &profile->credentials);
+    if (!has_keys(config))
+        offer(&config->process, value_of(aws_profile_find(profile, "credential_process")));
+    offer_keys(config, &profile->config);
+    return refuse_unsupported(config, profile, error);
+}
+
+static int take_endpoint(struct aws_config *config, const char *value, const char *place,
+                         struct error *error)
+{
+    offer(&config->endpoint, value);
+    const char *url = config->endpoint;
+    if (!url || ((text_starts_with(url, "http://") || text_starts_with(url, "https://")) &&
+                 !strpbrk(url, " \t#?")))
+        return 0;
+    return FAIL(error, EINVAL,
+                "%s: the S3 endpoint must start with http:// or https://, and have no space, "
+                "comment or query",
+                place);
+}
+
+static int find_endpoint(struct aws_config *config, const struct aws_profile *profile,
+                         struct error *error)
+{
+    const char *ignores = variable_or("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                                      aws_profile_find(profile, "ignore_configured_endpoint_urls"));
+    if (ignores && strcasecmp(ignores, "true") == 0)
+        return 0;
+    static const char *const variables[] = {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (aws_variable(variables[i]))
+            return take_endpoint(config, aws_variable(variables[i]), variables[i], error);
+
+    const struct aws_setting *services = aws_profile_find(profile, "services");
+    if (services && !profile->services.heading)
+        return FAIL(error, EINVAL, "%s: the config file has no section [services %s]",
+                    services->place, services->value);
+    const struct aws_setting *settings[] = {
+        aws_section_find(&profile->services, "s3.endpoint_url"),
+        aws_profile_find(profile, "endpoint_url"),
+        aws_profile_find(profile, "s3.endpoint_url"), /* as a plugin of the AWS CLI has it */
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (settings[i])
+            return take_endpoint(config, settings[i]->value, settings[i]->place, error);
+    const struct aws_setting *stray = aws_section_find(&profile->services, "endpoint_url");
+    if (stray)
+        return FAIL(error, EINVAL, "%s: endpoint_url must be indented, below a line `s3 =`",
+                    stray->place);
+    return 0;
+}
+
+static int find_addressing(struct aws_config *config, const struct aws_profile *profile,
+                           struct error *error)
+{
+    static const char *const words[] = {[AWS_ADDRESS_AUTO] = "auto",
+                                        [AWS_ADDRESS_PATH] = "path",
+                                        [AWS_ADDRESS_VIRTUAL] = "virtual"};
+    const struct aws_setting *style = aws_profile_find(profile, "s3.addressing_style");
+    if (!style) /* its indentation is easily lost in copying */
+        style = aws_profile_find(profile, "addressing_style");
+    if (!style)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        config->addressing = (enum aws_addressing)i;
+        if (strcasecmp(style->value, words[i]) == 0)
+            return 0;
+    }
+    return FAIL(error, EINVAL, "%s: addressing_style must be auto, path or virtual", style->place);
+}
+
+bool aws_is_region_name(const char *text)
+{
+    size_t length = strspn(text, LETTERS_AND_DIGITS "-_");
+    return length && length < 64 && !text[length];
+}
+
+static int find_region(struct aws_config *config, const struct aws_profile *profile,
+                       struct error *error)
+{
+    const struct aws_setting *setting = aws_profile_find(profile, "region");
+    offer(&config->region, aws_variable("AWS_REGION"));
+    offer(&config->region, aws_variable("AWS_DEFAULT_REGION"));
+    const char *place = setting && !config->region ? setting->place : "AWS_REGION";
+    offer(&config->region, value_of(setting));
+    offer(&config->region, "us-east-1");
     if (!aws_is_region_name(config->region))
-        return FAIL(error, EINVAL, "the AWS region is not a name such as us-east-1");
-    if (config->endpoint && !text_starts_with(config->endpoint, "http://") &&
-        !text_starts_with(config->endpoint, "https://"))
-        return FAIL(error, EINVAL,
-                    "the S3 endpoint (AWS_ENDPOINT_URL) must start with http:// or https://");
+        return FAIL(error, EINVAL, "%s: the AWS region is not a name such as us-east-1", place);
     return 0;
 }
 
 int aws_config_load(struct aws_config *config, const struct aws_files *files, struct error *error)
 {
     *config = (struct aws_config){0};
-    offer(&config->key_id, variable("AWS_ACCESS_KEY_ID"));
-    offer(&config->secret, variable("AWS_SECRET_ACCESS_KEY"));
-    offer(&config->token, config->key_id ? variable("AWS_SESSION_TOKEN") : NULL);
-    offer(&config->region, variable("AWS_REGION"));
-    offer(&config->region, variable("AWS_DEFAULT_REGION"));
-    offer(&config->endpoint, variable("AWS_ENDPOINT_URL_S3"));
-    offer(&config->endpoint, variable("AWS_ENDPOINT_URL"));
+    SCOPED(aws_profile_free) struct aws_profile profile;
+    TRY(aws_profile_load(&profile, files, error));
+    TRY(find_keys(config, &profile, files, error));
+    TRY(aws_check_keys(config, error));
+    TRY(find_region(config, &profile, error));
+    TRY(find_endpoint(config, &profile, error));
+    const char *bundle = variable_or("AWS_CA_BUNDLE", aws_profile_find(&profile, "ca_bundle"));
+    config->authorities = bundle ? aws_files_resolve(files, bundle) : NULL;
+    return find_addressing(config, &profile, error);
+}
 
-    const char *named = variable("AWS_PROFILE"), *profile = named ? named : "default";
-    bool found = false;
-    TRY(read_profile(config, files->credentials, profile, &found, error));
-    TRY(read_profile(config, files->config, profile, &found, error));
-    if (named && !found && !config->key_id)
-        return FAIL(error, EINVAL, "AWS_PROFILE is \"%s\", but %s has no such profile", named,
-                    files->credentials ? files->credentials : "the credentials file");
-    offer(&config->region, "us-east-1");
-    return check(config, error);
+static bool is_ip_address(const char *host)
+{
+    return *host == '[' || strchr(":/", host[strspn(host, DIGITS ".")]);
+}
+
+static bool goes_in_host(const struct aws_config *config, const char *bucket, int length)
+{
+    const char *endpoint = config->endpoint;
+    if (config->addressing == AWS_ADDRESS_PATH ||
+        (endpoint &&
+         (config->addressing == AWS_ADDRESS_AUTO || is_ip_address(strchr(endpoint, '/') + 2))))
+        return false;
+    if (endpoint && text_starts_with(endpoint, "http://"))
+        return (int)strspn(bucket, LOWER_AND_DIGITS "-.") == length;
+    return (int)strspn(bucket, LOWER_AND_DIGITS "-") == length; /* no certificate matches a dot */
 }
 
 int aws_object_url(const struct aws_config *config, const char *region, const char *location,
@@ -167,16 +291,17 @@ int aws_object_url(const struct aws_config *config, const char *region, const ch
     if (!length || bucket[length] != '/')
         return FAIL(error, EINVAL, "not of the form s3://BUCKET/KEY");
 
-    const char *domain = text_starts_with(region, "cn-") ? "amazonaws.com.cn" : "amazonaws.com";
+    SCOPED_FREE char *amazon = xformat("https://s3.%s.amazonaws.com%s", region,
+                                       text_starts_with(region, "cn-") ? ".cn" : "");
+    const char *endpoint = config->endpoint ? config->endpoint : amazon;
+    const char *host = strchr(endpoint, '/') + 2;
+    int host_length = (int)strlen(host) - text_ends_with_nocase(host, "/");
     struct buffer out = {0};
-    if (config->endpoint) {
-        const char *slash = text_ends_with_nocase(config->endpoint, "/") ? "" : "/";
-        buffer_printf(&out, "%s%s%.*s", config->endpoint, slash, length, bucket);
-    } else if ((int)strspn(bucket, LOWER_AND_DIGITS "-") == length) {
-        buffer_printf(&out, "https://%.*s.s3.%s.%s", length, bucket, region, domain);
-    } else { /* a name with dots would not match Amazon's certificate */
-        buffer_printf(&out, "https://s3.%s.%s/%.*s", region, domain, length, bucket);
-    }
+    buffer_append(&out, endpoint, (size_t)(host - endpoint));
+    if (goes_in_host(config, bucket, length))
+        buffer_printf(&out, "%.*s.%.*s", length, bucket, host_length, host);
+    else
+        buffer_printf(&out, "%.*s/%.*s", host_length, host, length, bucket);
     http_append_escaped(&out, bucket + length, "/");
     *url = buffer_take(&out);
     return 0;

@@ -1,26 +1,28 @@
 /* Where S3 is and who we are, from the AWS variables and files. No server is ever asked. */
 #pragma once
 
-#include "base/error.h"
+#include "store/http/aws_profile.h"
 
-/* Absolute, so that they still hold after a daemon leaves its directory. Each may be NULL. */
-struct aws_files {
-    char *credentials, *config;
-};
+enum aws_addressing { AWS_ADDRESS_AUTO, AWS_ADDRESS_PATH, AWS_ADDRESS_VIRTUAL };
 
-struct aws_files aws_files_find(void);
-void aws_files_free(struct aws_files *files);
-
-/* All but `region` may be NULL. Without a key, requests go unsigned. */
+/* All but `region` may be NULL. Without a key or a process, requests go unsigned. */
 struct aws_config {
     char *key_id, *secret, *token;
+    char *process; /* the command that gives those three, if they are not set */
     char *region;
     char *endpoint;
+    char *authorities; /* a file of certificates */
+    enum aws_addressing addressing;
 };
 
 /* Free it whatever the result. A message never quotes a value that may be secret. */
 int aws_config_load(struct aws_config *config, const struct aws_files *files, struct error *error);
 void aws_config_free(struct aws_config *config);
+
+/* Whether the key, the secret and the token are whole, and can go in a request. */
+int aws_check_keys(const struct aws_config *config, struct error *error);
+void aws_copy_keys(struct aws_config *to, const struct aws_config *from);
+bool aws_keys_differ(const struct aws_config *a, const struct aws_config *b);
 
 bool aws_is_region_name(const char *text);
 

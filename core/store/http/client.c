@@ -98,13 +98,14 @@ static void heed_named_wait(struct attempt *attempt, struct http_host *host)
     http_host_pause(host, wait);
 }
 
-static int exchange_in_turn(struct attempt *attempt)
+static int exchange_in_turn(struct attempt *attempt, struct http_route *route)
 {
     struct http_client *client = attempt->client;
-    struct http_host *host = http_host_of(client->hosts, attempt->exchange.route->url);
+    struct http_host *host = http_host_of(client->hosts, route->url);
     struct claim turn;
     TRY(http_host_take_turn(host, &turn, attempt->request));
     CLAIM_SCOPE(&turn);
+    TRY(http_route_add_keys(client->router, route, attempt->request)); /* a turn can take minutes */
     client->requests++;
     int result = http_exchange_run(client->connections, &attempt->exchange, attempt->request);
     client->bytes += attempt->exchange.received;
@@ -131,7 +132,7 @@ static int ask(struct attempt *attempt, const char *location)
     }
     /* A link that was asked for with a range may be good for that range alone. */
     exchange->only_locates = attempt->is_locating && route.is_hub;
-    int result = exchange_in_turn(attempt);
+    int result = exchange_in_turn(attempt, &route);
     if (result || exchange->complete)
         return result;
 

@@ -210,7 +210,8 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
     return request_cancelled(((const struct transfer *)context)->request);
 }
 
-static void set_options(CURL *curl, const struct http_connections *connections)
+static void set_options(CURL *curl, const struct http_connections *connections,
+                        const struct http_route *route)
 {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 #if CURL_AT_LEAST_VERSION(7, 85, 0)
@@ -228,6 +229,8 @@ static void set_options(CURL *curl, const struct http_connections *connections)
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, connections->timeout);
     const char *authorities =
         connections->authorities ? connections->authorities : library.authorities;
+    if (route->aws.authorities)
+        authorities = route->aws.authorities;
     if (authorities)
         curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
 }
@@ -326,8 +329,8 @@ static int explain(CURLcode code, struct http_exchange *exchange, struct error *
     case CURLE_SSL_CACERT_BADFILE:
         return FAIL(error, EIO,
                     "cannot verify the server's TLS certificate (%s); for a private authority, "
-                    "set SSL_CERT_FILE to its certificate",
-                    cause);
+                    "set %s to its certificate",
+                    cause, exchange->route->aws.authorities ? "AWS_CA_BUNDLE" : "SSL_CERT_FILE");
     case CURLE_BAD_CONTENT_ENCODING:
         return FAIL(error, EILSEQ, "cannot undo its Content-Encoding");
     case CURLE_URL_MALFORMAT:
@@ -370,7 +373,7 @@ int http_exchange_run(struct http_connections *connections, struct http_exchange
     struct transfer transfer = {exchange, request, .curl = take_handle(connections)};
     if (!transfer.curl)
         return FAIL(&request->error, EIO, "libcurl cannot start");
-    set_options(transfer.curl, connections);
+    set_options(transfer.curl, connections, exchange->route);
     http_headers_collect(&transfer.headers, transfer.curl);
     int result = conclude(&transfer, perform(&transfer));
     return_handle(connections, transfer.curl);

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "store/http/aws_process.h"
 #include "store/http/hub.h"
 
 struct http_router {
     pthread_mutex_t lock;
     char *token_path;
     struct aws_files files;
+    struct aws_process *process;
     struct aws_config aws;           /* loaded on first use */
     struct strings buckets, regions; /* "s3://BUCKET/", and where S3 said that it is */
 };
@@ -19,6 +21,7 @@ struct http_router *http_router_create(void)
     struct http_router *router = xcalloc(1, sizeof *router);
     pthread_mutex_init(&router->lock, NULL);
     router->files = aws_files_find();
+    router->process = aws_process_create(router->files.directory);
     router->token_path = hub_token_path();
     return router;
 }
@@ -26,6 +29,7 @@ struct http_router *http_router_create(void)
 void http_router_destroy(struct http_router *router)
 {
     pthread_mutex_destroy(&router->lock);
+    aws_process_destroy(router->process);
     aws_files_free(&router->files);
     aws_config_free(&router->aws);
     strings_free(&router->buckets);
@@ -90,10 +94,10 @@ static int route_to_s3(struct http_router *router, const char *location, struct 
     if (!router->aws.region)
         TRY(load_aws(router, error));
     char **learned = region_of(router, location);
-    route->aws = (struct aws_config){.key_id = copy_of(router->aws.key_id),
-                                     .secret = copy_of(router->aws.secret),
-                                     .token = copy_of(router->aws.token),
+    route->aws = (struct aws_config){.process = copy_of(router->aws.process),
+                                     .authorities = copy_of(router->aws.authorities),
                                      .region = copy_of(learned ? *learned : router->aws.region)};
+    aws_copy_keys(&route->aws, &router->aws);
     return aws_object_url(&router->aws, route->aws.region, location, &route->url, error);
 }
 
@@ -118,9 +122,10 @@ int http_route_find(struct http_router *router, const char *location, struct htt
     return 0;
 }
 
-static bool differ(const char *a, const char *b)
+int http_route_add_keys(struct http_router *router, struct http_route *route,
+                        struct request *request)
 {
-    return strcmp(a ? a : "", b ? b : "") != 0;
+    return route->aws.process ? aws_process_get_keys(router->process, &route->aws, request) : 0;
 }
 
 static void learn_region(struct http_router *router, const char *location, const char *region)
@@ -145,10 +150,13 @@ bool http_route_renew(struct http_router *router, const char *location,
     if (aws_is_region_name(region))
         learn_region(router, location, region);
     load_aws(router, &ignored);
-    return route_to_s3(router, location, &now, &ignored) == 0 &&
-           (differ(now.aws.key_id, route->aws.key_id) ||
-            differ(now.aws.secret, route->aws.secret) || differ(now.aws.token, route->aws.token) ||
-            differ(now.aws.region, route->aws.region));
+    if (route_to_s3(router, location, &now, &ignored) != 0)
+        return false;
+    if (strcmp(now.aws.region, route->aws.region) != 0)
+        return true;
+    if (now.aws.process)
+        return !route->aws.process || aws_process_doubt(router->process, &route->aws);
+    return aws_keys_differ(&now.aws, &route->aws);
 }
 
 bool http_route_may_follow(const char *from, const char *to)

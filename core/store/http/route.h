@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/request.h"
 #include "store/http/aws_config.h"
 
 struct http_route {
@@ -20,6 +21,10 @@ void http_router_destroy(struct http_router *router);
 int http_route_find(struct http_router *router, const char *location, struct http_route *route,
                     struct error *error);
 void http_route_free(struct http_route *route);
+
+/* Before a route is used. This may wait for a credential_process, which finding one never does. */
+int http_route_add_keys(struct http_router *router, struct http_route *route,
+                        struct request *request);
 
 /*
  * After S3 has refused `route`: notes the region that it named (may be ""), and reads the
