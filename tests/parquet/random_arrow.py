@@ -23,7 +23,7 @@ def odd_array(noise, length, depth=0):
     shape = noise.choice(
         ["plain"] * depth + ["leaf", "dictionary", "runs", "view", "fixed", "pair"]
     )
-    if shape == "plain":
+    if shape == "plain" or depth == 3:  # pyarrow's scalars crash on some that go deeper
         return table_of(noise, [random_field(noise, "", 0)], length).column(0).chunk(0)
     if shape == "leaf":
         leaves = [(pa.string_view(), any_text), (pa.month_day_nano_interval(), interval)]
