@@ -22,8 +22,8 @@ for header in bzlib.h csv.h gif_lib.h snappy-c.h; do
     "$@" -E -x c -include $header /dev/null &>/dev/null || missing+=("$header")
 done
 to_chars=_ZSt8to_charsPcS_dSt12chars_format
-if [ ${#missing[@]} -eq 0 ] && ! "$@" -shared -Wl,-z,defs -o /dev/null -x c - -l:libstdc++.so.6 \
-    <<<"void $to_chars(void); void (*used)(void) = $to_chars;" &>/dev/null; then
+if [ ${#missing[@]} -eq 0 ] && ! "$@" -fno-sanitize=all -shared -Wl,-z,defs -o /dev/null -x c - \
+    -l:libstdc++.so.6 <<<"void $to_chars(void); void (*used)(void) = $to_chars;" &>/dev/null; then
     too_old+=("libstdc++ is too old: shardfs needs that of GCC 11 or later.")
 fi
 
