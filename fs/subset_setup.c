@@ -33,5 +33,7 @@ int workspace_open_selection(struct workspace *workspace, const struct options *
     SCOPED(strings_free) struct strings all = {0};
     for (size_t i = 0; i < options->names.count; i++)
         strings_add(&all, xformat("%s=%s", options->names.items[i], options->values.items[i]));
-    return selection_create(&all, &workspace->selection, error);
+    TRY(selection_create(&all, &workspace->selection, error));
+    selection_note_labels(workspace->selection, workspace->shards);
+    return 0;
 }

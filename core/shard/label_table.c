@@ -24,6 +24,7 @@ struct label_table {
     struct table_row *rows;
     size_t count, capacity;
     struct buffer texts;
+    uint64_t digest;
     atomic_bool warned_of_sharing, warned_of_absence;
 };
 
@@ -31,6 +32,8 @@ struct loading {
     struct label_table *table;
     int key_column, label_column;
     bool has_header;
+    size_t width;           /* the most cells that a row may have */
+    char *key_heading;      /* until the first row is read */
     struct name_map labels; /* to offsets in `texts` */
     struct buffer key;
 };
@@ -39,6 +42,13 @@ static void end_loading(struct loading *loading)
 {
     name_map_free(&loading->labels);
     buffer_free(&loading->key);
+    free(loading->key_heading);
+}
+
+static bool names_image(const char *cell)
+{
+    const char *dot = strrchr(cell, '.');
+    return dot && index_is_image_ending(dot + 1);
 }
 
 /* Tables name images with or without an ending, and often with that of an earlier copy. */
@@ -46,9 +56,9 @@ static const char *plain_key(struct buffer *key)
 {
     for (char *at = key->data; (at = strchr(at, '\\'));)
         *at = '/';
-    const char *dot = strrchr(key->data, '.'), *start = key->data;
-    if (dot && index_is_image_ending(dot + 1))
-        buffer_truncate(key, (size_t)(dot - key->data));
+    const char *start = key->data;
+    if (names_image(start))
+        buffer_truncate(key, (size_t)(strrchr(start, '.') - start));
     while (*start == '/' || text_starts_with(start, "./"))
         start++;
     return start;
@@ -66,6 +76,10 @@ static int choose_columns(struct loading *loading, const struct sheet_row *heade
     loading->key_column = key >= 0 ? key : label == 0;
     loading->label_column = label >= 0 ? label : key == 0;
     loading->has_header = true;
+    bool has_unheaded = header->text[header->text_length - 1] == header->separator;
+    loading->width = has_unheaded ? SIZE_MAX : max_u64(header->count, 2);
+    if (key >= 0 && strcasecmp(header->cells[key], "key") != 0)
+        loading->key_heading = xstrdup(header->cells[key]);
     if (label < 0 && header->count == 2)
         log_note("%s: the labels are taken from the column \"%s\"", loading->table->path,
                  header->cells[loading->label_column]);
@@ -96,6 +110,8 @@ static int add_row(struct label_table *table, const char *key, struct table_row 
     if (!added)
         return 0;
     *number = (uint32_t)table->count;
+    const char *label = table->texts.data + row.label;
+    table->digest += XXH3_64bits_withSeed(key, strlen(key), XXH3_64bits(label, strlen(label)));
     for (const char *tail = key; (tail = strchr(tail, '/')) && *++tail;) {
         number = name_map_add(&table->keys, KEY_TAIL, tail, strlen(tail), &added);
         *number = added ? (uint32_t)table->count : SEVERAL_ROWS;
@@ -103,6 +119,18 @@ static int add_row(struct label_table *table, const char *key, struct table_row 
     table->rows = grow_array(table->rows, table->count, &table->capacity, sizeof row);
     table->rows[table->count++] = row;
     return 0;
+}
+
+/* A column "id" may only count the rows, and still match keys that are numbers. */
+static void warn_of_other_keys(struct loading *loading, const struct sheet_row *row)
+{
+    SCOPED_FREE char *heading = STEAL(loading->key_heading);
+    for (size_t i = 0; heading && i < row->count; i++)
+        if (names_image(row->cells[i]) && !names_image(row->cells[loading->key_column]) &&
+            !strstr(row->cells[i], "://"))
+            log_warning("%s: line %zu: the keys are taken from the column \"%s\", though another "
+                        "holds %.200s; head the one to use \"key\"",
+                        loading->table->path, row->line, heading, row->cells[i]);
 }
 
 static int take_row(void *context, const struct sheet_row *row, struct error *error)
@@ -122,11 +150,17 @@ static int take_row(void *context, const struct sheet_row *row, struct error *er
                     "ambiguous: %zu cells; head the columns to use \"key\" and \"label\", and put "
                     "quotes around a cell that holds \"%c\"",
                     row->count, row->separator);
+    if (row->count > loading->width)
+        return FAIL(error, EINVAL,
+                    "ambiguous: %zu cells below %zu headings; head every column, and put quotes "
+                    "around a cell that holds \"%c\"",
+                    row->count, loading->width, row->separator);
     if ((size_t)loading->key_column >= row->count || (size_t)loading->label_column >= row->count)
         return 0;
     const char *key = row->cells[loading->key_column], *label = row->cells[loading->label_column];
     if (!*key || !*label)
         return 0;
+    warn_of_other_keys(loading, row);
     if (strlen(key) > LONGEST_KEY)
         return FAIL(error, EINVAL, "its key is past the limit of %d bytes", LONGEST_KEY);
     buffer_truncate(&loading->key, 0);
@@ -138,7 +172,7 @@ static int take_row(void *context, const struct sheet_row *row, struct error *er
 int label_table_load(const char *path, struct label_table **table, struct error *error)
 {
     SCOPED(end_loading)
-    struct loading loading = {.table = xcalloc(1, sizeof **table), .label_column = 1};
+    struct loading loading = {.table = xcalloc(1, sizeof **table), .label_column = 1, .width = 2};
     loading.table->path = xstrdup(path);
     int result = sheet_read(path, SHEET_TABLE, take_row, &loading, error);
     if (result == 0 && loading.table->count == 0)
@@ -159,6 +193,11 @@ void label_table_free(struct label_table *table)
     free(table->rows);
     free(table->path);
     free(table);
+}
+
+uint64_t label_table_digest(const struct label_table *table)
+{
+    return table->digest;
 }
 
 /* `path` is a key of `key_length` bytes, and then whatever of a field is no image's ending. */

@@ -33,6 +33,11 @@ int shard_pool_prepare_labels(struct shard_pool *pool, const char *source, struc
     return label_table_load(source + strlen("file:"), &pool->resources->label_table, error);
 }
 
+uint64_t shard_pool_label_digest(const struct shard_pool *pool)
+{
+    return label_table_digest(pool->resources->label_table);
+}
+
 void shard_warn_of_labels(const struct index *labels, const char *source)
 {
     if (labels->header->flags & INDEX_COMPOUND_LABELS)

@@ -198,6 +198,11 @@ bool shard_has_rows(const struct shard *shard)
     return shard->format->has_rows;
 }
 
+bool shard_cuts_at_last_dot(const struct shard *shard)
+{
+    return shard->cuts_at_last_dot;
+}
+
 bool shard_may_have_images(const struct shard *shard)
 {
     return shard->format->may_have_images || shard->cells <= CELLS_POSSIBLE;

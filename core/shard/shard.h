@@ -44,6 +44,9 @@ void shard_pool_destroy(struct shard_pool *pool);
 /* Checks a source of labels, and reads any table that it names. Call it before any is used. */
 int shard_pool_prepare_labels(struct shard_pool *pool, const char *source, struct error *error);
 
+/* Of the table that was prepared last, which there must be. */
+uint64_t shard_pool_label_digest(const struct shard_pool *pool);
+
 /* The bytes of open indexes that are mapped. The cache "open indexes" counts the others. */
 uint64_t shard_pool_mapped_bytes(const struct shard_pool *pool);
 
@@ -83,6 +86,9 @@ bool shard_may_be_skipped(const struct shard *shard);
 
 /* Whether its samples are the rows of a table, each with a JSON object as its first member. */
 bool shard_has_rows(const struct shard *shard);
+
+/* Whether --key last-dot makes its samples. */
+bool shard_cuts_at_last_dot(const struct shard *shard);
 
 /* If not, nobody need open it to look for images or their classes. Opening may make it false. */
 bool shard_may_have_images(const struct shard *shard);

@@ -67,7 +67,37 @@ ids() {
     shardfs cat data mixed/state/0.json --shuffle all --label file:labels.csv --keep-classes keep.txt >saved.json
     same "$(shardfs cat --resume saved.json mixed/origin/0000000.tsv | cut -f 5 | sort | xargs)" "a b key"
     printf 'a,x\nb,y\nc,x\n' >labels.csv
+    refused 1 "labels.csv|has changed" shardfs ls --resume saved.json mixed
+
+    local subset=(--label file:labels.csv --keep-classes keep.txt)
+    shardfs cat data mixed/state/1.json --seed 1 "${subset[@]}" >saved.json
+    printf 'key;label\r\nc;x\r\nb;y\r\na.jpg;x\r\n' >labels.csv
+    shardfs ls data mixed --resume saved.json "${subset[@]}"
+    printf 'a,y\nb,x\nc,x\n' >labels.csv
+    refused 1 "has changed" shardfs ls data mixed --resume saved.json "${subset[@]}"
+
+    make_shard data/0.tar 0 6
+    printf '%s\n' x y z >classes.txt
+    shardfs cat data mixed/state/1.json --seed 1 --classes classes.txt --keep-classes keep.txt >saved.json
+    printf '%s\n' y x z >classes.txt
+    refused 1 "has changed" shardfs ls --resume saved.json mixed
+
+    make_tar data/0.tar a.cls=0 b.cls=0 c.cls=1
+    echo 0 >keep.txt
+    shardfs cat data mixed/state/0.json --shuffle all --keep-classes keep.txt >saved.json
+    make_tar data/0.tar a.cls=0 b.cls=1 c.cls=0
     refused 1 "keeps other samples" shardfs ls --resume saved.json mixed
+}
+
+@test "a checkpoint is refused under another --key" {
+    make_tar data/0.tar a.jpg=a b.jpg=b
+    make_tar data/1.tar cat.0.jpg=c cat.1.jpg=d
+    shardfs cat mixed/state/1.json --source data --key last-dot >saved.json
+    refused 1 "give --key last-dot" shardfs ls --resume saved.json mixed
+    same "$(shardfs cat --resume saved.json --key last-dot mixed/origin/0000000.tsv | cut -f 5 | xargs)" \
+        "key b cat.0 cat.1"
+    shardfs cat mixed/state/1.json --source data >saved.json
+    refused 1 "leave out --key last-dot" shardfs ls --resume saved.json mixed --key last-dot
 }
 
 @test "a checkpoint of a held-out split names it" {

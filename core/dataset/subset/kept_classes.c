@@ -1,5 +1,6 @@
 /* --keep-classes: the labels that stay, and their new numbers. */
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/limits.h"
 #include "base/log.h"
@@ -44,6 +45,7 @@ struct class_reader {
     struct kept_classes *kept;
     struct class_list declared, lines; /* by --classes FILE */
     int column;
+    bool may_be_several; /* the last row, which has several cells */
 };
 
 static void end_reader(struct class_reader *reader)
@@ -63,8 +65,10 @@ static char *claim_declared(struct class_reader *reader, const char *name)
                    : xformat("%u", label.number);
     const uint32_t *position = label_set_find(&reader->declared.set, label);
     reader->kept->has_names |= !position;
-    if (position)
+    if (position) {
         claim_label(reader->kept, (struct label){.kind = LABEL_NUMBER, .number = *position});
+        reader->kept->digest += XXH3_64bits_withSeed(name, strlen(name), *position);
+    }
     return xstrdup(name);
 }
 
@@ -99,6 +103,7 @@ static int read_class(void *context, const struct sheet_row *row, struct error *
         is_new |= claim_label(kept, label_of_text(whole));
         name = label_set_find(&reader->declared.set, label_of_text(whole)) ? whole : name;
     }
+    reader->may_be_several = !has_header && row->count > 1 && name != whole;
     if (!is_new)
         return FAIL(error, EINVAL, "\"%.100s\" stands twice, so it has no one number; remove one",
                     name);
@@ -116,6 +121,10 @@ int kept_classes_load(struct kept_classes *kept, const char *file, const char *c
     TRY(sheet_read(file, SHEET_LIST, read_class, &reader, error));
     if (!kept->names.count)
         return FAIL(error, EINVAL, "%s: it names no class, so nothing would be kept", file);
+    if (kept->names.count == 1 && reader.may_be_several)
+        log_warning("%s: its only line is taken for one class, %s; if it holds several, put each "
+                    "on a line of its own",
+                    file, kept->names.items[0]);
     kept->is_met = xcalloc(kept->names.count, sizeof *kept->is_met);
     return 0;
 }

@@ -7,7 +7,15 @@
 #include "dataset/subset/state.h"
 
 /* Each option adds to the digest under a seed of its own. These may never change. */
-enum digest_seed { OF_INCLUDE = 1, OF_EXCLUDE, OF_CLASSES, OF_FRACTION, OF_HOLDOUTS, OF_SPLIT_BY };
+enum digest_seed {
+    OF_INCLUDE = 1,
+    OF_EXCLUDE,
+    OF_CLASSES,
+    OF_FRACTION,
+    OF_HOLDOUTS,
+    OF_SPLIT_BY,
+    OF_LABEL_TABLE
+};
 
 static void add_to_digest(struct selection *selection, enum digest_seed seed, uint64_t value)
 {
@@ -85,7 +93,7 @@ static int keep_classes(struct selection *selection, const char *file,
     uint64_t hash = hash_text(is_table ? "file:" : label ? label : "", 0);
     for (size_t i = 0; i < selection->classes.names.count; i++)
         hash = hash_text(selection->classes.names.items[i], hash);
-    add_to_digest(selection, OF_CLASSES, hash);
+    add_to_digest(selection, OF_CLASSES, hash + selection->classes.digest);
     return 0;
 }
 
@@ -212,6 +220,12 @@ const struct strings *selection_options(const struct selection *selection)
 const char *selection_label(const struct selection *selection)
 {
     return selection->label;
+}
+
+void selection_note_labels(struct selection *selection, const struct shard_pool *pool)
+{
+    if (selection && selection->label && text_starts_with(selection->label, "file:"))
+        add_to_digest(selection, OF_LABEL_TABLE, shard_pool_label_digest(pool));
 }
 
 const char *selection_label_source(const struct selection *selection, const struct split *home)

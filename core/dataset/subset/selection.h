@@ -20,6 +20,9 @@ const struct strings *selection_options(const struct selection *selection);
 /* The --label by which it keeps classes, or NULL. */
 const char *selection_label(const struct selection *selection);
 
+/* Call it once, when the pool has prepared that label. `selection` may be NULL. */
+void selection_note_labels(struct selection *selection, const struct shard_pool *pool);
+
 /* Such options as a command line. The caller frees it. */
 char *selection_describe(const struct strings *options);
 

@@ -23,7 +23,8 @@ struct kept_classes {
     struct strings names;
     struct name_map numbers; /* new ones, by label */
     atomic_bool *is_met;
-    bool has_names; /* that --classes does not give numbers */
+    uint64_t digest; /* of the numbers that --classes gives their names */
+    bool has_names;  /* that --classes does not give numbers */
 };
 
 struct selection {

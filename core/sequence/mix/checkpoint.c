@@ -107,6 +107,8 @@ static void add_fingerprint(struct json_writer *json, const struct mix *mix,
     const struct split *split = source->split;
     json_open_object(json, "fingerprint");
     add_hash(json, "names", fingerprint_names(split));
+    if (fingerprint_cuts_at_last_dot(split))
+        json_add_bool(json, "last_dot", true);
     if (plan_needs_lengths(&mix->plan) || split->has_lengths)
         add_hash(json, "lengths", fingerprint_lengths(&source->again));
     else if (source->saved.has_lengths)

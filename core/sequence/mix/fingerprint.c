@@ -15,6 +15,25 @@ uint64_t fingerprint_names(const struct split *split)
     return hash;
 }
 
+bool fingerprint_cuts_at_last_dot(const struct split *split)
+{
+    for (size_t i = 0; i < split->shard_count; i++)
+        if (shard_cuts_at_last_dot(split->shards[i]))
+            return true;
+    return false;
+}
+
+int fingerprint_check_keys(const struct saved_fingerprint *saved, const struct split *split,
+                           struct error *error)
+{
+    if (saved->cuts_at_last_dot == fingerprint_cuts_at_last_dot(split))
+        return 0;
+    return FAIL(error, EINVAL,
+                "its keys were cut at another dot when the checkpoint was saved, so samples would "
+                "be skipped or repeated; %s --key last-dot, or start a new run",
+                saved->cuts_at_last_dot ? "give" : "leave out");
+}
+
 uint64_t fingerprint_lengths(const struct numbering *numbering)
 {
     uint64_t hash = 0;

@@ -10,6 +10,10 @@
 /* These hashes are stored in checkpoints, so they may never change. */
 uint64_t fingerprint_names(const struct split *split);
 
+bool fingerprint_cuts_at_last_dot(const struct split *split);
+int fingerprint_check_keys(const struct saved_fingerprint *saved, const struct split *split,
+                           struct error *error);
+
 /* The numbering must be complete. */
 uint64_t fingerprint_lengths(const struct numbering *numbering);
 

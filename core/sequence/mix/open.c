@@ -235,6 +235,7 @@ static int check_against_saved(const struct mix_plan *plan, size_t number,
                     "cursor may point elsewhere; restore its shards, or name them as they were "
                     "with --source or --sources",
                     split->shard_count, text_plural(split->shard_count), saved->shard_count);
+    TRY(fingerprint_check_keys(&saved->fingerprint, split, error));
     return fingerprint_check_names(&saved->fingerprint, split, error);
 }
 

@@ -31,6 +31,7 @@ struct mix_cursor {
 /* See fingerprint.h. A checkpoint holds what could be known without opening further shards. */
 struct saved_fingerprint {
     bool has_names, has_lengths, has_cursor_shard;
+    bool cuts_at_last_dot;
     uint64_t names, lengths;
     uint64_t cursor_shard; /* the length of the shard that the cursor is in */
 };

@@ -50,6 +50,8 @@ static int read_fingerprint(const struct resume_reader *reading, const cJSON *ob
 {
     TRY(read_hash(reading, json_get(object, "names"), &saved->has_names, &saved->names));
     TRY(read_hash(reading, json_get(object, "lengths"), &saved->has_lengths, &saved->lengths));
+    if (json_get(object, "last_dot"))
+        TRY(reading_flag(reading, json_get(object, "last_dot"), &saved->cuts_at_last_dot));
     saved->has_cursor_shard = json_get(object, "cursor_shard_length") != NULL;
     if (saved->has_cursor_shard)
         TRY(reading_u64(reading, object, "cursor_shard_length", &saved->cursor_shard));

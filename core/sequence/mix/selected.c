@@ -51,6 +51,7 @@ static int restore(struct mix_plan *plan, const char *resume, struct shard_pool 
                     "%s: its subset cannot be made again: %.600s; if a file has moved, give the "
                     "subset's options again",
                     resume, error->text);
+    selection_note_labels(plan->restored, pool);
     plan->selection = plan->restored;
     return 0;
 }
