@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -13,12 +14,14 @@
 enum { ROWS_SURVEYED = 200, MOST_TITLES = 10, MOST_CELLS = 16384, ENOUGH = 1 };
 
 const char *const SHEET_KEY_HEADINGS[] = {
-    "key",       "keys",      "filename", "filenames", "file",    "files", "filepath", "path",
-    "imagepath", "imagename", "imageid",  "image",     "images",  "img",   "imgid",    "sampleid",
-    "sample",    "id",        "ids",      "uid",       "imgname", "name",  NULL};
-const char *const SHEET_LABEL_HEADINGS[] = {
-    "label",   "labels",   "cls",        "class",  "classes", "classname", "labelname", "classid",
-    "labelid", "category", "categoryid", "target", "wnid",    "synset",    NULL};
+    "key",       "keys",    "filename",  "filenames",     "file",    "files",   "filepath",
+    "path",      "fname",   "imagefile", "imagefilename", "imgfile", "imgpath", "imagepath",
+    "imagename", "imageid", "image",     "images",        "img",     "imgid",   "sampleid",
+    "sample",    "id",      "ids",       "uid",           "imgname", "name",    NULL};
+const char *const SHEET_LABEL_HEADINGS[] = {"label",   "labels",    "cls",        "class",
+                                            "classes", "classname", "labelname",  "classid",
+                                            "labelid", "category",  "categoryid", "categoryname",
+                                            "target",  "wnid",      "synset",     NULL};
 
 static bool is_heading(const char *cell, const char *heading)
 {
@@ -35,6 +38,18 @@ int sheet_find_column(const struct sheet_row *header, const char *const *heading
             if (column != except && is_heading(header->cells[column], *headings))
                 return column;
     return -1;
+}
+
+bool sheet_reads_as_title(const char *text)
+{
+    static const char *const words[] = {"classes",     "labels",     "categories",
+                                        "class names", "class list", "list of"};
+    bool is_title = text_ends_with_nocase(text, ":");
+    for (size_t i = 0; i < COUNT_OF(words) && strchr(text, ' '); i++) {
+        const char *word = strcasestr(text, words[i]);
+        is_title |= word && (word == text || word[-1] == ' ');
+    }
+    return is_title;
 }
 
 /* Rows */
@@ -86,12 +101,14 @@ static void take_cells(struct cutting *cutting, struct sheet_row *row)
 {
     char *text = cutting->texts.data;
     row->count = 0;
-    for (size_t i = 0; i < cutting->count; i++) {
+    for (size_t i = 0, column = 0; i < cutting->count; i++) {
         size_t length = strlen(text);
-        cutting->cells = grow_array(cutting->cells, i, &cutting->capacity, sizeof(char *));
-        cutting->cells[i] = trim_cell(text);
-        if (*cutting->cells[i])
-            row->count = i + 1;
+        cutting->cells = grow_array(cutting->cells, column, &cutting->capacity, sizeof(char *));
+        cutting->cells[column] = trim_cell(text);
+        if (*cutting->cells[column])
+            row->count = ++column;
+        else if (row->separator != ' ') /* several spaces only align the cells */
+            column++;
         text += length + 1;
     }
     row->cells = cutting->cells;
@@ -161,12 +178,13 @@ static int survey_row(void *context, const struct sheet_row *row, struct error *
     struct survey *survey = context;
     int key = sheet_find_column(row, SHEET_KEY_HEADINGS, -1);
     bool is_cut = row->count > 1 || (row->text[row->text_length - 1] == row->separator);
+    bool is_title = !survey->count && row->count == 1 && sheet_reads_as_title(row->cells[0]);
     survey->rows[survey->count++] = (struct surveyed_row){
         .line = row->line,
         .count = row->count,
         .headings = (key >= 0) + (sheet_find_column(row, SHEET_LABEL_HEADINGS, key) >= 0),
         .is_cut = is_cut,
-        .is_remark = text_starts_with(row->text, "# "),
+        .is_remark = is_title || text_starts_with(row->text, "# "),
     };
     survey->cut += is_cut;
     size_t alike = 0;
@@ -293,11 +311,26 @@ int sheet_refuse_workbook(const struct buffer *text, const char *name, struct er
     return 0;
 }
 
+int sheet_refuse_json(const struct buffer *text, const char *name, struct error *error)
+{
+    SCOPED(json_free) struct json_document document = {0};
+    struct error ignored;
+    char first = text->size ? text->data[strspn(text->data, " \t\n")] : '\0';
+    if ((first != '[' && first != '{') ||
+        json_parse(&document, name, text->data, text->size, &ignored))
+        return 0;
+    return FAIL(error, EINVAL,
+                "%s: JSON, where a list or a table is expected; `jq -r '.[]'` puts each item on a "
+                "line",
+                name);
+}
+
 int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
                 sheet_visit_fn *visit, void *context, struct error *error)
 {
     TRY(sheet_refuse_workbook(text, name, error));
     TRY(text_file_normalize(text, name, NULL, error));
+    TRY(sheet_refuse_json(text, name, error));
     warn_unless_utf8(text, name);
     buffer_append_text(text, "\n");
     struct form form = {.text = text->data, .first_line = 1};

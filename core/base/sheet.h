@@ -41,6 +41,12 @@ int sheet_parse(struct buffer *text, const char *name, enum sheet_shape shape,
 /* The first step of those: it fails for what a spreadsheet saves in its own format. */
 int sheet_refuse_workbook(const struct buffer *text, const char *name, struct error *error);
 
+/* Their next step, once the text is UTF-8: it fails for one JSON array or object. */
+int sheet_refuse_json(const struct buffer *text, const char *name, struct error *error);
+
+/* Whether a first line speaks of the list itself, as "Classes to keep" or "Animals:" does. */
+bool sheet_reads_as_title(const char *text);
+
 /* Headings that people give a column, best first, in lower case and letters alone; then NULL. */
 extern const char *const SHEET_KEY_HEADINGS[], *const SHEET_LABEL_HEADINGS[];
 

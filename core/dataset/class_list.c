@@ -58,7 +58,9 @@ static void add_to_list(struct reading *reading, const struct sheet_row *row)
     struct strings *list = &reading->list;
     bool is_heading = row->role == SHEET_HEADER && row->count == 1 &&
                       sheet_find_column(row, NAME_HEADINGS, -1) == 0;
-    bool is_remark = list->count == reading->left_out && text_starts_with(whole, "# ");
+    bool is_remark = list->count == reading->left_out &&
+                     (text_starts_with(whole, "# ") ||
+                      (row->role == SHEET_TITLE && sheet_reads_as_title(row->cells[0])));
     bool follows_title = list->count == 1 && reading->heading_line && !reading->left_out &&
                          row->line > reading->last_line + 1 && strpbrk(list->items[0], " :");
     if (list->count == 0 && row->role != SHEET_DATA)
@@ -87,6 +89,11 @@ static const char *cell_of(const struct sheet_row *row, int column)
 
 static int add_to_table(struct reading *reading, const struct sheet_row *row, struct error *error)
 {
+    if (!reading->rows && !reading->has_header &&
+        label_of_text(row->cells[0]).kind != LABEL_NUMBER) { /* cat,0 */
+        reading->name_column = 0;
+        reading->number_column = 1;
+    }
     const char *name = cell_of(row, reading->name_column);
     const char *number = cell_of(row, reading->number_column);
     struct label label = label_of_text(number);
@@ -135,6 +142,7 @@ static int read_lines(const char *path, struct buffer *text, struct class_list *
     TRY(file_read_all(path, LIMIT_TEXT_BYTES, text, error));
     TRY(sheet_refuse_workbook(text, path, error));
     TRY(text_file_normalize(text, path, NULL, error));
+    TRY(sheet_refuse_json(text, path, error));
     SCOPED_FREE char *copy = xstrdup(text->data);
     for (char *rest = copy; rest && lines->names.count <= LIMIT_CLASSES;) {
         const char *name = text_trim(strsep(&rest, "\n"));
@@ -159,7 +167,10 @@ int class_list_load(const char *path, struct class_list *list, struct class_list
     if (result) /* names may hold any quotation marks and separators */
         log_warning("%s; so each line is taken for a name, as it is written", error->text);
 
-    bool is_table = !reading.is_no_table && reading.rows;
+    /* "Boeing,737" is a name, unless the numbers leave no gap. */
+    bool has_gaps =
+        !reading.has_header && !reading.name_column && reading.table.count != reading.rows;
+    bool is_table = !reading.is_no_table && reading.rows && !has_gaps;
     const struct strings *names = is_table ? &reading.table : &reading.list;
     size_t first = is_table ? 0 : reading.left_out;
     if (result || first == names->count || (!first && are_equal(names, &lines->names))) {

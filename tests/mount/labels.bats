@@ -62,6 +62,37 @@ END
     contains "$(labels a.tar --label file:t.csv 2>&1)" "t.csv: line 1 labels several samples"
 }
 
+@test "no label is cut short, or taken by a column that only counts, in silence" {
+    make_tar a.tar 1.jpg=a 2.jpg=b
+    local list=(shardfs cat a.tar labels/train/samples.tsv --label file:table) table
+    for table in 'file,label\n1.jpg,sea,lion\n' 'file label\n1.jpg sea lion\n'; do
+        printf %b "$table" >table
+        refused 1 "line 2: ambiguous: 3 cells below 2 headings" "${list[@]}"
+    done
+    for table in '1.jpg    a\n 2.jpg  b\n' 'file,label,\n1.jpg,a,sure\n2.jpg,b,\n' \
+        'id,image_file,label\n1,2.jpg,b\n2,1.jpg,a\n'; do
+        printf %b "$table" >table
+        same "$("${list[@]}" 2>&1 | cut -f 4 | xargs)" "label a b"
+    done
+    printf 'id,photo,label\n1,2.jpg,b\n2,1.jpg,a\n' >table
+    contains "$("${list[@]}" 2>&1)" 'the column "id", though another holds 2.jpg'
+}
+
+@test "a title does not shift the names of classes, and JSON is no list of them" {
+    make_shard a.tar 0 3
+    local list=(shardfs cat a.tar labels/train/classes.tsv --classes list) text
+    for text in 'My classes\ncat\ndog\nfox\n' 'Animals:\ncat\ndog\nfox\n' 'fox,2\ncat,0\ndog,1\n'; do
+        printf %b "$text" >list
+        same "$("${list[@]}" | xargs)" "directory name count 0000 cat 1 0001 dog 1 0002 fox 1"
+    done
+    printf '%s\n' Boeing,737 Airbus,320 Fokker,50 >planes
+    contains "$(shardfs cat a.tar labels/train/classes.tsv --classes planes | xargs)" "0001 Airbus,320"
+    printf 'Classes to keep\nfox\n' >keep
+    same "$("${list[@]}" --keep-classes keep | xargs)" "directory name count 0000 fox 1"
+    jq -n '["cat", "dog", "fox"]' >list
+    refused 1 "list: JSON|jq -r" "${list[@]}"
+}
+
 @test "whole numbers written as floats are numbers, unless other labels are names" {
     make_tar a.tar a.jpg=A a.cls=2.0 b.jpg=B b.cls=1.000e+00 c.jpg=C c.cls=2E+00 d.jpg=D d.cls=-1.0 \
         e.jpg=E e.cls=nan f.jpg=F f.cls=0.

@@ -68,6 +68,17 @@ rows() {
     contains "$(cat log)" "empty.txt: it names no sample"
 }
 
+@test "a list may come from Windows or Caffe, and several entries on a line are pointed out" {
+    make_tar a.tar x/1.jpg=a x/1.cls=0 x/2.jpg=b x/2.cls=1 x/3.jpg=c x/3.cls=2
+    local list=(shardfs cat a.tar labels/train/samples.tsv)
+    printf '%s\n' 'x\1' 'x/2.jpg 1' >list
+    same "$("${list[@]}" --exclude list 2>&1 | cut -f 3 | xargs)" "key x/3"
+    echo 'x/1;x/2' >list
+    contains "$("${list[@]}" --exclude list 2>&1)" "line 1: only the first of its 2 cells"
+    echo 0,2 >list
+    contains "$("${list[@]}" --keep-classes list 2>&1)" "its only line is taken for one class"
+}
+
 @test "a row of samples.tsv names one shard's sample, whatever its key holds" {
     make_tar data/0.tar a.txt=0 $'b\\\t\xff.txt=1'
     make_tar data/1.tar a.txt=2 $'b\\\t\xff.txt=3'

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/limits.h"
+#include "base/log.h"
 #include "base/sheet.h"
 #include "base/text.h"
 #include "dataset/subset/sample_list.h"
@@ -13,7 +14,8 @@ struct columns {
 
 struct sheet_reader {
     struct sample_list *list;
-    struct columns columns; /* from the header, if it has a key */
+    struct columns columns;     /* from the header, if it has a key */
+    size_t widest, widest_line; /* of the rows whose first cell is taken for want of a header */
 };
 
 static const char *cell_at(const struct sheet_row *row, int column)
@@ -57,6 +59,27 @@ static unsigned form_of(const char *key, const char *split, bool has_shard)
     return dotted | (has_shard ? LIST_BY_SHARD : LIST_BY_KEY);
 }
 
+/* Lists from Windows have backslashes, and those for Caffe a label after the image's name. */
+static void add_other_spelling(struct sample_list *list, uint32_t row, uint64_t scope,
+                               const char *key)
+{
+    if (!strpbrk(key, " \\"))
+        return;
+    SCOPED_FREE char *other = xstrdup(key);
+    for (char *at = other; (at = strchr(at, '\\'));)
+        *at = '/';
+    char *space = strrchr(other, ' ');
+    uint64_t label;
+    if (space && text_to_u64(space + 1, &label)) {
+        *space = '\0';
+        const char *dot = strrchr(other, '.');
+        if (!dot || !index_is_image_ending(dot + 1))
+            *space = ' ';
+    }
+    if (strcmp(other, key) != 0)
+        sample_list_add(list, row, scope, other, strlen(other));
+}
+
 static int read_row(void *context, const struct sheet_row *row, struct error *error)
 {
     struct sheet_reader *reader = context;
@@ -80,8 +103,14 @@ static int read_row(void *context, const struct sheet_row *row, struct error *er
     uint64_t scope = sample_list_scope(split, position);
     uint32_t number = sample_list_add_row(list, row->line, is_guess);
     sample_list_add(list, number, scope, key, strlen(key));
+    if (!shard) /* there a backslash is samples.tsv's */
+        add_other_spelling(list, number, scope, key);
     if (!has_header && !shard && row->count > 1) /* the key may hold a comma */
         sample_list_add(list, number, 0, row->text, row->text_length);
+    if (!has_header && !shard && !is_guess && row->count > reader->widest) {
+        reader->widest = row->count;
+        reader->widest_line = row->line;
+    }
     list->forms |= form_of(key, split, shard != NULL);
     if (!is_guess)
         list->digest += XXH3_64bits_withSeed(key, strlen(key), scope);
@@ -90,6 +119,12 @@ static int read_row(void *context, const struct sheet_row *row, struct error *er
 
 int sample_list_read_sheet(struct sample_list *list, struct buffer *text, struct error *error)
 {
-    struct sheet_reader reader = {list, {-1, -1, -1}};
-    return sheet_parse(text, list->name, SHEET_LIST, read_row, &reader, error);
+    struct sheet_reader reader = {list, .columns = {-1, -1, -1}};
+    TRY(sheet_parse(text, list->name, SHEET_LIST, read_row, &reader, error));
+    /* Rows of two cells are keys with their labels as a rule. */
+    if (reader.widest > 2 || (reader.widest == 2 && list->unmatched == 1))
+        log_warning("%s: line %zu: only the first of its %zu cells is taken for a key; put each "
+                    "key on a line of its own, or head their column \"key\"",
+                    list->name, reader.widest_line, reader.widest);
+    return 0;
 }
