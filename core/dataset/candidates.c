@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "dataset/manifest.h"
 #include "dataset/saved.h"
+#include "dataset/split_words.h"
 #include "shard/look.h"
 #include "store/location.h"
 
@@ -184,15 +185,21 @@ static uint32_t families_found(const struct runs *runs)
 }
 
 /* Returns whether there was anything to say. */
-static bool explain(const struct run *run)
+static bool explain(const struct run *run, uint32_t families)
 {
+    bool may_be_split = run->look.is_one_row && run->look.family & families &&
+                        split_words_name_all_of(basename(run->path));
     if (run->is_shards)
         log_warning("%s: it holds %s, but is not named as the shards are, so it is left out with "
                     "any others like it; to read it, give a pattern or a manifest",
                     run->path, run->look.format_name);
     else if (run->look.is_other_data)
         log_warning("%s: left out, with any others like it, as %s", run->path, run->look.objection);
-    return run->is_shards || run->look.is_other_data;
+    else if (may_be_split)
+        log_warning("%s: it has one line, so it is taken for settings and left out; if it is a "
+                    "row, give it the ending .jsonl",
+                    run->path);
+    return run->is_shards || run->look.is_other_data || may_be_split;
 }
 
 int candidates_choose(struct stores *stores, struct strings *paths, char **unexplained,
@@ -214,7 +221,7 @@ int candidates_choose(struct stores *stores, struct strings *paths, char **unexp
         const struct run *run = run_of(&runs, path);
         is_taken[i] = run->is_shards && run->look.family & families &&
                       (!named || shard_name_is_likely(path)) && !shard_name_is_leftover(path);
-        if (!is_taken[i] && !explain(run) && unexplained && !*unexplained)
+        if (!is_taken[i] && !explain(run, families) && unexplained && !*unexplained)
             *unexplained = xstrdup(path);
     }
     keep_taken(paths, is_taken);

@@ -10,6 +10,7 @@ struct dataset_draft {
     size_t split_capacity, shard_count;
     const char *config, *split; /* as asked for after the #; each may be NULL */
     bool has_layout;            /* a layout of `datasets` chose the shards */
+    bool names_splits;          /* its manifest does */
     bool is_discovered;         /* it is a directory, and no manifest gave the shards */
 };
 

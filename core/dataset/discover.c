@@ -28,6 +28,7 @@ struct walk {
     const char *directory;
     const struct walk *parent;
     struct store_entry entry;
+    bool warns; /* of Energon's datasets below the top */
 };
 
 /* A link back up would never end, and a mount of ours inside the dataset is not part of it. */
@@ -69,6 +70,8 @@ static bool is_link_to_file(const struct walk *walk, const char *path)
 static int visit(void *context, const char *name, enum store_kind kind)
 {
     const struct walk *walk = context;
+    if (walk->warns && walk->parent && strcmp(name, ".nv-meta") == 0)
+        energon_warn_if_unread(walk->stores, walk->directory, walk->request);
     if (name[0] == '.' || strcmp(name, "lost+found") == 0)
         return 0;
     if (kind != STORE_DIRECTORY && (shard_name_is_known(name) || manifest_is_stats(name))) {
@@ -77,7 +80,8 @@ static int visit(void *context, const char *name, enum store_kind kind)
         add_candidate(walk, name);
     } else {
         SCOPED_FREE char *below = location_join(walk->directory, name);
-        TRY(enter(&(struct walk){walk->stores, walk->paths, walk->request, below, .parent = walk}));
+        TRY(enter(&(struct walk){walk->stores, walk->paths, walk->request, below, .parent = walk,
+                                 .warns = walk->warns}));
         if (kind != STORE_DIRECTORY && is_link_to_file(walk, below))
             add_candidate(walk, name);
     }
@@ -87,13 +91,18 @@ static int visit(void *context, const char *name, enum store_kind kind)
     return 0;
 }
 
+static int walk_from(struct walk top)
+{
+    size_t first = top.paths->count;
+    TRY(enter(&top));
+    pattern_sort_names(top.paths, first);
+    return 0;
+}
+
 int discover_files(struct stores *stores, const char *directory, struct strings *paths,
                    struct request *request)
 {
-    size_t first = paths->count;
-    TRY(enter(&(struct walk){stores, paths, request, .directory = directory}));
-    pattern_sort_names(paths, first);
-    return 0;
+    return walk_from((struct walk){stores, paths, request, .directory = directory});
 }
 
 static int split_of(const char *path, const char *relative, enum split_words words,
@@ -171,6 +180,8 @@ static int add_missing_of_series(struct dataset_draft *draft, struct strings *pa
     draft->has_layout = members.count > 0;
     if (draft->has_layout && stray)
         log_warning("%s: read with the shards in data/, though `datasets` leaves it out", stray);
+    if (!draft->has_layout)
+        series_warn_of_gaps(paths);
     TRY(series_find_missing(&members, "*", paths, error));
     pattern_sort_names(paths, 0);
     return 0;
@@ -369,7 +380,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         return 0;
 
     SCOPED(strings_free) struct strings paths = {0};
-    TRY(discover_files(draft->pool->stores, directory, &paths, request));
+    TRY(walk_from((struct walk){draft->pool->stores, &paths, request, directory, .warns = true}));
     if (!draft->config)
         TRY(saved_load(draft, directory, &paths, request));
     if (draft->shard_count)
@@ -383,6 +394,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         return 0;
     return FAIL(&request->error, ENOENT,
                 "%s: no manifest (_info.json, info.json, sizes.json) and no shards (.tar, .zip, "
-                ".jsonl, .parquet, .arrow) in this directory",
+                ".jsonl, .parquet, .arrow) in this directory; pack loose files in a tar or a zip, "
+                "convert CSV to JSON Lines, or give shards with other endings as a pattern",
                 directory);
 }

@@ -25,6 +25,16 @@ int energon_find(struct stores *stores, const char *directory, char **path, stru
     return 0;
 }
 
+void energon_warn_if_unread(struct stores *stores, const char *directory, struct request *request)
+{
+    SCOPED_FREE char *path = NULL;
+    if (!location_is_costly(directory) && energon_find(stores, directory, &path, request) == 0 &&
+        path)
+        log_warning("%s: not followed, so what it holds out may be in train; to follow it, give "
+                    "%s itself",
+                    path, directory);
+}
+
 enum { EXCLUDED, LISTED };
 
 struct loading {

@@ -178,6 +178,7 @@ static int read_timm_split(const struct manifest *manifest, const cJSON *node)
 static int read_timm(const struct manifest *manifest, const cJSON *splits)
 {
     TRY(expect(manifest, splits, cJSON_Object));
+    manifest->draft->names_splits = true;
     for (const cJSON *split = splits->child; split; split = split->next)
         TRY(read_timm_split(manifest, split));
     return 0;

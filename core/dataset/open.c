@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "dataset/candidates.h"
 #include "dataset/discover.h"
+#include "dataset/energon.h"
 #include "dataset/layout_changes.h"
 #include "dataset/manifest.h"
 #include "dataset/pattern.h"
@@ -91,6 +92,8 @@ static int open_pattern(struct dataset_draft *draft, const char *pattern, bool h
     if (result == 0) {
         TRY(add_files(draft, &paths, has_wildcards ? pattern : NULL, request));
         warn_of_absent(draft->pool->stores, &draft->dataset->splits[0], request);
+        if (has_wildcards)
+            energon_warn_if_unread(draft->pool->stores, draft->dataset->directory, request);
         return 0;
     }
     SCOPED_FREE char *shown = location_for_display(pattern);
@@ -116,7 +119,8 @@ static int open_shard(struct dataset_draft *draft, char *location, const struct 
     TRY(add_files(draft, &(struct strings){&location, 1, 1}, NULL, request));
     struct shard *shard = draft->dataset->splits[0].shards[0];
     shard_assume(shard, look);
-    shard_suggest_inner(shard, look->first_member);
+    if (!shard_name_has_rows(look->first_member)) /* one table may be a sample's field */
+        shard_suggest_inner(shard, look->first_member);
     return 0;
 }
 
@@ -135,6 +139,12 @@ static int open_by_content(struct dataset_draft *draft, char *location,
         return open_shard(draft, location, look, request);
     SCOPED_FREE char *shown = location_for_display(location);
     return FAIL(&request->error, EINVAL, "%s: %s", shown, look->objection);
+}
+
+static bool names_plain_text(const char *location)
+{
+    return text_ends_with_nocase(location, ".csv") || text_ends_with_nocase(location, ".tsv") ||
+           text_ends_with_nocase(location, ".txt");
 }
 
 /* A shard or a manifest. A look costs little on a disk; a server is asked for the likelier first.
@@ -170,6 +180,11 @@ static int open_file(struct dataset_draft *draft, char *location, enum store_kin
     if (is_other && look.is_other_data)
         error_format(&request->error, "%.600s; and it is no shard, as %s", as_manifest.text,
                      look.objection);
+    if (is_other && names_plain_text(location))
+        error_format(
+            &request->error,
+            "%.600s; if it is no manifest but the data itself, convert it to JSON Lines or Parquet",
+            as_manifest.text);
     return result;
 }
 
@@ -237,9 +252,11 @@ static void warn_of_oddities(const struct dataset_draft *draft, const struct spl
                         shard_name(shard), split->name);
     }
     const struct dataset *dataset = draft->dataset;
-    if (!dataset->manifest && !dataset->config && !draft->has_layout &&
+    if (!draft->names_splits && !dataset->config && !draft->has_layout &&
         strcmp(split->name, "train") == 0)
-        strays_warn(split);
+        strays_warn(split, dataset->split_count > 1);
+    if (split->is_sorted_by_us && added)
+        strays_warn_of_copies(split);
     struct store_entry entry;
     if (split->shard_count && !draft->has_layout &&
         store_probe(draft->pool->stores, shard_location(split->shards[0]), &entry, request) != 0)

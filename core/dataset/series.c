@@ -67,8 +67,8 @@ static void add_gaps(const struct name_map *members, const char *path, const str
     }
 }
 
-int series_find_missing(const struct strings *paths, const char *name_glob, struct strings *missing,
-                        struct error *error)
+static void add_all_gaps(const struct strings *paths, const char *name_glob,
+                         struct strings *missing)
 {
     SCOPED(name_map_free) struct name_map members = {0};
     SCOPED(name_map_free) struct name_map done = {0};
@@ -80,7 +80,6 @@ int series_find_missing(const struct strings *paths, const char *name_glob, stru
         SCOPED_FREE char *key = key_of(paths->items[i], &member);
         name_map_add(&members, member.number, key, strlen(key), &added);
     }
-    size_t before = missing->count;
     for (size_t i = 0; i < paths->count && missing->count <= LIMIT_SHARDS; i++) {
         if (!read_member(paths->items[i], &member))
             continue;
@@ -89,6 +88,24 @@ int series_find_missing(const struct strings *paths, const char *name_glob, stru
         if (added)
             add_gaps(&members, paths->items[i], &member, name_glob, missing);
     }
+}
+
+void series_warn_of_gaps(const struct strings *paths)
+{
+    SCOPED(strings_free) struct strings missing = {0};
+    add_all_gaps(paths, "*", &missing);
+    SCOPED_FREE char *shown = missing.count ? location_for_display(missing.items[0]) : NULL;
+    if (shown)
+        log_warning(
+            "%s: not there (the numbers in the names lack %zu shard%s); the others are read", shown,
+            missing.count, text_plural(missing.count));
+}
+
+int series_find_missing(const struct strings *paths, const char *name_glob, struct strings *missing,
+                        struct error *error)
+{
+    size_t before = missing->count;
+    add_all_gaps(paths, name_glob, missing);
     size_t count = missing->count - before;
     if (!count)
         return 0;

@@ -13,3 +13,6 @@ char *series_split(const char *name);
  */
 int series_find_missing(const struct strings *paths, const char *name_glob, struct strings *missing,
                         struct error *error);
+
+/* Where the shards that they lack are not counted as damaged. */
+void series_warn_of_gaps(const struct strings *paths);

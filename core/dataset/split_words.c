@@ -54,19 +54,63 @@ static unsigned splits_meant(const char *word, size_t length)
     return found;
 }
 
+static bool is_among(const char *text, size_t length, const char *const *words)
+{
+    while (*words && !is_word(text, length, *words))
+        words++;
+    return *words;
+}
+
+static bool is_held_out(const char *word, size_t length)
+{
+    static const char *const others[] = {"holdout",  "heldout", "held",  "tst", "unseen",
+                                         "validate", "tests",   "evals", NULL};
+    return (splits_named(word, length) | splits_meant(word, length)) & ~(1U << TRAIN) ||
+           is_among(word, length, others);
+}
+
+/* Two words that are run together, as in TestImages, validset and minival. */
+static bool is_held_out_compound(const char *word, size_t length)
+{
+    static const char *const partners[] = {"set",   "sets",  "data", "dataset", "images", "imgs",
+                                           "split", "files", "mini", "dev",     "test",   NULL};
+    for (size_t cut = 1; cut < length; cut++) {
+        const char *rest = word + cut;
+        bool is_apart = islower((unsigned char)rest[-1]) && isupper((unsigned char)*rest);
+        if ((is_held_out(word, cut) && (is_apart || is_among(rest, length - cut, partners))) ||
+            (is_held_out(rest, length - cut) && (is_apart || is_among(word, cut, partners))))
+            return true;
+    }
+    return false;
+}
+
 bool split_words_set_aside(const char *path)
 {
-    static const char *const others[] = {
-        "holdout", "heldout",  "held",  "devset", "devtest", "testdev", "testset",
-        "valset",  "validate", "tests", "evals",  "tmp",     "temp",    "temporary",
-        "backup",  "bak",      "old",   "copy",   "trash",   "partial", "incomplete"};
-    for (size_t length; (length = next_word(&path)); path += length) {
-        if ((splits_named(path, length) | splits_meant(path, length)) & ~(1U << TRAIN))
+    static const char *const leftovers[] = {"tmp",     "temp",       "temporary", "backup",
+                                            "bak",     "old",        "copy",      "trash",
+                                            "partial", "incomplete", NULL};
+    for (size_t length; (length = next_word(&path)); path += length)
+        if (is_held_out(path, length) || is_among(path, length, leftovers) ||
+            is_held_out_compound(path, length) ||
+            (is_word(path, length, "hold") && path[length] &&
+             strncasecmp(path + length + 1, "out", 3) == 0))
             return true;
-        for (size_t i = 0; i < COUNT_OF(others); i++)
-            if (is_word(path, length, others[i]))
-                return true;
-    }
+    return false;
+}
+
+bool split_words_name_all_of(const char *name)
+{
+    const char *word = name;
+    size_t length = next_word(&word);
+    const char *rest = word + length + strspn(word + length, "-_0123456789");
+    return word == name && *rest == '.' && splits_named(word, length) | splits_meant(word, length);
+}
+
+bool split_words_hint_at_train(const char *path)
+{
+    for (size_t length; (length = next_word(&path)); path += length)
+        if (strncasecmp(path, SPLITS[TRAIN], strlen(SPLITS[TRAIN])) == 0)
+            return true;
     return false;
 }
 

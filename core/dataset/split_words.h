@@ -23,3 +23,9 @@ struct named_splits split_words_find(const char *path, enum split_words words);
 
 /* Whether it has a word for a split other than train, or one such as holdout, tmp or backup. */
 bool split_words_set_aside(const char *path);
+
+/* Whether a word starts with train, as in trainA. */
+bool split_words_hint_at_train(const char *path);
+
+/* Whether a file's name is a split's word, perhaps a number, and its endings: dev-0.json. */
+bool split_words_name_all_of(const char *name);

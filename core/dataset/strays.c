@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/name_map.h"
 #include "base/text.h"
 #include "dataset/split_words.h"
+#include "shard/look.h"
 #include "store/location.h"
 
 /* As for Spark, _id=7 is a partition, and holds data. */
@@ -59,26 +61,82 @@ static size_t common_length(const struct split *split)
     return length;
 }
 
-void strays_warn(const struct split *split)
+struct tally {
+    size_t count;
+    const char *first;
+};
+
+static void tally_if(struct tally *tally, bool counts, const char *name)
+{
+    if (counts && tally->count++ == 0)
+        tally->first = name;
+}
+
+void strays_warn(const struct split *split, bool has_siblings)
 {
     if (!split->shard_count)
         return;
-    size_t skipped = common_length(split), suspects = 0, unnamed = 0;
-    const char *suspect = NULL, *nameless = NULL;
-    for (size_t i = 0; i < split->shard_count; i++) {
+    size_t skipped = common_length(split), all = split->shard_count;
+    struct tally suspects = {0}, unnamed = {0}, unhinted = {0};
+    for (size_t i = 0; i < all; i++) {
         const char *name = shard_name(split->shards[i]), *relative = name + skipped;
-        if ((is_leftover(relative) || split_words_set_aside(relative)) && suspects++ == 0)
-            suspect = name;
-        if (!split_words_find(relative, SPLIT_WORDS_ALL).split && unnamed++ == 0)
-            nameless = name;
+        tally_if(&suspects, is_leftover(relative) || split_words_set_aside(relative), name);
+        tally_if(&unnamed, !split_words_find(relative, SPLIT_WORDS_ALL).split, name);
+        tally_if(&unhinted, !split_words_hint_at_train(relative), name);
     }
-    const char *fix = "to keep it out, move it, or give a narrower pattern or a manifest";
-    if (suspects && suspects < split->shard_count)
+    if (unnamed.count == all)
+        unnamed = unhinted;
+    const char *fix =
+        "to keep it out, move it, or give a narrower pattern or a manifest with splits";
+    if (suspects.count && (suspects.count < all || (has_siblings && unhinted.count == all)))
         log_warning("%s: named like held-out or leftover data, but read as part of train (%s "
                     "such shard%s); %s",
-                    suspect, text_of_count(suspects).text, text_plural(suspects), fix);
-    else if (unnamed && unnamed < split->shard_count)
+                    suspects.first, text_of_count(suspects.count).text, text_plural(suspects.count),
+                    fix);
+    else if (unnamed.count && unnamed.count < all)
         log_warning("%s: it names no split, and joins the shards that are named train (%s such "
                     "shard%s); %s",
-                    nameless, text_of_count(unnamed).text, text_plural(unnamed), fix);
+                    unnamed.first, text_of_count(unnamed.count).text, text_plural(unnamed.count),
+                    fix);
+}
+
+/* "d/a" for "d/a.jsonl.gz". The caller frees it. */
+static char *without_endings(const char *path)
+{
+    char *stem = xstrdup(path), *dot;
+    while ((dot = strrchr(basename(stem), '.')) &&
+           (shard_name_is_known(stem) || shard_name_is_likely(stem)))
+        *dot = '\0';
+    return stem;
+}
+
+/* The length of "a" for "a (1)", which is how a browser names a second download; or else 0. */
+static size_t length_before_number(const char *stem)
+{
+    const char *open = strrchr(basename(stem), '(');
+    if (!open || open == stem || strcmp(open + 1 + strspn(open + 1, "0123456789"), ")") != 0)
+        return 0;
+    return (size_t)(open - stem) - (open[-1] == ' ');
+}
+
+void strays_warn_of_copies(const struct split *split)
+{
+    enum { PLAIN, NUMBERED };
+    SCOPED(name_map_free) struct name_map stems = {0};
+    for (size_t i = 0; i < split->shard_count; i++) {
+        SCOPED_FREE char *stem = without_endings(shard_name(split->shards[i]));
+        size_t before = length_before_number(stem), length = before ? before : strlen(stem);
+        const uint32_t *other = name_map_find(&stems, PLAIN, stem, length);
+        if (!other && !before)
+            other = name_map_find(&stems, NUMBERED, stem, length);
+        if (other) {
+            log_warning("%s: named like a copy of %s, and both are read into %s; if they hold the "
+                        "same samples, move one, or give a narrower pattern",
+                        shard_name(split->shards[i]), basename(shard_name(split->shards[*other])),
+                        split->name);
+            return;
+        }
+        bool added;
+        *name_map_add(&stems, before ? NUMBERED : PLAIN, stem, length, &added) = (uint32_t)i;
+    }
 }

@@ -6,5 +6,11 @@
 /* Takes out, with a warning, those in directories such as Spark's _temporary. */
 void strays_drop_leftovers(const char *directory, struct strings *paths);
 
-/* For a split `train` that no manifest gave: warns of the first shard whose path is unlike it. */
-void strays_warn(const struct split *split);
+/*
+ * For a split that is `train` for want of another name: warns of the first shard whose path is
+ * unlike it. Without other splits, one that is all held-out data is what was asked for.
+ */
+void strays_warn(const struct split *split, bool has_siblings);
+
+/* Warns of the first two shards that are named as a file and its copy are: a.jsonl, a.jsonl.gz. */
+void strays_warn_of_copies(const struct split *split);

@@ -13,6 +13,8 @@ enum { HEAD_BYTES = 64 << 10, LONGEST_HEAD = 16 << 20, GROWTH = 16 };
     "it is " what ", which shardfs does not read: convert it to tar, zip, JSON Lines or Parquet"
 #define PACKED(what) \
     "it is " what ", which shardfs does not read: unpack it, or pack it as a tar or a zip"
+#define PICTURE "it is a picture, and no shard: pack pictures in a tar or a zip"
+#define SERVER_ERROR "it is a server's error, saved in place of the data: download the file again"
 #define WEB_PAGE "it is a web page, saved in place of the data: download the file itself"
 
 struct signature {
@@ -27,8 +29,7 @@ struct signature {
 
 static const struct signature SIGNATURES[] = {
     {AT(0, "PK\3\4"), .format = &FORMAT_ZIP},
-    {AT(0, "PK\7\bPK"), .foreign = "it is the first part of a split zip, which shardfs does not "
-                                   "read: join the parts with `zip -s 0`"},
+    {AT(0, "PK\7\bPK"), .format = &FORMAT_ZIP},
     {AT(0, "ARROW1\0\0"), .format = &FORMAT_ARROW},
     {AT(0, "PAR1"), .format = &FORMAT_PARQUET},
     {AT(0, "PARE"), .format = &FORMAT_PARQUET},
@@ -51,6 +52,8 @@ static const struct signature SIGNATURES[] = {
     {AT(0, "\x80\x04\x95"), .foreign = UNREAD("a Python pickle")},
     {AT(0, "\x80\x05\x95"), .foreign = UNREAD("a Python pickle")},
     {AT(5, "\0\0\0{\""), .foreign = UNREAD("safetensors")},
+    {AT(0, "\xff\xd8\xff"), .foreign = PICTURE},
+    {AT(0, "\x89PNG\r\n"), .foreign = PICTURE},
     {AT(0, "7z\xbc\xaf\x27\x1c"), .foreign = PACKED("a 7z archive")},
     {AT(0, "Rar!\x1a\x07"), .foreign = PACKED("a RAR archive")},
     {AT(0, "hsqs"), .foreign = PACKED("a SquashFS image")},
@@ -119,6 +122,13 @@ static bool is_web_page(const struct buffer *head)
     return strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0;
 }
 
+/* As S3 and its like answer. */
+static bool is_server_error(const struct buffer *head)
+{
+    return text_starts_with(head->data, "<?xml") &&
+           memmem(head->data, min_u64(head->size, 100), "<Error>", strlen("<Error>"));
+}
+
 static struct content content_of_tar(const struct buffer *head)
 {
     struct content content = {.format = &FORMAT_TAR};
@@ -149,6 +159,8 @@ static struct content content_of_head(const struct buffer *head, bool is_all)
         return (struct content){.foreign = UNREAD("an MDS shard of MosaicML Streaming")};
     if (is_web_page(head))
         return (struct content){.foreign = WEB_PAGE};
+    if (is_server_error(head))
+        return (struct content){.foreign = SERVER_ERROR};
     enum json_shape shape = json_shape_of(head->data, head->size, is_all);
     return (struct content){shape == JSON_OBJECTS ? &FORMAT_JSONL : NULL, .shape = shape};
 }

@@ -70,15 +70,16 @@ void shard_assume(struct shard *shard, const struct shard_look *look)
 
 void shard_suggest_inner(const struct shard *shard, const char *member)
 {
-    if (!format_names_archive(member) || shard->is_outer)
+    if (!shard_name_is_known(member) || shard->is_outer)
         return;
     member += text_starts_with(member, "./") ? 2 : 0;
     const char *ending = strrchr(member, '.');
     if (format_names_compression(member))
         ending = memrchr(member, '.', (size_t)(ending - member)) ?: ending;
-    log_warning("%s: it holds archives, which show as plain files; to read each as a shard, give "
+    log_warning("%s: it holds %s, which show as plain files; to read each as a shard, give "
                 "'%s/%s*%s' with its quotes",
-                shard_name(shard), shard_name(shard), strchr(member, '/') ? "**/" : "", ending);
+                shard_name(shard), shard_name_has_rows(member) ? "tables" : "archives",
+                shard_name(shard), strchr(member, '/') ? "**/" : "", ending);
 }
 
 void shard_suggest_inner_by_index(const struct shard *shard, const struct index *index)
@@ -89,7 +90,7 @@ void shard_suggest_inner_by_index(const struct shard *shard, const struct index 
     for (uint32_t member = 0; member < count; member++) {
         SCOPED(buffer_free) struct buffer path = {0};
         index_member_path(index, member, &path);
-        if (format_names_archive(path.data))
+        if (shard_name_is_known(path.data))
             strings_add(&archives, buffer_take(&path));
     }
     if (2 * archives.count > count)

@@ -32,7 +32,7 @@ int shard_look_at(struct stores *stores, const char *location, struct shard_look
 /* Gives a shard that nobody uses yet the format that was seen, if any was. */
 void shard_assume(struct shard *shard, const struct shard_look *look);
 
-/* If `member` is named like an archive, says how to make shards of such members. */
+/* If `member` is named like a shard, says how to make shards of such members. */
 void shard_suggest_inner(const struct shard *shard, const char *member);
 
 /* Likewise, if most of its first members are. */

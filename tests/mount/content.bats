@@ -97,6 +97,8 @@ some_parquet() {
     printf 'Obj\1\0' >kinds/Avro
     printf '[\n {\n  "a": 1\n },\n {\n  "a": 2\n }\n]\n' >"kinds/JSON array"
     printf '<!DOCTYPE html>\n<html>\n' >"kinds/web page"
+    printf '<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>' >"kinds/server's error"
+    printf '\377\330\377\340\0\020JFIF\0' >kinds/picture
     iconv -t UTF-16 <<<"$two_rows" >kinds/UTF-16
     for kind in kinds/*; do
         for name in x.jsonl x.tar x.parquet x.json x.bin; do
@@ -110,6 +112,8 @@ some_parquet() {
     done
     gzip <kinds/TFRecord >x.gz
     refused 1 TFRecord shardfs check x.gz
+    printf 'a,b\n1,2\n' >x.csv
+    refused 1 "convert it to JSON Lines" shardfs check x.csv
 }
 
 @test "what is not JSON Lines is never served as rows" {

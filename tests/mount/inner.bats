@@ -119,3 +119,9 @@ same_views() {
     run -0 shardfs check 'www/outer.tar/*.tar'
     run -1 grep "holds archives" <<<"$output"
 }
+
+@test "so is whoever mounts a zip of tables" {
+    echo '{"a": 1}' | tee a.jsonl >b.jsonl
+    zip -q rows.zip a.jsonl b.jsonl
+    contains "$(shardfs ls rows.zip by-shard/train/0000 2>&1)" "it holds tables" "rows.zip/*.jsonl'"
+}

@@ -44,6 +44,45 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
     same "$(splits 'd/val-*.jsonl') $(<said)" "train:val-0.jsonl,val-1.jsonl "
 }
 
+@test "nor do words that are run together, or shards in a manifest with no splits" {
+    for pair in trainImages:testImages a:validset a:minival a:hold_out a:DevSet trainA:B val:holdout; do
+        rows "$pair/${pair%:*}.jsonl" "$pair/${pair#*:}.jsonl"
+        splits "./$pair"
+        contains "$(<said)" "/${pair#*:}.jsonl: " train
+    done
+    rows plain/{latest,festival,devices,testament,medieval}.jsonl
+    splits plain
+    same "$(<said)" ""
+    rows d/{train,val}.jsonl
+    for text in '{"train.jsonl": 2, "val.jsonl": 2}' '["train.jsonl", "val.jsonl"]'; do
+        echo "$text" >d/sizes.json
+        splits d
+        contains "$(<said)" "val.jsonl: named like held-out"
+    done
+    echo '{"splits": {"train": {"filenames": ["train.jsonl", "val.jsonl"]}}}' >d/sizes.json
+    same "$(splits d)$(<said)" "train:train.jsonl,val.jsonl"
+}
+
+@test "copies, gaps and a split of one row are not passed over in silence" {
+    for copy in "a (1).jsonl" a.ndjson; do
+        rm -rf d
+        rows d/a.jsonl "d/$copy"
+        splits d
+        contains "$(<said)" "named like a copy" "$copy"
+    done
+    rows numbered/{"a (1)","a (2)",b.0,b.1}.jsonl
+    splits numbered
+    same "$(<said)" ""
+    rows gap/a-0000{0,2}-of-00003.jsonl
+    splits gap
+    contains "$(<said)" "a-00001-of-00003.jsonl: not there"
+    rows small/train.json
+    echo '{"n": 0}' | tee small/dev.json >small/eval_results.json
+    same "$(splits small)" "train:train.json"
+    contains "$(<said)" "dev.json: it has one line"
+    run -1 grep eval_results said
+}
+
 @test "directories that start with _ hold no shards, unless they are partitions or hold all" {
     rows d/_temporary/0/a.jsonl
     same "$(splits d)" "train:_temporary/0/a.jsonl"
@@ -63,6 +102,10 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
     contains "$(<said)" "no split lists parts/train-4.tar" "excludes 1 single sample"
     rm d/sizes.json
     make_shard d/validation.tar 0 1
+    for dataset in . 'd/*.tar'; do
+        splits "$dataset"
+        contains "$(<said)" "split.yaml: not followed"
+    done
     same "$(splits 'd#validation')" "validation:validation.tar"
     contains "$(<said)" "no split validation"
     echo 'split_parts: {train: [a.tar}' >d/.nv-meta/split.yaml

@@ -86,6 +86,8 @@ spoil() {
     zip -q -s 64k split.zip 2.bin
     refused 1 "split zip|zip -s 0" shardfs check split.zip
     refused 1 "split zip|zip -s 0" shardfs check split.z01
+    zip -q -s 1m whole.zip 2.bin
+    shardfs cat whole.zip by-shard/train/0000/2.bin | cmp - 2.bin
 }
 
 @test "a zip that unpacks too far is refused until the limit is raised" {

@@ -14,6 +14,7 @@ struct search {
     struct request *request;
     struct zip_end end;
     bool is_found, is_split, met_record;
+    bool may_be_split; /* its writer was ready to split it, and may not have needed to */
 };
 
 static int has_record_at(const struct search *search, uint64_t offset, const char *signature,
@@ -77,7 +78,7 @@ static int reject_inner_end(struct search *search)
     char first[ZIP_SIGNATURE_BYTES];
     bool starts_as_zip;
     TRY(has_record_at(search, 0, ZIP_LOCAL_HEADER, first, sizeof first, &starts_as_zip));
-    if (starts_as_zip && search->end.shift % (UINT64_C(1) << 32))
+    if ((starts_as_zip || search->may_be_split) && search->end.shift % (UINT64_C(1) << 32))
         search->is_found = search->met_record = false;
     return 0;
 }
@@ -97,14 +98,16 @@ int zip_end_read(struct store *store, struct zip_end *end, struct index_writer *
                  struct request *request)
 {
     struct search search = {.store = store, .request = request};
+    char first[ZIP_SIGNATURE_BYTES];
+    TRY(has_record_at(&search, 0, "PK\7\b", first, sizeof first, &search.may_be_split));
     for (size_t i = 0; i < COUNT_OF(TAIL_SIZES) && !search.is_found; i++)
         TRY(search_tail(&search, min_u64(TAIL_SIZES[i], store->size)));
     *end = search.end;
     if (search.is_found)
         return 0;
-    if (search.is_split)
+    if (search.is_split || search.may_be_split)
         index_writer_damage_of(writer, DAMAGE_FOREIGN,
-                               "it is the last part of a split zip, which shardfs does not read: "
+                               "it is one part of a split zip, which shardfs does not read: "
                                "join the parts with `zip -s 0`");
     else if (search.met_record)
         index_writer_damage_of(writer, DAMAGE_CORRUPT,
