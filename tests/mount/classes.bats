@@ -61,11 +61,12 @@ classes() {
     echo '{"splits": {"train": {"filenames": ["a.tar"], "alt_label": "label"}}}' >data/_info.json
     same "$(shardfs ls data by-class/train/0001)" a.jpg
 
-    make_photos photos.tar 0 60 20000
+    mkdir photos # a file that is the whole dataset would be looked into
+    make_photos photos/a.tar 0 60 20000
     for label in cls json:kind; do
-        shardfs index photos.tar --label $label
-        ASAN_OPTIONS=detect_leaks=0 strace -f -qq -P "$PWD/photos.tar" -e trace=pread64,preadv2,read -o trace \
-            "$SHARDFS" cat photos.tar labels/train/samples.tsv --label $label >samples.tsv
+        shardfs index photos --label $label
+        ASAN_OPTIONS=detect_leaks=0 strace -f -qq -P "$PWD/photos/a.tar" -e trace=pread64,preadv2,read -o trace \
+            "$SHARDFS" cat photos labels/train/samples.tsv --label $label >samples.tsv
         same "$(wc -l <samples.tsv) reads: $(wc -l <trace)" "61 reads: 2" # the shard's two ends
     done
 }
