@@ -84,8 +84,8 @@ static int note_excluded(struct loading *loading, const struct strings *patterns
         samples += !shard_name_is_known(places.items[i]);
     }
     if (samples)
-        log_warning("%s: it excludes %s single sample%s, which shardfs still serves; list their "
-                    "keys in --exclude FILE",
+        log_warning("%s: it excludes %s single sample%s, which shardfs leaves out only if "
+                    "this file is given to --exclude",
                     loading->shown, text_of_count(samples).text, text_plural(samples));
     return 0;
 }

@@ -115,6 +115,17 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
     same "$(splits d)" "val:parts/train-4.tar"
 }
 
+@test "the single samples that Energon excludes go with --exclude" {
+    make_tar d/a/0.tar x/1.txt=a x/2.txt=b x/3.txt=c
+    make_tar d/b/0.tar x/1.txt=d x/2.txt=e
+    mkdir d/.nv-meta
+    printf '%s\n' 'exclude: ["a/0.tar/x/{1..2}", b/0.tar/x/9]' 'split_parts: {train: [a/0.tar, b/0.tar]}' \
+        >d/.nv-meta/split.yaml
+    same "$(shardfs cat d labels/train/samples.tsv --exclude d/.nv-meta/split.yaml 2>said | cut -f 2,3 | xargs)" \
+        "shard key 0 x/3 1 x/1 1 x/2"
+    contains "$(<said)" "1 of its 3 entries matches no sample (first: item 3)"
+}
+
 @test "a checkpoint from 0.1 goes on with the shards that train had then, and so does the next" {
     rows d/{dev-0,train-0,_temporary/train-1}.jsonl
     sed "s|/data/|$PWD/|" "$DATA/checkpoint-v1-dev-in-train.json" >old.json

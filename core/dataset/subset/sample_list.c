@@ -83,6 +83,8 @@ static int read_file(struct sample_list *list, bool is_to_exclude, struct error 
 {
     SCOPED(buffer_free) struct buffer text = {0};
     TRY(file_read_all(list->name, LIMIT_SAMPLE_LIST_BYTES, &text, error));
+    if (is_to_exclude && sample_list_is_energon(list->name))
+        return sample_list_read_energon(list, &text, error);
     if (!sample_list_is_json(&text))
         return read_keys(list, &text, is_to_exclude, error);
     if (!is_to_exclude)
@@ -156,6 +158,7 @@ struct list_probe list_probe_start(struct sample_list *list, const struct list_p
     const char *location = shard_location(place->shard);
     struct list_probe probe = {
         .list = list,
+        .location = shard_name(place->shard),
         .shard_mark = (uint32_t)XXH3_64bits(location, strlen(location)) | 1,
         .of_shard = sample_list_scope(NULL, place->position),
         .of_split = sample_list_scope(place->split, COUNT_UNKNOWN),
@@ -209,6 +212,8 @@ static bool find_in_sheet(struct list_probe *probe, const char *key)
 {
     unsigned forms = probe->list->forms;
     bool found = forms & LIST_BY_KEY && find(probe, 0, key);
+    for (const char *at = probe->location; forms & LIST_BY_PATH && (at = strchr(at, '/')); at++)
+        found |= find(probe, sample_list_scope(at, COUNT_UNKNOWN), key);
     if (forms & LIST_BY_SPLIT)
         found |= find(probe, probe->of_split, key);
     if (!(forms & (LIST_BY_SHARD | LIST_BY_SPLIT_AND_SHARD)))
@@ -263,9 +268,10 @@ void sample_list_warn(const struct sample_list *list)
             first_line = row->line;
     }
     if (first_line)
-        log_warning("%s: %s of its %s entr%s match%s no sample (first: line %zu); %s", list->name,
+        log_warning("%s: %s of its %s entr%s match%s no sample (first: %s %zu); %s", list->name,
                     text_of_count(list->unmatched).text, text_of_count(total).text,
-                    total == 1 ? "y" : "ies", list->unmatched == 1 ? "es" : "", first_line,
+                    total == 1 ? "y" : "ies", list->unmatched == 1 ? "es" : "",
+                    list->forms & LIST_BY_PATH ? "item" : "line", first_line,
                     list->shard_count ? "check the dataset again"
                                       : "labels/<split>/samples.tsv spells the keys, with their "
                                         "folders, letter case and leading zeros");

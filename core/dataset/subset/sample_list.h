@@ -13,6 +13,7 @@ enum list_form {
     LIST_BY_SHARD = 1 << 2,
     LIST_BY_SPLIT = 1 << 3,
     LIST_BY_SPLIT_AND_SHARD = 1 << 4,
+    LIST_BY_PATH = 1 << 5, /* of the shard, from any slash on */
 };
 
 /* What a report says of a shard as a whole, from the mildest on. */
@@ -62,6 +63,7 @@ struct list_probe {
     struct sample_list *list;
     enum verdict verdict;
     bool has_rows;
+    const char *location;
     uint32_t shard_mark;
     uint64_t of_report, of_shard, of_split, of_both; /* scopes */
     struct buffer text;
@@ -80,7 +82,7 @@ bool list_probe_has(struct list_probe *probe, const struct index *index, uint32_
 /* Call it once every sample has been asked about. */
 void sample_list_warn(const struct sample_list *list);
 
-/* For the readers of the two kinds of file. */
+/* For the readers of each kind of file. */
 
 /* An entry that matches nothing is counted, unless it is a guess, as a title is. */
 uint32_t sample_list_add_row(struct sample_list *list, size_t line, bool is_guess);
@@ -93,6 +95,8 @@ uint64_t sample_list_scope(const char *split, uint64_t position);
 /* Of the last name in a location. */
 uint64_t sample_list_hash_file(const char *location);
 
+bool sample_list_is_energon(const char *path);
+int sample_list_read_energon(struct sample_list *list, struct buffer *text, struct error *error);
 bool sample_list_is_json(const struct buffer *text);
 int sample_list_read_report(struct sample_list *list, struct buffer *text, struct error *error);
 int sample_list_read_sheet(struct sample_list *list, struct buffer *text, struct error *error);
