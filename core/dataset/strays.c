@@ -130,10 +130,11 @@ void strays_warn_of_copies(const struct split *split)
         if (!other && !before)
             other = name_map_find(&stems, NUMBERED, stem, length);
         if (other) {
-            log_warning("%s: named like a copy of %s, and both are read into %s; if they hold the "
-                        "same samples, move one, or give a narrower pattern",
-                        shard_name(split->shards[i]), basename(shard_name(split->shards[*other])),
-                        split->name);
+            log_warning(
+                "%s: it and %s are named like copies, and both are read into %s; if they hold the "
+                "same samples, move one, or give a narrower pattern",
+                shard_name(split->shards[i]), basename(shard_name(split->shards[*other])),
+                split->name);
             return;
         }
         bool added;

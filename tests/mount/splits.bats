@@ -68,7 +68,7 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
         rm -rf d
         rows d/a.jsonl "d/$copy"
         splits d
-        contains "$(<said)" "named like a copy" "$copy"
+        contains "$(<said)" "named like copies" "$copy"
     done
     rows numbered/{"a (1)","a (2)",b.0,b.1}.jsonl
     splits numbered
