@@ -56,7 +56,8 @@ static int enter(struct walk *walk)
 /* They may be any number, so they leave room for the shards that are named as such. */
 static void add_candidate(const struct walk *walk, const char *name)
 {
-    if (candidate_may_be_shard(name) && walk->paths->count < 2 * LIMIT_SHARDS)
+    if ((candidate_may_be_shard(name) || strays_is_sheet_of_split(name)) &&
+        walk->paths->count < 2 * LIMIT_SHARDS)
         strings_add(walk->paths, location_join(walk->directory, name));
 }
 
@@ -369,8 +370,10 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         TRY(energon_find(draft->pool->stores, directory, &energon, request));
     if (energon)
         draft_clear(draft);
-    if (draft->dataset->manifest)
+    if (draft->dataset->manifest) {
+        strays_warn_of_unlisted(draft->pool->stores, draft->dataset, directory, request);
         return 0;
+    }
 
     draft->is_discovered = true;
     if (names_config || (!draft->config && !energon))
@@ -385,6 +388,7 @@ int discover_directory(struct dataset_draft *draft, const char *directory, struc
         TRY(saved_load(draft, directory, &paths, request));
     if (draft->shard_count)
         return 0;
+    strays_warn_of_sheets(&paths);
     candidates_drop_strays(&paths);
     TRY(candidates_choose(draft->pool->stores, &paths, NULL, request));
     if (energon)

@@ -141,3 +141,72 @@ void strays_warn_of_copies(const struct split *split)
         *name_map_add(&stems, before ? NUMBERED : PLAIN, stem, length, &added) = (uint32_t)i;
     }
 }
+
+bool strays_is_sheet_of_split(const char *name)
+{
+    return (text_ends_with_nocase(name, ".csv") || text_ends_with_nocase(name, ".tsv")) &&
+           split_words_name_all_of(name);
+}
+
+void strays_warn_of_sheets(const struct strings *paths)
+{
+    struct tally sheets = {0};
+    bool has_tables = false;
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (shard_name_is_known(path) && !shard_name_has_rows(path))
+            return;
+        has_tables |= shard_name_is_known(path);
+        tally_if(&sheets, strays_is_sheet_of_split(basename(path)), path);
+    }
+    if (!has_tables || !sheets.count)
+        return;
+    SCOPED_FREE char *shown = location_for_display(sheets.first);
+    log_warning("%s: named like a split, but left out (%s such file%s); to read it, convert it to "
+                "JSON Lines or Parquet",
+                shown, text_of_count(sheets.count).text, text_plural(sheets.count));
+}
+
+struct unlisted {
+    struct name_map names;
+    uint32_t families;
+    size_t count;
+    char *first; /* by name */
+};
+
+static int note_if_unlisted(void *context, const char *name, enum store_kind kind)
+{
+    struct unlisted *unlisted = context;
+    if (kind == STORE_DIRECTORY || name[0] == '.' ||
+        !(shard_name_family(name) & unlisted->families) ||
+        name_map_find(&unlisted->names, 0, name, strlen(name)))
+        return 0;
+    if (unlisted->count++ == 0 || strcmp(name, unlisted->first) < 0) {
+        free(unlisted->first);
+        unlisted->first = xstrdup(name);
+    }
+    return 0;
+}
+
+void strays_warn_of_unlisted(struct stores *stores, const struct dataset *dataset,
+                             const char *directory, struct request *request)
+{
+    if (location_is_costly(directory))
+        return;
+    struct unlisted unlisted = {0};
+    for (size_t i = 0; i < dataset->split_count; i++) {
+        const struct split *split = &dataset->splits[i];
+        for (size_t j = 0; j < split->shard_count; j++) {
+            const char *name = basename(shard_location(split->shards[j]));
+            name_map_add(&unlisted.names, 0, name, strlen(name), &(bool){0});
+            unlisted.families |= shard_name_family(name);
+        }
+    }
+    if (store_list(stores, directory, note_if_unlisted, &unlisted, request) == 0 && unlisted.count)
+        log_warning("%s/%s: left out, as %s does not list it (%s such shard%s); to read it, add "
+                    "it there, or give a pattern",
+                    directory, unlisted.first, basename(dataset->manifest),
+                    text_of_count(unlisted.count).text, text_plural(unlisted.count));
+    name_map_free(&unlisted.names);
+    free(unlisted.first);
+}

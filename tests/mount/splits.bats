@@ -138,3 +138,29 @@ train:training-0.jsonl validation:Dev-0.jsonl,training_data/dev.jsonl,valid-0.js
     shardfs cat mixed/state/1.json --resume old.json >next.json
     same "$(from --resume next.json)" "d/dev-0.jsonl d/train-0.jsonl"
 }
+
+@test "shards that a directory's manifest omits get a warning" {
+    make_shard d/a-0.tar 0 1
+    make_shard d/b-0.tar 1 1
+    rows d/notes.jsonl
+    echo '{"splits": {"train": {"filenames": ["a-0.tar"]}, "val": {"filenames": ["b-0.tar"]}}}' >d/_info.json
+    same "$(splits 'd#train')" train:a-0.tar
+    same "$(<said)" ""
+    make_shard d/a-1.tar 2 1
+    make_shard d/a-2.tar 3 1
+    same "$(splits d)" "train:a-0.tar val:b-0.tar"
+    contains "$(<said)" "d/a-1.tar: left out, as _info.json does not list it (2 such shards)"
+    same "$(splits d/_info.json)" "train:a-0.tar val:b-0.tar"
+    same "$(<said)" ""
+}
+
+@test "a CSV file that is named as a split gets a warning among tables, but not among tars" {
+    rows d/train.jsonl
+    printf 'id,text\n1,a\n' | tee d/Test.CSV >d/authors.csv
+    same "$(splits d)" train:train.jsonl
+    contains "$(<said)" "d/Test.CSV: named like a split, but left out (1 such file)"
+    rm d/train.jsonl
+    make_shard d/train.tar 0 1
+    same "$(splits d)" train:train.tar
+    same "$(<said)" ""
+}
