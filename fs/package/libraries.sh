@@ -3,7 +3,8 @@
 set -uo pipefail
 
 # Before 0.8, xxHash gave other hashes, and those are stored.
-declare -A oldest=([fuse3]=3.10 [libcurl]=7.76 [libarchive]=3.5 [libxxhash]=0.8 [libzstd]=1.4)
+declare -A oldest=([fuse3]=3.10 [libcurl]=7.76 [libarchive]=3.5 [libxxhash]=0.8 [libzstd]=1.4
+    [libtiff-4]=4.2)
 read -ra pkg_config <<<"${PKG_CONFIG:-pkg-config}"
 missing=() too_old=()
 
@@ -21,10 +22,15 @@ shift
 for header in bzlib.h csv.h gif_lib.h snappy-c.h; do
     "$@" -E -x c -include $header /dev/null &>/dev/null || missing+=("$header")
 done
+read -ra jpeg_flags < <("${pkg_config[@]}" --cflags libjpeg 2>/dev/null)
 to_chars=_ZSt8to_charsPcS_dSt12chars_format
 if [ ${#missing[@]} -eq 0 ] && ! "$@" -fno-sanitize=all -shared -Wl,-z,defs -o /dev/null -x c - \
     -l:libstdc++.so.6 <<<"void $to_chars(void); void (*used)(void) = $to_chars;" &>/dev/null; then
     too_old+=("libstdc++ is too old: shardfs needs that of GCC 11 or later.")
+fi
+if [ ${#missing[@]} -eq 0 ] && ! "$@" "${jpeg_flags[@]}" -fsyntax-only -x c -include stdio.h -include jpeglib.h - \
+    <<<'void *used = jpeg_crop_scanline;' &>/dev/null; then
+    too_old+=("libjpeg will not do: shardfs needs libjpeg-turbo 1.5 or later.")
 fi
 
 if [ ${#too_old[@]} -gt 0 ]; then

@@ -8,7 +8,9 @@ build=(gcc libc6-dev pkg-config fuse3 libfuse3-dev libarchive-dev libcjson-dev l
     libyaml-dev libexpat1-dev libcsv-dev libgif-dev libtiff-dev
     libcurl4-openssl-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev)
 test=(libcmocka-dev bats libarchive-tools jq rsync strace zstd xz-utils bzip2 procps e2fsprogs
-    util-linux-extra zip unzip)
+    zip unzip)
+# Debian 12 moved it to a package that Ubuntu 22.04 and Red Hat's systems do not have.
+command -v fincore >/dev/null || test+=(util-linux-extra)
 lint=(clang clang-format clang-tidy shellcheck)
 
 # Those that have another name on Red Hat's systems, beyond ending in -devel.
@@ -18,7 +20,8 @@ declare -A rpm_of=([libc6-dev]=glibc-devel [pkg-config]=pkgconf-pkg-config [libf
     [libcurl4-openssl-dev]=libcurl-devel [libsnappy-dev]=snappy-devel [liblz4-dev]=lz4-devel
     [libbrotli-dev]=brotli-devel [libarchive-tools]=bsdtar [xz-utils]=xz [procps]=procps-ng
     [clang-format]=clang-tools-extra [clang-tidy]=clang-tools-extra [shellcheck]=ShellCheck
-    [libgif-dev]=giflib-devel [libclang-rt-dev]=compiler-rt [nginx-light]=nginx [iproute2]=iproute)
+    [libgif-dev]=giflib-devel [libclang-rt-dev]=compiler-rt [nginx-light]=nginx [iproute2]=iproute
+    [util-linux-extra]=util-linux)
 
 only_name=false
 wanted=()
