@@ -127,5 +127,8 @@ NOTICES=("no-ranges no-version body=notice" "no-ranges no-version body=nothing" 
     gzip <data/a.jsonl | zstd >data/a.jsonl.gz
     zstd <data/plain.jsonl >data/a.jsonl.zst
     rules header=Content-Encoding:zstd
-    for name in plain.jsonl a.jsonl.gz a.jsonl.zst; do has_all_rows "$url/$name"; done
+    has_all_rows "$url/plain.jsonl"
+    run shardfs ls "$url/a.jsonl.gz" $ROWS
+    [[ $output != *"libcurl was built without zstd"* ]] || skip "this libcurl has no zstd"
+    for name in a.jsonl.gz a.jsonl.zst; do has_all_rows "$url/$name"; done
 }

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -318,9 +319,21 @@ static void read_refusal(const struct transfer *transfer)
         exchange->code[0] = '\0';
 }
 
-/* curl's detailed messages can quote the URL, so only its fixed ones are used. */
-static int explain(CURLcode code, struct http_exchange *exchange, struct error *error)
+static int explain_encoding(const char *name, struct error *error)
 {
+    int features = library.version->features;
+    if ((strcasecmp(name, "br") == 0 && !(features & CURL_VERSION_BROTLI)) ||
+        (strcasecmp(name, "zstd") == 0 && !(features & CURL_VERSION_ZSTD)))
+        return FAIL(error, EILSEQ, "cannot undo its Content-Encoding: libcurl was built without %s",
+                    name);
+    return FAIL(error, EILSEQ, "cannot undo its Content-Encoding");
+}
+
+/* curl's detailed messages can quote the URL, so only its fixed ones are used. */
+static int explain(CURLcode code, const struct transfer *transfer)
+{
+    struct http_exchange *exchange = transfer->exchange;
+    struct error *error = &transfer->request->error;
     const char *cause = curl_easy_strerror(code);
     switch (code) {
     case CURLE_ABORTED_BY_CALLBACK:
@@ -332,7 +345,7 @@ static int explain(CURLcode code, struct http_exchange *exchange, struct error *
                     "set %s to its certificate",
                     cause, exchange->route->aws.authorities ? "AWS_CA_BUNDLE" : "SSL_CERT_FILE");
     case CURLE_BAD_CONTENT_ENCODING:
-        return FAIL(error, EILSEQ, "cannot undo its Content-Encoding");
+        return explain_encoding(http_header(&transfer->headers, "Content-Encoding"), error);
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
         return FAIL(error, EIO, "%s", cause);
@@ -351,7 +364,7 @@ static int conclude(struct transfer *transfer, CURLcode code)
     if (transfer->verdict < 0)
         return transfer->verdict;
     if (transfer->verdict == 0 && code != CURLE_OK)
-        return explain(code, exchange, &transfer->request->error);
+        return explain(code, transfer);
     if (!transfer->delivering) {
         read_refusal(transfer);
         return 0;
