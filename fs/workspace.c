@@ -105,6 +105,11 @@ int workspace_open(struct workspace *workspace, const char *dataset, const struc
     if (columns)
         TRY(chosen_columns_parse(&workspace->columns, columns, &request->error));
     const char *index_dir = options_get(options, "index-dir");
+    const char *shard_dir = options_get(options, "shard-dir");
+    if (index_dir && !location_is_supported(index_dir))
+        return FAIL(&request->error, EINVAL, "--index-dir: " LOCATION_UNSUPPORTED);
+    if (shard_dir && !location_is_supported(shard_dir))
+        return FAIL(&request->error, EINVAL, "--shard-dir: " LOCATION_UNSUPPORTED);
     workspace->index_dir = index_dir ? location_absolute(index_dir) : NULL;
     const char *key = options_get(options, "key"), *label = options_get(options, "label");
     const char *image = options_get(options, "image");

@@ -154,7 +154,8 @@ static int expand(struct expansion *expansion, const char *text, size_t from, in
     while (close && *close == ',')
         close = alternative_end(close + 1);
     if (!close)
-        return FAIL(expansion->error, EINVAL, "the { before `%.20s` is never closed", open + 1);
+        return FAIL(expansion->error, EINVAL, "the { before `%.*s` is never closed",
+                    (int)min_u64(20, strcspn(open + 1, "?")), open + 1); /* a query may be secret */
 
     struct brace_range range;
     if (first_end == close) {

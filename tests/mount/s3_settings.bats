@@ -93,6 +93,7 @@ last_key() {
 ./absent hunter2|not found
 echo 'hunter2|quote
 echo hunter2|not JSON
+sh -xc 'secret=hunter2; exit 4'|status 4
 true|not JSON
 yes hunter2|more than 65536 bytes
 echo '{"Version": 2}'|Version
@@ -118,6 +119,20 @@ END
     run -0 shardfs ls s3://data/0.tar $FIRST
     contains "$output" "role_arn is not supported; the profile's own keys"
     same "$(last_key)" key-7
+}
+
+@test "a setting that was meant to name another store is warned of, where Amazon is chosen" {
+    route() { # it sends nothing
+        run -0 env -i HOME="$PWD" "$@" "$TOOLS/s3_route" s3://data/0.tar
+    }
+    route S3_ENDPOINT_URL=http://store.test
+    contains "$output" "S3_ENDPOINT_URL is not read" "means Amazon"
+    route AWS_CONFIG_FILE=typo
+    contains "$output" "/typo, which is not there" "means Amazon"
+    route {S3,AWS}_ENDPOINT_URL=http://store.test AWS_CONFIG_FILE=typo
+    [[ $output != *warning* ]]
+    route AWS_CONFIG_FILE=/dev/null
+    [[ $output != *warning* ]]
 }
 
 @test "addressing_style = virtual puts the bucket in the host's name" {
@@ -158,6 +173,31 @@ paths() {
     shardfs status mnt --json >>said
     cat mnt/mixed/state/2.json mnt/mixed/mix.json mnt/*.json >>said
     run -1 grep -r hunter2 said mnt.log cache www/indexes /proc/self/mounts
+}
+
+@test "a query does not follow a redirect, and the shards are sought where the manifest was named" {
+    make_shard www/0.tar 0 1
+    echo '["0.tar"]' >www/list.json
+    serve www other
+    elsewhere=$url
+    serve www
+    rules only=list "redirect=$elsewhere/list.json#"
+    shardfs ls "$url/list.json?t=hunter2" $FIRST
+    same "$(paths)" "/0.tar?t=hunter2 /list.json?t=hunter2"
+    rules only=0.tar "redirect=$elsewhere/0.tar#"
+    shardfs ls "$url/list.json?t=hunter2" $FIRST
+    same "$(paths other)" "/0.tar /list.json"
+}
+
+@test "a URL of another store is not taken for a directory, and a mistyped one keeps its secret" {
+    make_shard data/0.tar 0 1
+    for option in --index-dir --shard-dir; do
+        refused 1 "$option: only http, https, s3" shardfs index data $option 'gs://b/?t=hunter2'
+        [[ ! -e gs: && $output != *hunter2* ]]
+    done
+    serve data
+    refused 1 "never closed" shardfs index "$url/{0..1?t=hunter2"
+    [[ $output != *hunter2* ]]
 }
 
 @test "a query that signs the manifest alone is not passed on" {

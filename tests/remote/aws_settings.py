@@ -28,6 +28,7 @@ printf '{"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "%s", "SessionTok
 PROCESS = "credential_process = './get keys'"
 LAB = {"AWS_PROFILE": "lab"}
 STORE = "endpoint_url = https://store.test\n"
+WEST = "[default]\nregion = us-west-2\n"
 SERVICES = f"""[default]
 {STORE}services = near
 [services far]
@@ -82,6 +83,12 @@ CASES = [
     (SERVICES, "", {"AWS_ENDPOINT_URL": "http://all.test", "AWS_ENDPOINT_URL_S3": "http://s.test"}),
     (SERVICES, "", {"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "True"}),
     ("[default]\nignore_configured_endpoint_urls = true\n" + STORE, "", {}),
+    (WEST + "use_fips_endpoint = true\n", "", {}),
+    (WEST + "use_fips_endpoint = true\n", "", {"AWS_USE_FIPS_ENDPOINT": "false"}),
+    (WEST + "use_dualstack_endpoint = True\n", "", {"AWS_USE_FIPS_ENDPOINT": "true"}),
+    (WEST, "", {"AWS_USE_DUALSTACK_ENDPOINT": "true", "AWS_DEFAULT_REGION": "cn-north-1"}),
+    (WEST + "s3 =\n  use_dualstack_endpoint = true\n", "", {}),
+    (WEST + "s3 =\n  use_dualstack_endpoint = false\n", "", {"AWS_USE_DUALSTACK_ENDPOINT": "true"}),
     ("[default]\nca_bundle = /a.pem\n", "", {}),
     ("[default]\nca_bundle = /a.pem\n", "", {"AWS_CA_BUNDLE": "/b.pem"}),
     (f"[default]\n{PROCESS} $HOME * 'a  b' \"it's\" c\\ d '' ;\n", "", {}),

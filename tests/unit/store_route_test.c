@@ -21,6 +21,8 @@ static const char *const VARIABLES[] = {
     "AWS_DEFAULT_REGION",
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
+    "AWS_USE_FIPS_ENDPOINT",
+    "AWS_USE_DUALSTACK_ENDPOINT",
     "AWS_PROFILE",
     "AWS_DEFAULT_PROFILE",
     "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -181,6 +183,7 @@ static void a_mistake_in_a_profile_never_leads_to_amazon(void **state)
         {"[default]\nendpoint_url http://store.test", "config: line 2: not of the form NAME"},
         {"[default]\nendpoint_url = store.test", "config: line 2: the S3 endpoint must start"},
         {"[default]\nendpoint_url = http://store.test # ours", "no space, comment or query"},
+        {"[default]\nendpoint_url =\n  http://store.test", "config: line 3: not of the form NAME"},
         {"[default]\nservices = near", "line 2: the config file has no section [services near]"},
         {"[default]\nservices = a\n[services a]\ns3 =\nendpoint_url = http://store.test",
          "line 5: endpoint_url must be indented"},
@@ -211,6 +214,30 @@ static void a_refusal_brings_new_keys_and_regions(void **state)
     write_file("credentials", "[default]\naws_access_key_id=new\naws_secret_access_key=s\n");
     assert_true(http_route_renew(router, "s3://b/k", &route, ""));
     expect_with(router, "s3://b/k", " - new s -");
+    http_route_free(&route);
+    http_router_destroy(router);
+}
+
+static void files_that_change_never_lead_to_amazon_or_to_no_keys(void **state)
+{
+    (void)state;
+#define STORE "[default]\nendpoint_url = http://store.test\n"
+#define KEYS(id) "aws_access_key_id = " id "\naws_secret_access_key = s\n"
+    write_file("config", STORE KEYS("old"));
+    struct http_router *router = http_router_create();
+    struct http_route route;
+    struct error error;
+    assert_int_equal(http_route_find(router, "s3://b/k", &route, &error), 0);
+    static const char *const passing[] = {"", STORE, "[default]\n" KEYS("other"), STORE "aws_acc"};
+    for (size_t i = 0; i < COUNT_OF(passing); i++) {
+        write_file("config", passing[i]);
+        bool renewed = http_route_renew(router, "s3://b/k", &route, "");
+        expect_with(router, "s3://b/k", "http://store.test/b/k - old s ");
+        assert_false(renewed);
+    }
+    write_file("config", STORE KEYS("new"));
+    assert_true(http_route_renew(router, "s3://b/k", &route, ""));
+    expect_with(router, "s3://b/k", "http://store.test/b/k - new s ");
     http_route_free(&route);
     http_router_destroy(router);
 }
@@ -257,6 +284,8 @@ int main(void)
         cmocka_unit_test_setup(profiles_come_from_both_files, forget_settings),
         cmocka_unit_test_setup(a_mistake_in_a_profile_never_leads_to_amazon, forget_settings),
         cmocka_unit_test_setup(a_refusal_brings_new_keys_and_regions, forget_settings),
+        cmocka_unit_test_setup(files_that_change_never_lead_to_amazon_or_to_no_keys,
+                               forget_settings),
         cmocka_unit_test(a_redirect_never_leaves_http_or_tls),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

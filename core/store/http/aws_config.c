@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -30,6 +31,11 @@ static const struct {
     {"AWS_CREDENTIAL_FILE", true, false},
     {"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", true, false},
     {"AWS_CONTAINER_CREDENTIALS_FULL_URI", true, false},
+};
+
+/* What s5cmd, Streaming, fsspec, TensorFlow and Rust's object_store take the endpoint from. */
+static const char *const FOREIGN_ENDPOINTS[] = {
+    "S3_ENDPOINT_URL", "FSSPEC_S3_ENDPOINT_URL", "S3_ENDPOINT", "AWS_S3_ENDPOINT", "AWS_ENDPOINT",
 };
 
 void aws_config_free(struct aws_config *config)
@@ -61,6 +67,11 @@ static const char *value_of(const struct aws_setting *setting)
 static const char *variable_or(const char *variable, const struct aws_setting *setting)
 {
     return aws_variable(variable) ? aws_variable(variable) : value_of(setting);
+}
+
+static bool is_true(const char *value)
+{
+    return value && strcasecmp(value, "true") == 0;
 }
 
 void aws_copy_keys(struct aws_config *to, const struct aws_config *from)
@@ -111,11 +122,13 @@ static void offer_keys(struct aws_config *config, const struct aws_section *sect
     offer(&config->token, value_of(aws_section_find(section, "aws_security_token")));
 }
 
+enum topic { ABOUT_KEYS, ABOUT_ENDPOINT, ABOUT_RENEWAL, TOPIC_COUNT };
+
 /* The files are read again after each refusal. */
-static void warn_once(const char *problem, const char *outcome)
+static void warn_once(enum topic topic, const char *problem, const char *outcome)
 {
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
+    static atomic_bool warned[TOPIC_COUNT];
+    if (!atomic_exchange(&warned[topic], true))
         log_warning("%s; %s", problem, outcome);
 }
 
@@ -136,7 +149,8 @@ static int refuse_unsupported(const struct aws_config *config, const struct aws_
                         "AWS_SECRET_ACCESS_KEY",
                         problem);
         if (UNSUPPORTED[i].comes_first)
-            warn_once(problem, "the profile's own keys or credential_process are used instead");
+            warn_once(ABOUT_KEYS, problem,
+                      "the profile's own keys or credential_process are used instead");
     }
     return 0;
 }
@@ -153,7 +167,7 @@ static int find_keys(struct aws_config *config, const struct aws_profile *profil
                      files->config ? files->config : "the config file");
         if (!config->key_id)
             return -EINVAL;
-        warn_once(error->text, "only the AWS variables are used");
+        warn_once(ABOUT_KEYS, error->text, "only the AWS variables are used");
     }
     if (has_keys(config)) {
         offer(&config->token, aws_variable("AWS_SESSION_TOKEN"));
@@ -184,9 +198,8 @@ static int take_endpoint(struct aws_config *config, const char *value, const cha
 static int find_endpoint(struct aws_config *config, const struct aws_profile *profile,
                          struct error *error)
 {
-    const char *ignores = variable_or("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
-                                      aws_profile_find(profile, "ignore_configured_endpoint_urls"));
-    if (ignores && strcasecmp(ignores, "true") == 0)
+    if (is_true(variable_or("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+                            aws_profile_find(profile, "ignore_configured_endpoint_urls"))))
         return 0;
     static const char *const variables[] = {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
@@ -210,6 +223,30 @@ static int find_endpoint(struct aws_config *config, const struct aws_profile *pr
         return FAIL(error, EINVAL, "%s: endpoint_url must be indented, below a line `s3 =`",
                     stray->place);
     return 0;
+}
+
+static void warn_if_amazon_is_not_meant(const struct aws_files *files)
+{
+    SCOPED_FREE char *problem = NULL;
+    if (aws_variable("AWS_CONFIG_FILE") && access(files->config, F_OK) != 0)
+        problem = xformat("AWS_CONFIG_FILE is %s, which is not there", files->config);
+    for (size_t i = 0; i < COUNT_OF(FOREIGN_ENDPOINTS) && !problem; i++)
+        if (aws_variable(FOREIGN_ENDPOINTS[i]))
+            problem = xformat("%s is not read", FOREIGN_ENDPOINTS[i]);
+    if (problem)
+        warn_once(ABOUT_ENDPOINT, problem,
+                  "s3:// means Amazon, unless you set AWS_ENDPOINT_URL to another store");
+}
+
+static void choose_amazon_endpoint(struct aws_config *config, const struct aws_profile *profile)
+{
+    const char *dual = "AWS_USE_DUALSTACK_ENDPOINT";
+    const struct aws_setting *for_s3 = aws_profile_find(profile, "s3.use_dualstack_endpoint");
+    config->is_fips = is_true(
+        variable_or("AWS_USE_FIPS_ENDPOINT", aws_profile_find(profile, "use_fips_endpoint")));
+    config->is_dual_stack =
+        is_true(value_of(for_s3)) ||
+        is_true(variable_or(dual, aws_profile_find(profile, "use_dualstack_endpoint")));
 }
 
 static int find_addressing(struct aws_config *config, const struct aws_profile *profile,
@@ -260,9 +297,40 @@ int aws_config_load(struct aws_config *config, const struct aws_files *files, st
     TRY(aws_check_keys(config, error));
     TRY(find_region(config, &profile, error));
     TRY(find_endpoint(config, &profile, error));
+    if (!config->endpoint) {
+        choose_amazon_endpoint(config, &profile);
+        warn_if_amazon_is_not_meant(files);
+    }
     const char *bundle = variable_or("AWS_CA_BUNDLE", aws_profile_find(&profile, "ca_bundle"));
     config->authorities = bundle ? aws_files_resolve(files, bundle) : NULL;
     return find_addressing(config, &profile, error);
+}
+
+static void replace(char **setting, const char *value)
+{
+    free(STEAL(*setting));
+    offer(setting, value);
+}
+
+/* A file that is absent or half written must not send a mount to Amazon, or make it anonymous. */
+void aws_config_renew(struct aws_config *config, const struct aws_files *files)
+{
+    struct error error;
+    SCOPED(aws_config_free) struct aws_config fresh;
+    int result = aws_config_load(&fresh, files, &error);
+    if (!result && differ(fresh.endpoint, config->endpoint))
+        result = FAIL(&error, EINVAL, "the AWS profile no longer has the same endpoint");
+    if (!result && has_keys(config) && !has_keys(&fresh))
+        result = FAIL(&error, EINVAL, "the AWS profile no longer has keys");
+    if (result) {
+        warn_once(ABOUT_RENEWAL, error.text, "the earlier settings are kept");
+        return;
+    }
+    replace(&config->key_id, fresh.key_id);
+    replace(&config->secret, fresh.secret);
+    replace(&config->token, fresh.token);
+    replace(&config->process, fresh.process);
+    replace(&config->region, fresh.region);
 }
 
 static bool is_ip_address(const char *host)
@@ -291,8 +359,10 @@ int aws_object_url(const struct aws_config *config, const char *region, const ch
     if (!length || bucket[length] != '/')
         return FAIL(error, EINVAL, "not of the form s3://BUCKET/KEY");
 
-    SCOPED_FREE char *amazon = xformat("https://s3.%s.amazonaws.com%s", region,
-                                       text_starts_with(region, "cn-") ? ".cn" : "");
+    SCOPED_FREE char *amazon =
+        xformat("https://s3%s%s.%s.amazonaws.com%s", config->is_fips ? "-fips" : "",
+                config->is_dual_stack ? ".dualstack" : "", region,
+                text_starts_with(region, "cn-") ? ".cn" : "");
     const char *endpoint = config->endpoint ? config->endpoint : amazon;
     const char *host = strchr(endpoint, '/') + 2;
     int host_length = (int)strlen(host) - text_ends_with_nocase(host, "/");

@@ -13,11 +13,15 @@ struct aws_config {
     char *endpoint;
     char *authorities; /* a file of certificates */
     enum aws_addressing addressing;
+    bool is_fips, is_dual_stack; /* which of Amazon's endpoints, if none is named */
 };
 
 /* Free it whatever the result. A message never quotes a value that may be secret. */
 int aws_config_load(struct aws_config *config, const struct aws_files *files, struct error *error);
 void aws_config_free(struct aws_config *config);
+
+/* Takes the keys and the region that the files have now, if those are for the same endpoint. */
+void aws_config_renew(struct aws_config *config, const struct aws_files *files);
 
 /* Whether the key, the secret and the token are whole, and can go in a request. */
 int aws_check_keys(const struct aws_config *config, struct error *error);

@@ -96,7 +96,8 @@ static void read_setting(struct parser *parser, char *line, size_t indent)
     }
     char *value = line;
     const char *name = text_trim(strsep(&value, "=:"));
-    if (!value || name[strspn(name, NAME_LETTERS)]) {
+    bool is_lone_url = value && text_starts_with(value, "//");
+    if (!value || is_lone_url || name[strspn(name, NAME_LETTERS)]) {
         add(parser, NULL, "");
         parser->outer = NULL;
     } else if (is_deeper && parser->outer_is_empty) {

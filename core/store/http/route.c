@@ -78,14 +78,10 @@ static char **region_of(struct http_router *router, const char *location)
 
 static int load_aws(struct http_router *router, struct error *error)
 {
-    struct aws_config fresh;
-    if (aws_config_load(&fresh, &router->files, error) != 0) {
-        aws_config_free(&fresh);
-        return -EINVAL;
-    }
+    if (aws_config_load(&router->aws, &router->files, error) == 0)
+        return 0;
     aws_config_free(&router->aws);
-    router->aws = fresh;
-    return 0;
+    return -EINVAL;
 }
 
 static int route_to_s3(struct http_router *router, const char *location, struct http_route *route,
@@ -149,7 +145,7 @@ bool http_route_renew(struct http_router *router, const char *location,
     LOCK_SCOPE(&router->lock);
     if (aws_is_region_name(region))
         learn_region(router, location, region);
-    load_aws(router, &ignored);
+    aws_config_renew(&router->aws, &router->files);
     if (route_to_s3(router, location, &now, &ignored) != 0)
         return false;
     if (strcmp(now.aws.region, route->aws.region) != 0)
