@@ -12,7 +12,7 @@ void bundle_extend_path(void)
     if (!program)
         return;
     SCOPED_FREE char *directory = path_directory(program);
-    SCOPED_FREE char *helpers = path_join(directory, "../lib/shardfs/bin");
+    SCOPED_FREE char *helpers = path_join(directory, "../libexec/shardfs/bin");
     if (access(helpers, X_OK) != 0)
         return;
     const char *path = getenv("PATH");

@@ -1,4 +1,4 @@
-/* The wheel and the tarball, in which the program has lib/shardfs beside its own directory. */
+/* The wheel and the tarball, in which the program has libexec/shardfs beside its own directory. */
 #pragma once
 
 /*

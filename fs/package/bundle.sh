@@ -3,7 +3,7 @@
 # their licences. The tree then runs from any place. Run it under with_conda.sh.
 set -euo pipefail
 umask 022
-program=$1/bin/shardfs libraries=$1/lib/shardfs licences=$1/share/doc/shardfs/licences
+program=$1/bin/shardfs libraries=$1/libexec/shardfs licences=$1/share/doc/shardfs/licences
 
 # add_licence FILE, of a library in the set.
 add_licence() {
@@ -38,6 +38,6 @@ done
 
 # Unlike a RUNPATH, an RPATH wins over LD_LIBRARY_PATH, which clusters set to their own libraries.
 # shellcheck disable=SC2016 # for the loader
-patchelf --force-rpath --set-rpath '$ORIGIN/../lib/shardfs' "$program"
+patchelf --force-rpath --set-rpath '$ORIGIN/../libexec/shardfs' "$program"
 # shellcheck disable=SC2016
 patchelf --force-rpath --set-rpath '$ORIGIN' "$libraries"/*.so*

@@ -10,7 +10,7 @@ data=$top/shardfs-$2.data info=$top/shardfs-$2.dist-info
 
 mkdir -p "$data/data" "$info/licenses"
 cp -r "$1/bin" "$data/scripts"
-cp -r "$1"/{lib,share} "$data/data"
+cp -r "$1"/{libexec,share} "$data/data" # pip's --target would drop a lib/
 cp -r "$1"/share/doc/shardfs/{LICENSE,licences} "$info/licenses"
 cat >"$info/WHEEL" <<END
 Wheel-Version: 1.0

@@ -6,8 +6,8 @@ set -euo pipefail
 home=$(mktemp -d)
 trap 'rm -rf "$home"' EXIT
 install -D "$1" "$home/bin/shardfs"
-bundled=$(dirname "$1")/../lib/shardfs
-[ ! -d "$bundled" ] || { mkdir "$home/lib" && ln -s "$(realpath "$bundled")" "$home/lib"; }
+bundled=$(dirname "$1")/../libexec/shardfs
+[ ! -d "$bundled" ] || { mkdir "$home/libexec" && ln -s "$(realpath "$bundled")" "$home/libexec"; }
 # shellcheck disable=SC2016 # for the inner shell
 "$(dirname "$0")/as_nobody.sh" "$home" '
     shardfs demo demo

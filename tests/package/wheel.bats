@@ -80,19 +80,24 @@ teardown_file() {
 @test "the wheel is manylinux_2_28, holds the tarball's files, and each library has its licence" {
     "$CONDA_TOOLS/bin/wheel" unpack "$WHEEL"
     diff -r "$TREE/bin" shardfs-*/*.data/scripts
-    diff -r "$TREE/lib" shardfs-*/*.data/data/lib
-    needed=$(objdump -T "$SHARDFS" "$TREE"/lib/shardfs/*.so* | grep -oP '\bGLIBC_\K[0-9.]+')
+    diff -r "$TREE/libexec" shardfs-*/*.data/data/libexec
+    needed=$(objdump -T "$SHARDFS" "$TREE"/libexec/shardfs/*.so* | grep -oP '\bGLIBC_\K[0-9.]+')
     same "$(sort -V <<<"$needed"$'\n2.28' | tail -n 1)" 2.28
     licences=$(echo shardfs-*/*.dist-info/licenses/licences)
-    same "$(sed 1d "$licences/libraries.tsv" | wc -l)" "$(find "$TREE/lib" -name '*.so*' | wc -l)"
+    same "$(sed 1d "$licences/libraries.tsv" | wc -l)" "$(find "$TREE/libexec" -name '*.so*' | wc -l)"
     for package in $(sed 1d "$licences/libraries.tsv" | cut -f 2); do
         [ -n "$(find "$licences/$package" -type f -size +0)" ]
     done
 }
 
 @test "other libraries on LD_LIBRARY_PATH are not used" {
-    for library in "$TREE"/lib/shardfs/*.so*; do
+    for library in "$TREE"/libexec/shardfs/*.so*; do
         echo junk >"${library##*/}"
     done
     contains "$(LD_LIBRARY_PATH=$PWD "$SHARDFS" --version)" shardfs
+}
+
+@test "the wheel also runs from the directory of pip's --target" {
+    "$CONDA_TOOLS/bin/python" -m pip install -q --no-index --target packages "$WHEEL"
+    contains "$(packages/bin/shardfs --version)" shardfs
 }
