@@ -53,7 +53,7 @@ bool workspace_starts_with_images(const struct workspace *workspace)
     for (size_t i = 0; i < splits.count; i++) {
         const struct split *split = splits.items[i];
         if (split->shard_count && !shard_has_rows(split->shards[0]) &&
-            starts_with_images(split->shards[0]))
+            (split->has_lengths || starts_with_images(split->shards[0])))
             return true;
     }
     return false;
