@@ -34,7 +34,8 @@ for library in $(env -u LD_LIBRARY_PATH ldd "$program" | grep -oE "=> $CONDA_LIB
     install "$library" "$libraries"
     add_licence "$(basename "$(realpath "$library")")" >>"$licences/libraries.tsv"
 done
-"$CONDA_TOOLS"/bin/*-conda-linux-gnu-strip --strip-unneeded "$program" "$libraries"/lib{stdc++,gcc_s}.so.*
+"$CONDA_TOOLS/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded \
+    "$program" "$libraries"/lib{stdc++,gcc_s}.so.*
 
 # Unlike a RUNPATH, an RPATH wins over LD_LIBRARY_PATH, which clusters set to their own libraries.
 # shellcheck disable=SC2016 # for the loader

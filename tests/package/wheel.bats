@@ -85,9 +85,9 @@ teardown_file() {
     same "$(sort -V <<<"$needed"$'\n2.28' | tail -n 1)" 2.28
     licences=$(echo shardfs-*/*.dist-info/licenses/licences)
     same "$(sed 1d "$licences/libraries.tsv" | wc -l)" "$(find "$TREE/libexec" -name '*.so*' | wc -l)"
-    for package in $(sed 1d "$licences/libraries.tsv" | cut -f 2); do
+    while read -r _ package _; do
         [ -n "$(find "$licences/$package" -type f -size +0)" ]
-    done
+    done < <(sed 1d "$licences/libraries.tsv")
 }
 
 @test "other libraries on LD_LIBRARY_PATH are not used" {
