@@ -6,45 +6,31 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_scan.h"
 
 static void append_byte(struct buffer *out, char byte)
 {
     *(char *)buffer_extend(out, 1) = byte;
 }
 
-static bool needs_escape(unsigned char byte)
-{
-    return byte < 0x20 || byte == '"' || byte == '\\';
-}
-
-/* Whether any of eight bytes does, by the usual test for a zero byte in a word. */
-static bool word_needs_escape(const char *bytes)
-{
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    uint64_t below =
-        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return below & ~word & ones * 0x80;
-}
-
 static void append_escaped(struct buffer *out, const char *text, size_t length)
 {
-    static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    for (const char *end = text + length; text < end; text++) {
-        const char *plain = text;
-        while (end - text >= 8 && !word_needs_escape(text))
-            text += 8;
-        while (text < end && !needs_escape((unsigned char)*text))
-            text++;
-        buffer_append(out, plain, (size_t)(text - plain));
+    static const char letters['\\' + 1] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+                                           ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    const char *end = text + length;
+    /* There is always room for the rest as it is, and each escape adds what it takes beyond that.
+     */
+    for (buffer_extend(out, length); text < end; text++) {
+        text = pass_unescaped(text, end, out->data + out->size - (end - text));
         if (text == end)
             break;
-        const char *known = memchr(special, *text, sizeof special - 1);
-        if (known)
-            buffer_append(out, (char[]){'\\', letters[known - special]}, 2);
-        else
-            buffer_printf(out, "\\u%04x", *text);
+        char escape[8] = {'\\', letters[(unsigned char)*text]};
+        size_t size =
+            escape[1] ? 2
+                      : (size_t)snprintf(escape, sizeof escape, "\\u%04x", (unsigned char)*text);
+        char *place = (char *)buffer_extend(out, size - 1) - (end - text);
+        for (size_t i = 0; i < size; i++)
+            place[i] = escape[i];
     }
 }
 

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text_scan.h"
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -143,7 +145,7 @@ int text_compare_natural(const char *a, const char *b)
 }
 
 /* The length of the UTF-8 character at `text`, or 0 if it is not valid. */
-static size_t character_length(const char *text, size_t available)
+static inline size_t character_length(const char *text, size_t available)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     unsigned char lead = (unsigned char)text[0];
@@ -162,30 +164,12 @@ static size_t character_length(const char *text, size_t available)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* `size` is a multiple of 8. */
-static inline bool is_ascii(const char *text, size_t size)
-{
-    uint64_t all = 0;
-    for (size_t at = 0; at < size; at += sizeof all) {
-        uint64_t word;
-        memcpy(&word, text + at, sizeof word);
-        all |= word;
-    }
-    return !(all & 0x8080808080808080);
-}
-
 size_t text_utf8_span(const char *text, size_t size)
 {
     size_t span = 0;
     for (size_t length = 1; length; span += length) {
-        if (span < size && (unsigned char)text[span] < 0x80) {
-            while (size - span >= 32 && is_ascii(text + span, 32))
-                span += 32;
-            while (size - span >= 8 && is_ascii(text + span, 8))
-                span += 8;
-            while (span < size && (unsigned char)text[span] < 0x80)
-                span++;
-        }
+        if (span < size && (unsigned char)text[span] < 0x80)
+            span = (size_t)(pass_ascii(text + span, text + size) - text);
         length = span < size ? character_length(text + span, size - span) : 0;
     }
     return span;

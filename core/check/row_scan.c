@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_scan.h"
 
 /* Each pass_ function returns what follows the thing at `at`, or NULL if that is not valid. */
 
@@ -50,25 +51,6 @@ static const char *pass_number(const char *at, const char *end)
         at = pass_digits(at + 1, end);
     if (at && at < end && (*at == 'e' || *at == 'E'))
         at = pass_digits(at + 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-')), end);
-    return at;
-}
-
-/* Bytes of a string that stand for themselves. Most of a check's time is spent here. */
-static const char *pass_plain(const char *at, const char *end)
-{
-    typedef unsigned char lanes __attribute__((vector_size(16)));
-    for (; end - at >= (ptrdiff_t)sizeof(lanes); at += sizeof(lanes)) {
-        lanes bytes;
-        uint64_t halves[2];
-        memcpy(&bytes, at, sizeof bytes);
-        lanes stops = (lanes)((bytes == '"') | (bytes == '\\') | (bytes < ' '));
-        memcpy(halves, &stops, sizeof halves);
-        if (halves[0] | halves[1])
-            return halves[0] ? at + __builtin_ctzll(halves[0]) / 8
-                             : at + 8 + __builtin_ctzll(halves[1]) / 8;
-    }
-    while (at < end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ')
-        at++;
     return at;
 }
 
@@ -124,9 +106,9 @@ static const char *pass_string(const char *at, const char *end, struct buffer *m
         return NULL;
     char *out = meaning ? buffer_extend(meaning, (size_t)(end - at)) : NULL;
     for (;;) {
-        const char *stop = pass_plain(at, end);
+        const char *stop = pass_unescaped(at, end, out);
         if (out)
-            out = mempcpy(out, at, (size_t)(stop - at));
+            out += stop - at;
         if (stop < end && *stop == '"') {
             if (out)
                 buffer_truncate(meaning, (size_t)(out - meaning->data));

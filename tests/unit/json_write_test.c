@@ -57,6 +57,29 @@ static void values_are_exact_and_valid(void **state)
                         "\"\\\"\\t\\u0001\xc3\xa9\\\\xff\\\\xc3\",\"a\\u0000b\"]");
 }
 
+/* Text is searched many bytes at a time. */
+static void odd_bytes_are_found_at_any_place(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"\"", "\\\""},
+                                           {"\\\n", "\\\\\\n"},
+                                           {"\x1f", "\\u001f"},
+                                           {"\xc3\xa9", "\xc3\xa9"},
+                                           {"\x80", "\\\\x80"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (int before = 0; before < 140; before++) {
+            for (int after = 0; after < 70; after += 3) {
+                SCOPED(buffer_free) struct buffer text = {0};
+                SCOPED_FREE char *plain = xformat("%*s%s%*s", before, "", cases[i][0], after, "");
+                SCOPED_FREE char *expected =
+                    xformat("\"%*s%s%*s\"", before, "", cases[i][1], after, "");
+                json_add_text(JSON_WRITER(&text, JSON_COMPACT), NULL, plain);
+                assert_string_equal(text.data, expected);
+            }
+        }
+    }
+}
+
 static void every_window_of_the_tar_list_is_part_of_the_whole(void **state)
 {
     (void)state;
@@ -86,6 +109,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_layout_has_its_spacing),
         cmocka_unit_test(values_are_exact_and_valid),
+        cmocka_unit_test(odd_bytes_are_found_at_any_place),
         cmocka_unit_test(every_window_of_the_tar_list_is_part_of_the_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
