@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "check/state.h"
+#include "store/blocks/cache.h"
+#include "store/location.h"
 
 static struct checked_split *find_split(const struct check *check, const struct split *split,
                                         const char *name)
@@ -206,8 +208,20 @@ static int number_samples(struct check *check, struct request *request)
     return 0;
 }
 
+/* What is fetched ahead from a server needs all the room. */
+static void prepare_single_pass(const struct check *check)
+{
+    enum { BLOCK_BYTES_PER_CORE = 4 << 20 };
+    for (uint32_t i = 0; i < check->shard_count; i++)
+        if (location_is_costly(shard_location(check->shards[i].shard)))
+            return;
+    block_cache_use_little_memory(stores_blocks(check->settings.pool->stores),
+                                  (size_t)core_count() * BLOCK_BYTES_PER_CORE);
+}
+
 static int take_steps(struct check *check, struct request *request)
 {
+    prepare_single_pass(check);
     TRY(check_headers(check, request));
     TRY(fingerprints_find_repeats(&check->keys, add_repeated_key, check, request));
     check_classes(check);

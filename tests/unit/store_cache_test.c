@@ -65,6 +65,23 @@ static void only_whole_blocks_and_the_last_are_kept(void **state)
     block_cache_destroy(cache);
 }
 
+static void little_memory_is_used_only_beside_a_disk(void **state)
+{
+    (void)state;
+    for (int has_disk = 0; has_disk < 2; has_disk++) {
+        struct block_cache *cache =
+            block_cache_create(has_disk ? "little" : NULL, 64 * MEBIBYTE, MEBIBYTE);
+        block_cache_use_little_memory(cache, 2 * BLOCK_BYTES);
+        put(cache, 1, 0, 3 * BLOCK_BYTES, true);
+        char byte;
+        struct wanted first = {&byte, 1, 0};
+        assert_int_equal(block_cache_read(cache, (struct cache_key){1, 1}, &first, false),
+                         !has_disk);
+        assert_int_equal(held(cache, 1, 0, 3 * BLOCK_BYTES), 3 * BLOCK_BYTES);
+        block_cache_destroy(cache);
+    }
+}
+
 static void a_spoiled_file_loses_blocks_and_never_changes_them(void **state)
 {
     (void)state;
@@ -208,13 +225,14 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    return system("rm -rf blocks") || rmdir(directory);
+    return system("rm -rf blocks little") || rmdir(directory);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_whole_blocks_and_the_last_are_kept),
+        cmocka_unit_test(little_memory_is_used_only_beside_a_disk),
         cmocka_unit_test(a_spoiled_file_loses_blocks_and_never_changes_them),
         cmocka_unit_test(two_programs_together_stay_within_the_bound),
         cmocka_unit_test(the_largest_bound_of_those_running_holds),

@@ -36,7 +36,7 @@ TAILQ_HEAD(slot_queue, slot);
 struct block_cache {
     struct block_files *files;
     pthread_mutex_t lock;
-    uint32_t slot_count, used_count, foreseen_count;
+    uint32_t slot_count, enough_count, used_count, foreseen_count;
     struct slot_queue ordinary, foreseen;
     /* These three come with the first block. */
     struct slot *slots;
@@ -49,7 +49,7 @@ struct block_cache *block_cache_create(const char *cache_dir, uint64_t disk_byte
 {
     struct block_cache *cache = xcalloc(1, sizeof *cache);
     cache->files = block_files_create(cache_dir, disk_bytes);
-    cache->slot_count = (uint32_t)divide_up(memory_bytes, BLOCK_BYTES);
+    cache->slot_count = cache->enough_count = (uint32_t)divide_up(memory_bytes, BLOCK_BYTES);
     TAILQ_INIT(&cache->ordinary);
     TAILQ_INIT(&cache->foreseen);
     pthread_mutex_init(&cache->lock, NULL);
@@ -64,6 +64,12 @@ void block_cache_destroy(struct block_cache *cache)
     free(cache->buckets);
     free(cache->memory);
     free(cache);
+}
+
+void block_cache_use_little_memory(struct block_cache *cache, size_t bytes)
+{
+    LOCK_SCOPE(&cache->lock);
+    cache->enough_count = (uint32_t)min_u64(divide_up(bytes, BLOCK_BYTES), cache->slot_count);
 }
 
 struct cache_key block_key_of(const void *bytes, size_t size)
@@ -151,12 +157,19 @@ static void foresee(struct block_cache *cache, uint32_t number)
     enqueue(cache, &cache->slots[number], true);
 }
 
+static bool may_grow(const struct block_cache *cache)
+{
+    return cache->used_count < cache->enough_count ||
+           (cache->used_count < cache->slot_count &&
+            block_files_capacity(cache->files) < (uint64_t)cache->slot_count * BLOCK_BYTES);
+}
+
 static uint32_t take_slot(struct block_cache *cache)
 {
-    if (cache->used_count < cache->slot_count)
+    if (may_grow(cache))
         return ++cache->used_count;
-    uint32_t ordinary_count = cache->slot_count - cache->foreseen_count;
-    bool is_ordinary = ordinary_count > cache->slot_count / ORDINARY_SHARE;
+    uint32_t ordinary_count = cache->used_count - cache->foreseen_count;
+    bool is_ordinary = ordinary_count > cache->used_count / ORDINARY_SHARE;
     struct slot *slot = TAILQ_FIRST(is_ordinary ? &cache->ordinary : &cache->foreseen);
     *find(cache, slot->key, slot->block) = slot->next;
     dequeue(cache, slot);

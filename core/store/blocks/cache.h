@@ -12,6 +12,12 @@ struct block_cache *block_cache_create(const char *cache_dir, uint64_t disk_byte
                                        size_t memory_bytes);
 void block_cache_destroy(struct block_cache *cache);
 
+/*
+ * For a program that reads each block once, soon after it is made: memory that is used again costs
+ * far less than new. The rest is still used while the disk is smaller than that, or full.
+ */
+void block_cache_use_little_memory(struct block_cache *cache, size_t bytes);
+
 /* A key made from these bytes, and one that nobody else has. */
 struct cache_key block_key_of(const void *bytes, size_t size);
 struct cache_key block_key_random(void);
