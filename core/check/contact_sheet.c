@@ -35,12 +35,13 @@ static bool is_image_name(const char *name)
     return type && (type->class == CONTENT_IMAGE || type->class == CONTENT_FOREIGN_IMAGE);
 }
 
-static bool is_directory(DIR *parent, const struct dirent *entry)
+/* A broken link passes for a file, so that it is told. */
+static unsigned type_of(DIR *parent, const struct dirent *entry)
 {
     struct stat status;
     if (entry->d_type != DT_UNKNOWN && entry->d_type != DT_LNK)
-        return entry->d_type == DT_DIR;
-    return fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+        return entry->d_type;
+    return fstatat(dirfd(parent), entry->d_name, &status, 0) == 0 ? IFTODT(status.st_mode) : DT_REG;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -56,9 +57,10 @@ static int list(const char *path, struct listing *listing, struct error *error)
     for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
         if (entry->d_name[0] == '.')
             continue;
-        if (is_directory(directory, entry))
+        unsigned type = type_of(directory, entry);
+        if (type == DT_DIR)
             strings_add(&listing->directories, xstrdup(entry->d_name));
-        else if (is_image_name(entry->d_name))
+        else if (type == DT_REG && is_image_name(entry->d_name))
             strings_add(&listing->images, xstrdup(entry->d_name));
     }
     int result = errno ? FAIL_ERRNO(error, "%s: cannot list", path) : 0;

@@ -65,6 +65,12 @@ static int run(const struct options *options, struct request *request)
     SCOPED(buffer_free) struct buffer png = {0};
     struct stat status;
     if (stat(input, &status) == 0 && S_ISDIR(status.st_mode)) {
+        if (!text_ends_with_nocase(output, ".png") && lstat(output, &status) == 0 &&
+            S_ISREG(status.st_mode) && status.st_size && strcmp(output, "-") != 0)
+            return FAIL(error, EUSAGE,
+                        "%s: it exists and is not a .png file, so -o will not replace it; give "
+                        "another name",
+                        output);
         TRY(contact_sheet_draw(input, &png, request));
         return write_png(output, &png, error);
     }

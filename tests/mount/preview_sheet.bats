@@ -21,6 +21,15 @@ sides() {
     [ ! -e none.png ]
 }
 
+@test "a pipe is passed over, and a shard is not overwritten" {
+    mkfifo src/val-0/pipe.png
+    shardfs preview src/val-0 -o sheet.png
+    same "$(sides sheet.png)" "1352 376"
+    cp data/val-0.tar before.tar
+    refused 2 "val-0.tar|not a .png file" shardfs preview src/val-0 -o data/val-0.tar
+    cmp data/val-0.tar before.tar
+}
+
 @test "an image that does not decode is told, and many are thinned" {
     mkdir many
     local n
