@@ -139,15 +139,27 @@ static void judge_labelled(struct check *check, uint32_t number, const struct ta
         find_empty_names(check, number, all);
 }
 
+/* Sound tables have a column named label that counts from 1, or is -1 in all of a test split. */
+static bool has_unasked_labels(const struct check *check, const struct checked_split *split)
+{
+    return !check->settings.label && !check->settings.class_count && !split->split->label_source &&
+           split_has_only_rows(split->split) && tally_count(&split->census.fields, 0, "cls");
+}
+
 void check_classes(struct check *check)
 {
     SCOPED(tally_free) struct tally all = {0};
-    for (uint32_t i = 0; i < check->split_count; i++)
-        if (check->splits[i].in_dataset)
-            tally_merge(&all, &check->splits[i].census.labels);
+    for (uint32_t i = 0; i < check->split_count; i++) {
+        struct checked_split *split = &check->splits[i];
+        split->has_unasked_labels = has_unasked_labels(check, split);
+        if (split->in_dataset && !split->has_unasked_labels)
+            tally_merge(&all, &split->census.labels);
+    }
     tally_sort(&all);
     for (uint32_t i = 0; i < check->split_count; i++) {
         const struct checked_split *split = &check->splits[i];
+        if (split->has_unasked_labels)
+            continue;
         if (is_labelled(split))
             judge_labelled(check, i, split->in_dataset ? &all : &split->census.labels);
         else

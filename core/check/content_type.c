@@ -7,22 +7,22 @@
 #include "base/text.h"
 
 static const struct content_type TYPES[] = {
-    {"JPEG", CONTENT_IMAGE, " jpg jpeg ", 0, {"\xff\xd8\xff"}},
-    {"PNG", CONTENT_IMAGE, " png ", 0, {"\x89PNG\r\n\x1a\n"}},
-    {"WebP", CONTENT_IMAGE, " webp ", 8, {"WEBP"}},
-    {"GIF", CONTENT_IMAGE, " gif ", 0, {"GIF87a", "GIF89a"}},
-    {"BMP", CONTENT_IMAGE, " bmp ", 0, {"BM"}},
-    {"TIFF", CONTENT_IMAGE, " tif tiff ", 0, {"II*", "II+", "MM"}},
-    {"AVIF", CONTENT_FOREIGN_IMAGE, " ", 4, {"ftypavi"}},
-    {"NumPy", CONTENT_OTHER, " npy ", 0, {"\x93NUMPY"}},
-    {"ZIP", CONTENT_OTHER, " npz zip ", 0, {"PK"}},
-    {"gzip", CONTENT_OTHER, " gz ", 0, {"\x1f\x8b"}},
-    {"WAV", CONTENT_OTHER, " wav ", 8, {"WAVE"}},
-    {"Ogg", CONTENT_OTHER, " ogg opus ", 0, {"OggS"}},
-    {"FLAC", CONTENT_OTHER, " flac ", 0, {"fLaC", "ID3"}},
-    {"HTML", CONTENT_OTHER, " ", 0, {"<!DOCTYPE", "<!doctype", "<html"}},
-    {"JSON", CONTENT_JSON, " json ", 0, {NULL}},
-    {"text", CONTENT_TEXT, " txt text cls ", 0, {NULL}},
+    {"JPEG", CONTENT_IMAGE, false, " jpg jpeg ", 0, {"\xff\xd8\xff"}},
+    {"PNG", CONTENT_IMAGE, false, " png ", 0, {"\x89PNG\r\n\x1a\n"}},
+    {"WebP", CONTENT_IMAGE, false, " webp ", 8, {"WEBP"}},
+    {"GIF", CONTENT_IMAGE, true, " gif ", 0, {"GIF87a", "GIF89a"}},
+    {"BMP", CONTENT_IMAGE, true, " bmp ", 0, {"BM"}},
+    {"TIFF", CONTENT_IMAGE, true, " tif tiff ", 0, {"II*", "II+", "MM"}},
+    {"AVIF", CONTENT_FOREIGN_IMAGE, false, " ", 4, {"ftypavi"}},
+    {"NumPy", CONTENT_OTHER, false, " npy ", 0, {"\x93NUMPY"}},
+    {"ZIP", CONTENT_OTHER, false, " npz zip ", 0, {"PK"}},
+    {"gzip", CONTENT_OTHER, false, " gz ", 0, {"\x1f\x8b"}},
+    {"WAV", CONTENT_OTHER, false, " wav ", 8, {"WAVE"}},
+    {"Ogg", CONTENT_OTHER, false, " ogg opus ", 0, {"OggS"}},
+    {"FLAC", CONTENT_OTHER, false, " flac ", 0, {"fLaC", "ID3"}},
+    {"HTML", CONTENT_OTHER, false, " ", 0, {"<!DOCTYPE", "<!doctype", "<html"}},
+    {"JSON", CONTENT_JSON, false, " json ", 0, {NULL}},
+    {"text", CONTENT_TEXT, false, " txt text cls ", 0, {NULL}},
 };
 
 const struct content_type *content_type_of_field(const char *field)

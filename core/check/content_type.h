@@ -14,6 +14,7 @@ enum content_class {
 struct content_type {
     const char *name;
     enum content_class class;
+    bool has_rare_kinds;       /* so one that is not decoded is no cause for a warning */
     const char *extensions;    /* each between spaces */
     size_t offset;             /* of the signature */
     const char *signatures[4]; /* any of these; ends with NULL */

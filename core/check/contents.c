@@ -54,6 +54,18 @@ static void remember_image(struct reading *reading, uint32_t sample, uint32_t sh
                      reading->place.shard, reading->place.member);
 }
 
+/* Scans and satellites give sound TIFFs of many kinds and sizes, which other readers are for. */
+static void note_undecoded(struct reading *reading, const struct content_type *named,
+                           const char *cause)
+{
+    const struct content_type *found =
+        content_type_of_bytes(reading->bytes.data, reading->bytes.size);
+    if (found == named && (named->has_rare_kinds || shard_has_rows(reading->open.shard)))
+        reading->check->splits[reading->place.split].undecoded_images++;
+    else
+        REPORT(reading, FINDING_UNCHECKED_MEMBER, "%s", cause);
+}
+
 static int examine_image(struct reading *reading, uint32_t sample, const struct content_type *named)
 {
     const struct buffer *bytes = &reading->bytes;
@@ -70,9 +82,10 @@ static int examine_image(struct reading *reading, uint32_t sample, const struct 
     struct image image;
     int result = image_verify(bytes->data, bytes->size, &image, reading->request);
     if (is_fault(result)) {
-        bool is_bad = result == -EIO && !is_animated_webp(bytes);
-        REPORT(reading, is_bad ? FINDING_BAD_IMAGE : FINDING_UNCHECKED_MEMBER, "%s",
-               reading->request->error.text);
+        if (result == -EIO && !is_animated_webp(bytes))
+            REPORT(reading, FINDING_BAD_IMAGE, "%s", reading->request->error.text);
+        else
+            note_undecoded(reading, named, reading->request->error.text);
         return 0;
     }
     TRY(result);
@@ -187,12 +200,15 @@ static int examine_member(struct reading *reading, uint32_t sample, uint32_t mem
     if (is_the_text && reading->bytes.size == size)
         row_survey_add_text(&reading->rows, member, &reading->bytes);
 
-    if (needs_all && size > limit)
-        REPORT(reading, FINDING_UNCHECKED_MEMBER, "its %s are past the limit of %s",
-               text_of_size(size).text, text_of_size(limit).text);
-    else if (class == CONTENT_IMAGE)
+    if (needs_all && size > limit) {
+        SCOPED_FREE char *cause = xformat("its %s are past the limit of %s",
+                                          text_of_size(size).text, text_of_size(limit).text);
+        note_undecoded(reading, named, cause);
+        return 0;
+    }
+    if (class == CONTENT_IMAGE)
         return examine_image(reading, sample, named);
-    else if (class == CONTENT_JSON)
+    if (class == CONTENT_JSON)
         examine_json(reading, sample, field);
     else
         examine_other(reading, named);

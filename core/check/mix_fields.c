@@ -51,11 +51,13 @@ static void compare_sources(const struct check *check, bool of_columns,
 {
     SCOPED(tally_free) struct tally seen = {0};
     for (size_t source = 0; source < mix_source_count(check->settings.mix); source++) {
+        const struct checked_split *split = check_split_of_source(check, source);
         struct names names = names_of(check, source, of_columns);
         for (size_t i = 0; names.samples && i < names.tally->count; i++) {
             const struct tally_item *item = &names.tally->items[i];
-            if (item->count <= names.samples / 2 || tally_count(&seen, 0, item->name) ||
-                !(of_columns || fields_show(check->settings.fields, item->name)))
+            bool counts = of_columns || (fields_show(check->settings.fields, item->name) &&
+                                         !is_unasked_field(split, item->name));
+            if (!counts || item->count <= names.samples / 2 || tally_count(&seen, 0, item->name))
                 continue;
             tally_add(&seen, 0, item->name, 1);
             add_if_lacked(check, item->name, source, of_columns, difference);

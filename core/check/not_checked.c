@@ -63,6 +63,18 @@ static bool lacks_labels(const struct check *check, const struct checked_split *
     return split->needs_no_labels;
 }
 
+static bool has_unasked_labels(const struct check *check, const struct checked_split *split)
+{
+    (void)check;
+    return split->has_unasked_labels;
+}
+
+static bool has_undecoded_images(const struct check *check, const struct checked_split *split)
+{
+    (void)check;
+    return split->undecoded_images;
+}
+
 static bool may_lack_classes(const struct check *check, const struct checked_split *split)
 {
     (void)check;
@@ -143,12 +155,23 @@ static void say_unchecksummed(struct check *check)
     say(check, what, lacks_checksums, ": zstd without a checksum can hide damage");
 }
 
+static void say_undecoded_images(struct check *check)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < check->split_count; i++)
+        count += check->splits[i].undecoded_images;
+    SCOPED_FREE char *what =
+        xformat("%s image%s of", text_of_count(count).text, text_plural(count));
+    say(check, what, has_undecoded_images, ": too large, or of a kind that is not decoded");
+}
+
 void check_list_unchecked(struct check *check)
 {
     say(check, "the counts of", lacks_counts,
         ": no manifest gives them, so a lost shard would not show");
     say_unchecksummed(check);
     say(check, "the labels of", lacks_labels, ": there are none in cls (see --label)");
+    say(check, "whether labels are missing or sorted in", has_unasked_labels, ": give --label cls");
     say(check, "whether every class of", may_lack_classes, " has samples: some samples are lost");
     if (!check->settings.deep) {
         strings_add(&check->not_checked,
@@ -157,6 +180,7 @@ void check_list_unchecked(struct check *check)
         return;
     }
     say_undecoded(check);
+    say_undecoded_images(check);
     say(check, "some columns of", has_more_columns, ": there are too many different keys to count");
     say(check, "the text of", lacks_text, ": most rows have no column text (see --text)");
     say(check, "whether texts are blank or repeated in", has_unnamed_text, ": give --text txt");

@@ -12,7 +12,32 @@ static bool lacks_labels(const struct census *census)
 
 static bool is_common_field(const struct checked_split *split, const char *field)
 {
-    return tally_count(&split->census.fields, 0, field) > split->census.whole_samples / 2;
+    return tally_count(&split->census.fields, 0, field) > split->census.whole_samples / 2 &&
+           !is_unasked_field(split, field);
+}
+
+/* Of "mask.png", the length of "mask". */
+static size_t column_length(const char *field)
+{
+    const char *dot = strrchr(field, '.');
+    return dot ? (size_t)(dot - field) : 0;
+}
+
+/* In a table the ending goes by the content, so a column of JPEGs may hold a PNG. */
+static bool has_field(const struct index *index, uint32_t sample, const char *field)
+{
+    if (index_sample_field(index, sample, field) != NO_MEMBER)
+        return true;
+    struct member_range members = index_sample_members(index, sample);
+    size_t length = column_length(field);
+    for (uint32_t member = members.first; member < members.first + members.count; member++) {
+        const char *other = index_member_field(index, member);
+        if (index_member_cell(index, member) && strcmp(field, "cls") != 0 &&
+            strcmp(other, "cls") != 0 && column_length(other) == length &&
+            strncmp(other, field, length) == 0)
+            return true;
+    }
+    return false;
 }
 
 static void find_missing_fields(struct check *check, struct place place, const struct index *index,
@@ -21,7 +46,7 @@ static void find_missing_fields(struct check *check, struct place place, const s
     const struct strings *common = &check->splits[place.split].common_fields;
     SCOPED(buffer_free) struct buffer lacked = {0};
     for (size_t i = 0; i < common->count; i++)
-        if (index_sample_field(index, sample, common->items[i]) == NO_MEMBER)
+        if (!has_field(index, sample, common->items[i]))
             buffer_printf(&lacked, "%s%s", lacked.size ? ", " : "", common->items[i]);
     if (lacked.size)
         findings_add(&check->findings, FINDING_MISSING_FIELD, place, "its sample has no %s",
@@ -66,7 +91,8 @@ static int revisit_shard(void *context, size_t number, struct request *request)
     struct check *check = context;
     const struct checked_shard *checked = &check->shards[number];
     const struct checked_split *split = &check->splits[checked->split];
-    bool for_labels = split->has_suspect_labels || lacks_labels(&split->census);
+    bool for_labels =
+        split->has_suspect_labels || (lacks_labels(&split->census) && !split->has_unasked_labels);
     if (checked->is_repeat || checked->is_unreadable ||
         (!for_labels && !split->common_fields.count))
         return 0;

@@ -1,6 +1,8 @@
 /* What the steps of a check share, and its reports read. */
 #pragma once
 
+#include <string.h>
+
 #include "base/progress.h"
 #include "check/check.h"
 #include "check/class_order.h"
@@ -48,6 +50,7 @@ struct checked_split {
     char *name;      /* a mix's source has its DATASET here */
     bool in_dataset; /* else a mount has no by-shard/ for it */
     const char *label_source;
+    bool has_unasked_labels; /* a table's own, which are counted and not judged */
     uint32_t first_shard;
     struct census census;
     struct row_census rows;
@@ -55,6 +58,7 @@ struct checked_split {
     atomic_bool is_incomplete; /* a shard is damaged, unreadable, or short of its promise */
     atomic_bool has_wrong_count;
     atomic_uint shards_without_checksum;
+    atomic_uint_fast64_t undecoded_images; /* that give no finding */
     bool lacks_counts, needs_no_labels, may_lack_classes;
 
     /* What the second look at each sample needs. */
@@ -120,6 +124,11 @@ static inline struct place place_of_split(uint32_t split)
 static inline const char *check_text_name(const struct check *check)
 {
     return check->settings.text ? check->settings.text : "text";
+}
+
+static inline bool is_unasked_field(const struct checked_split *split, const char *field)
+{
+    return split->has_unasked_labels && strcmp(field, "cls") == 0;
 }
 
 const struct checked_split *check_split_of_source(const struct check *check, size_t source);

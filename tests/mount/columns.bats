@@ -135,7 +135,8 @@ END
     same "$(cat mnt/by-index/test/0000000/*.cls)" -1-1
     same "$(names mnt/by-class/train)$(names mnt/by-class/test)" ""
     same "$(tar tf mnt/mixed/tars/mixed-0000000.tar | cut -d . -f 2 | uniq)" json
-    shardfs check "$KEPT/reviews" --deep --json >report
+    shardfs check "$KEPT/reviews" --deep --strict
+    shardfs check "$KEPT/reviews" --deep --label cls --json >report
     same "$(jq -c .counts report)" '{"missing_label":1}'
 }
 

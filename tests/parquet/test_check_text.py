@@ -2,6 +2,7 @@
 
 import io
 import json
+import tarfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -69,3 +70,54 @@ def test_captions_may_repeat(data, shardfs, ending):
     write(data / f"a.{ending}", rows)
     assert findings(shardfs, data) == []
     assert [kind for kind, _ in findings(shardfs, data, "--text", "text")] == ["repeated_text"]
+
+
+def counts(shardfs, *words):
+    return json.loads(shardfs("check", *words, "--deep", "--json"))["counts"]
+
+
+def picture(shade, kind="PNG"):
+    Image.new("L", (8, 8), shade).save(image := io.BytesIO(), kind)
+    return {"bytes": image.getvalue(), "path": None}
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow"])
+@pytest.mark.parametrize("has_images", [False, True])
+def test_labels_are_judged_on_request(data, shardfs, ending, has_images):
+    splits = {"train": [1] * 50 + [2] * 50, "validation": [1, 1, None], "test": [-1, -1]}
+    shades = iter(range(256))
+    for name, labels in splits.items():
+        rows = [
+            row | {"label": label} | ({"image": picture(next(shades))} if has_images else {})
+            for row, label in zip(rows_of(name, len(labels)), labels, strict=True)
+        ]
+        write(data / f"{name}.{ending}", rows)
+    assert "give --label cls" in str(shardfs("check", data, "--deep", "--strict"))
+    expected = {"missing_field": 1, "missing_label": 1, "empty_class": 3, "sorted_shard": 1}
+    assert counts(shardfs, data, "--label", "cls") == expected
+
+
+def test_a_label_column_is_alike_in_every_format(data, shardfs):
+    mix = []
+    for ending in ["parquet", "jsonl"]:
+        write(data / f"a.{ending}", [row | {"label": 0} for row in rows_of(ending)])
+        mix += ["--source", data / f"a.{ending}"]
+    assert counts(shardfs, *mix) == {}
+
+
+def test_a_column_of_jpegs_may_hold_a_png_but_no_null(data, shardfs):
+    images = [picture(0, "JPEG"), picture(99, "JPEG"), picture(200, "JPEG"), picture(0), None]
+    rows = [{"image": one, "mask": picture(n + 1), "label": 0} for n, one in enumerate(images)]
+    write(data / "a.parquet", rows)
+    assert findings(shardfs, data) == [("missing_field", "by-index/train/0000000/0000000004.json")]
+
+
+def test_a_rare_tiff_is_a_warning_only_under_another_name(data, shardfs):
+    Image.new("LAB", (8, 8)).save(image := io.BytesIO(), "TIFF")
+    for name, expected in [("a.jpg", {"unchecked_member": 1}), ("a.tif", {})]:
+        with tarfile.open(data / "a.tar", "w") as tar:
+            member = tarfile.TarInfo(name)
+            member.size = len(image.getvalue())
+            tar.addfile(member, io.BytesIO(image.getvalue()))
+        assert counts(shardfs, data) == expected
+    assert "1 image of train: too large, or" in str(shardfs("check", data, "--deep", "--strict"))
