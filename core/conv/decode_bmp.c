@@ -1,4 +1,7 @@
-/* By hand: stb_image reads no run lengths and takes a cut file for whole, and few have libnsbmp. */
+/*
+ * By hand, as stb_image, GD, Leptonica, FreeImage, SDL and gdk-pixbuf each refuse some kinds in
+ * tests/data/conv/other-images, or give other pixels than Pillow.
+ */
 #include <string.h>
 
 #include "conv/decoders.h"
@@ -121,10 +124,15 @@ static void read_row(const struct bitmap *bitmap, uint64_t at, uint8_t *out)
     }
 }
 
+static uint64_t stride_of(const struct bitmap *bitmap)
+{
+    return divide_up((uint64_t)bitmap->width * bitmap->bits, 32) * 4;
+}
+
 static int read_rows(const struct bitmap *bitmap, struct image *image, struct request *request)
 {
     uint64_t used = divide_up((uint64_t)bitmap->width * bitmap->bits, 8);
-    uint64_t stride = divide_up(used, 4) * 4;
+    uint64_t stride = stride_of(bitmap);
     if (!range_fits(bitmap->start, (bitmap->height - 1) * stride + used, bitmap->size))
         return fail_cut(&request->error);
     for (uint32_t y = 0; y < bitmap->height; y++) {
@@ -164,6 +172,10 @@ static int read_runs(const struct bitmap *bitmap, struct image *image, struct re
             return -EINTR;
         if (!range_fits(at, 2 + more, bitmap->size) || (!count && code == END_OF_IMAGE))
             return fail_cut(&request->error);
+        /* Only a run of one colour can be cut at the row's end without a guess. */
+        uint64_t onward = count || code < SKIP ? 0 : code == SKIP ? bitmap->bytes[at + 2] : code;
+        if (onward && x + onward > stride_of(bitmap) * 8 / bitmap->bits)
+            return FAIL(&request->error, EIO, "the BMP image is corrupt: a row is too long");
         if (count || code > SKIP) {
             struct run run = {bitmap->bytes + at + (count ? 1 : 2), count ? count : code, count};
             draw_run(bitmap, run, x, stored_row(bitmap, image, y));

@@ -115,14 +115,52 @@ static int decode(const struct decoder *decoder, struct image *image)
     return read_frame(decoder, &palette, image);
 }
 
-int image_decode_gif(const void *bytes, size_t size, struct image *image, struct request *request)
+/* giflib makes up pixels for an LZW code that is not yet defined, so look for one. */
+static int check_codes(const struct decoder *decoder)
+{
+    enum { CODES = 4096 };
+    uint16_t lengths[CODES]; /* in pixels, of each code's string */
+    uint8_t backdrop;
+    TRY(find_frame(decoder, &backdrop));
+    int clear = 1 << decoder->next[-1]; /* giflib has just read the size of a code, at most 8 */
+    int defined = clear + 2, before = 0;
+    for (int64_t left = (int64_t)decoder->gif->Image.Width * decoder->gif->Image.Height;
+         left > 0;) {
+        int code;
+        if (request_cancelled(decoder->request))
+            return -EINTR;
+        if (!DGifGetLZCodes(decoder->gif, &code))
+            return fail(decoder, decoder->gif->Error);
+        if (code == clear) {
+            defined = clear + 2;
+            before = 0;
+            continue;
+        }
+        if (before && defined < CODES)
+            lengths[defined++] = before + 1;
+        if (code < 0 || code >= defined)
+            return fail(decoder, D_GIF_ERR_IMAGE_DEFECT);
+        before = code < clear ? 1 : lengths[code];
+        left -= before;
+    }
+    return 0;
+}
+
+/* Each pass reads the file from its start. With no `image`, it checks the codes. */
+static int read_file(const void *bytes, size_t size, struct image *image, struct request *request)
 {
     struct decoder decoder = {.next = bytes, .left = size, .request = request};
     int code = 0;
     decoder.gif = DGifOpen(&decoder, on_read, &code);
     if (!decoder.gif)
         return fail(&decoder, code);
-    int result = decode(&decoder, image);
+    int result = image ? decode(&decoder, image) : check_codes(&decoder);
     DGifCloseFile(decoder.gif, &code);
     return result;
+}
+
+int image_decode_gif(const void *bytes, size_t size, struct image *image, struct request *request)
+{
+    TRY(read_file(bytes, size, image, request));
+    return read_file(bytes, size, NULL, request);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <tiffio.h>
+#include <zlib.h>
 
 #include "base/text.h"
 #include "conv/decoders.h"
@@ -108,6 +109,24 @@ static void read_palette(struct decoder *decoder)
             decoder->palette.colours[i][c] = maps[c][i] >> 8;
 }
 
+/* Without the tag, Pillow takes the orientation from the XMP text. */
+static uint16_t orientation_of(TIFF *tiff)
+{
+    static const char name[] = "tiff:Orientation";
+    uint16_t orientation = ORIENTATION_TOPLEFT;
+    uint32_t size;
+    const char *text;
+    if (TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation) ||
+        !TIFFGetField(tiff, TIFFTAG_XMLPACKET, &size, &text) || !text)
+        return orientation;
+    const char *at = memmem(text, size, name, strlen(name));
+    if (!at || (size_t)(text + size - at) < strlen(name) + strlen("=\"1"))
+        return orientation;
+    at += strlen(name);
+    int digit = (at[0] == '>' ? at[1] : at[0] == '=' && at[1] == '"' ? at[2] : 0) - '0';
+    return digit >= ORIENTATION_TOPLEFT && digit <= ORIENTATION_LEFTBOT ? digit : orientation;
+}
+
 static void read_tags(struct decoder *decoder)
 {
     TIFF *tiff = decoder->tiff;
@@ -120,7 +139,7 @@ static void read_tags(struct decoder *decoder)
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLESPERPIXEL, &decoder->samples);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &decoder->number_format);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_PLANARCONFIG, &decoder->planes);
-    TIFFGetFieldDefaulted(tiff, TIFFTAG_ORIENTATION, &decoder->orientation);
+    decoder->orientation = orientation_of(tiff);
     TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
     decoder->is_premultiplied =
         decoder->samples > 3 && extra_count && extras[0] == EXTRASAMPLE_ASSOCALPHA;
@@ -239,8 +258,10 @@ static int read_pieces(struct decoder *decoder)
 static int read_ycbcr(struct decoder *decoder)
 {
     /* Asking for the orientation that it has leaves the rows as they are stored. */
+    uint16_t tagged;
+    TIFFGetFieldDefaulted(decoder->tiff, TIFFTAG_ORIENTATION, &tagged);
     bool is_read = TIFFReadRGBAImageOriented(decoder->tiff, decoder->width, decoder->height,
-                                             (uint32_t *)decoder->kept, decoder->orientation, 1);
+                                             (uint32_t *)decoder->kept, tagged, 1);
     return is_read && !*decoder->complaint && !decoder->is_cut ? 0 : fail(decoder);
 }
 
@@ -297,6 +318,30 @@ static int check_pieces(const struct decoder *decoder, uint64_t piece_size)
     return 0;
 }
 
+/* libtiff stops once a piece is full, so it misses the checksum if damage made the piece longer. */
+static int check_deflate(const struct decoder *decoder, uint64_t piece_size)
+{
+    TIFF *tiff = decoder->tiff;
+    uint16_t bit_order;
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_FILLORDER, &bit_order);
+    if (bit_order != FILLORDER_MSB2LSB || (decoder->compression != COMPRESSION_DEFLATE &&
+                                           decoder->compression != COMPRESSION_ADOBE_DEFLATE))
+        return 0;
+    uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t at = min_u64(TIFFGetStrileOffset(tiff, i), decoder->size);
+        uLongf room = piece_size;
+        if (request_cancelled(decoder->request))
+            return -EINTR;
+        if (uncompress(decoder->piece, &room, decoder->bytes + at, decoder->size - at) != Z_OK)
+            return FAIL(&decoder->request->error, EIO,
+                        "the TIFF image is corrupt: strip or tile %u does not inflate to its size "
+                        "and checksum",
+                        i);
+    }
+    return 0;
+}
+
 static int decode(struct decoder *decoder, struct image *image)
 {
     TIFF *tiff = decoder->tiff;
@@ -320,6 +365,7 @@ static int decode(struct decoder *decoder, struct image *image)
     if (!decoder->kept || !decoder->piece)
         return FAIL(error, ENOMEM, "no memory to decode the TIFF image");
     TRY(decoder->colours == PHOTOMETRIC_YCBCR ? read_ycbcr(decoder) : read_pieces(decoder));
+    TRY(check_deflate(decoder, piece_size));
     write_upright(decoder, image);
     return 0;
 }

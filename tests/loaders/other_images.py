@@ -137,6 +137,7 @@ def tiffs(colour):
         **{mode: encode(colour.convert(mode), "TIFF") for mode in modes},
         **{codec: encode(colour, "TIFF", compression=codec) for codec in codecs},
         **{f"turned-{way}": tiff(rgb, 2, tags={274: [way]}) for way in range(2, 9)},
+        "turned-by-xmp": encode(colour, "TIFF", tiffinfo={700: b'<a tiff:Orientation="6"/>'}),
         "fax": encode(colour.convert("1"), "TIFF", compression="group4"),
         "ycbcr": encode(colour.convert("YCbCr"), "TIFF", compression="tiff_lzw"),
         "ycbcr-jpeg": encode(colour.convert("YCbCr"), "TIFF", compression="jpeg"),

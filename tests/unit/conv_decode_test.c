@@ -193,6 +193,38 @@ static void a_tiff_says_what_is_wrong(void **state)
     REFUSED("tiff-jpeg", "\xff\xc0\0\x11\x08\0\x0b", "\xff\xc0\0\x11\x08\0\x05", -EIO, "JPEG");
 }
 
+static void no_pixels_are_made_up(void **state)
+{
+    (void)state;
+    /* Two pixels: the codes clear, 1, and then 6, which is the next to be defined, or 7. */
+    uint8_t gif[] = "GIF89a\2\0\1\0\0\0\0,\0\0\0\0\2\0\1\0\0\2\2\x8c\x0b\0;";
+    struct image image;
+    assert_int_equal(decode(gif, sizeof gif, &image), 0);
+    image_free(&image);
+    *(uint8_t *)memchr(gif, 0x8c, sizeof gif) = 0xcc;
+    assert_int_equal(decode(gif, sizeof gif, &image), -EIO);
+    REFUSED("bmp-runs-of-8", "\0\2\2\0", "\0\2\x12\0", -EIO, "a row is too long");
+}
+
+static void a_flipped_bit_of_a_deflated_tiff_is_noticed(void **state)
+{
+    (void)state;
+    enum { FIRST_STRIP = 8, BYTES = 600 };
+    struct buffer file = load(OTHER_IMAGES "tiff-tiff_adobe_deflate.jpg");
+    uint8_t *strip = (uint8_t *)file.data + FIRST_STRIP;
+    struct image whole, image;
+    assert_int_equal(decode(file.data, file.size, &whole), 0);
+    for (size_t bit = 0; bit / 8 < BYTES; bit++) {
+        strip[bit / 8] ^= 1 << bit % 8;
+        if (decode(file.data, file.size, &image) == 0)
+            assert_memory_equal(image.pixels, whole.pixels, whole.width * whole.height * 3);
+        image_free(&image);
+        strip[bit / 8] ^= 1 << bit % 8;
+    }
+    image_free(&whole);
+    buffer_free(&file);
+}
+
 /* A valid grey progressive JPEG, with a scan for each bit of each of `coefficients`. */
 static int decode_many_scans(int coefficients)
 {
@@ -262,6 +294,8 @@ int main(void)
         cmocka_unit_test(too_many_pixels_are_refused),
         cmocka_unit_test(other_formats_are_bounded),
         cmocka_unit_test(a_tiff_says_what_is_wrong),
+        cmocka_unit_test(no_pixels_are_made_up),
+        cmocka_unit_test(a_flipped_bit_of_a_deflated_tiff_is_noticed),
         cmocka_unit_test(too_many_scans_are_refused),
         cmocka_unit_test(a_cancelled_decode_stops),
     };
