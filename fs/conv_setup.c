@@ -130,8 +130,13 @@ static int choose_shapes(const struct options *options, const struct preset *pre
     const char *file = options_get(options, "shapes");
     SCOPED(strings_free) struct strings names = {0};
     options_get_all(options, "shape", &names);
-    if (strings_has(&names, "all"))
+    bool wants_all = strings_has(&names, "all");
+    if (wants_all && names.count > 1)
+        log_warning("with --shape all, any other --shape is ignored; --shapes takes a whole list");
+    if (wants_all)
         strings_free(&names);
+    if (names.count && file)
+        log_warning("--shapes %s is ignored, as --shape names the shapes", file);
     if (!names.count && !file && preset->shape)
         strings_add(&names, xstrdup(preset->shape));
     if (names.count)

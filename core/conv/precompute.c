@@ -44,7 +44,8 @@ static int count_images(void *context, size_t item, struct request *request)
     TRY(shard_open(run->stretches[item].shard, &open, request));
     uint64_t images = 0;
     for (uint32_t sample = 0; sample < open.index->sample_count; sample++)
-        images += picks_has(picks, sample) && index_sample_image(open.index, sample) != NO_MEMBER;
+        images +=
+            picks_has(picks, sample) && index_sample_any_image(open.index, sample) != NO_MEMBER;
     run->images += images;
     run->damaged_shards += index_damage(open.index) && !picks_excuse_damage(picks);
     progress_advance(&run->progress, 1);
@@ -93,7 +94,7 @@ static int visit_sample(void *context, size_t sample, struct request *request)
     SCOPED_SHARD open = {0};
     TRY(shard_open(stretch->shard, &open, request));
     uint32_t member =
-        index_sample_image(open.index, picks_at(stretch->picks, sample - stretch->first));
+        index_sample_any_image(open.index, picks_at(stretch->picks, sample - stretch->first));
     if (member == NO_MEMBER)
         return 0;
 

@@ -19,14 +19,17 @@ bool index_is_image_ending(const char *ending)
            memcmp(lower, "png", 4) == 0 || memcmp(lower, "webp", 4) == 0;
 }
 
+static const char *const RARER_ENDINGS[] = {"bmp", "tiff", "tif", "gif"};
+
 /* A table's column of images may hold any format, and a loader wants them all. */
 static bool is_image_of_row(const struct index *index, const char *field)
 {
-    static const char *const endings[] = {"bmp", "tiff", "tif", "gif", "avif"};
-    for (size_t i = 0; index->header->kind == INDEX_KIND_ROWS && i < COUNT_OF(endings); i++)
-        if (strcmp(field, endings[i]) == 0)
+    if (index->header->kind != INDEX_KIND_ROWS)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(RARER_ENDINGS); i++)
+        if (strcmp(field, RARER_ENDINGS[i]) == 0)
             return true;
-    return false;
+    return strcmp(field, "avif") == 0;
 }
 
 static enum image_rank rank_of(const struct index *index, uint32_t member)
@@ -72,6 +75,32 @@ bool index_member_is_image(const struct index *index, uint32_t member)
         if (rank_of(index, --other) >= rank)
             return false;
     return rank == IS_IMAGE || index_sample_image(index, sample) == member;
+}
+
+static bool may_stand_in(const struct index *index, uint32_t member)
+{
+    const char *field = index_member_field(index, member);
+    for (size_t i = 0; field && !index->image_field && i < COUNT_OF(RARER_ENDINGS); i++)
+        if (strcasecmp(field, RARER_ENDINGS[i]) == 0)
+            return true;
+    return false;
+}
+
+uint32_t index_sample_any_image(const struct index *index, uint32_t sample)
+{
+    struct member_range members = index_sample_members(index, sample);
+    uint32_t found = index_sample_image(index, sample);
+    for (uint32_t nth = 0; found == NO_MEMBER && nth < members.count; nth++)
+        if (may_stand_in(index, members.first + nth))
+            found = members.first + nth;
+    return found;
+}
+
+bool index_member_is_any_image(const struct index *index, uint32_t member)
+{
+    if (may_stand_in(index, member))
+        return index_sample_any_image(index, index_member_sample(index, member)) == member;
+    return index_member_is_image(index, member);
 }
 
 static bool is_numbered_field(const char *field)

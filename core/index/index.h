@@ -78,6 +78,9 @@ bool index_is_image_ending(const char *ending);
  */
 uint32_t index_sample_image(const struct index *index, uint32_t sample);
 
+/* For conv/: that, or else its first gif, bmp, tif or tiff field, which by-class leaves out. */
+uint32_t index_sample_any_image(const struct index *index, uint32_t sample);
+
 /* False if the shard's damage may have taken some of this sample's members. */
 bool index_sample_is_whole(const struct index *index, uint32_t sample);
 
@@ -96,6 +99,7 @@ const char *index_member_field(const struct index *index, uint32_t member);
 
 /* Whether it is the image of its sample. */
 bool index_member_is_image(const struct index *index, uint32_t member);
+bool index_member_is_any_image(const struct index *index, uint32_t member);
 
 /* One that suggests that keys should be cut at the last dot, as cat.0.jpg does; or NO_MEMBER. */
 uint32_t index_find_miscut_member(const struct index *index);

@@ -112,7 +112,7 @@ static int open_sample(struct view *view, uint64_t position, bool wants_cells,
     TRY(sample_open_for(sample->found, wants_cells, &sample->open, request));
     uint32_t number = (uint32_t)sample->found.sample;
     sample->members = index_sample_members(sample->open.index, number);
-    sample->image = index_sample_image(sample->open.index, number);
+    sample->image = index_sample_any_image(sample->open.index, number);
     if (sample->image != NO_MEMBER && !is_shown(sample, sample->image))
         sample->image = NO_MEMBER;
     sample->is_whole = index_sample_is_whole(sample->open.index, number);

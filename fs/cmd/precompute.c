@@ -61,7 +61,8 @@ static int report(const struct precompute_job *job, const struct precompute_tota
                     text_of_count(totals->damaged_shards).text,
                     totals->damaged_shards == 1 ? " is" : "s are");
     if (!totals->images)
-        return FAIL(error, EINVAL, "no sample has an image: a jpg, jpeg, png or webp field");
+        return FAIL(error, EINVAL,
+                    "no sample has an image: a jpg, jpeg, png, webp, gif, bmp, tif or tiff field");
     return 0;
 }
 

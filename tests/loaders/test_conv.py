@@ -132,6 +132,21 @@ def test_epsilon_of_torchvision(shardfs, images, tmp_path, name):
     assert "bn_eps_assumed" not in weights
 
 
+def test_the_manual_gives_each_resnet_its_settings(shardfs, images):
+    page = (Path(__file__).parents[2] / "docs/continuing.md").read_text()
+    rows = re.findall(r"\| .*?((?:`\w+_in1k`\W*(?:or )?)+).* \| `(--preset timm-resnet.*?)`", page)
+    assert len(rows) == 3
+    for tags, options in rows:
+        path = "conv/shape-3-224-224-7-64-2-3/recipe.json"
+        recipe = json.loads(shardfs("cat", images[0], path, *options.split()))
+        for tag in re.findall(r"\w+_in1k", tags):
+            config = timm.get_pretrained_cfg(f"resnet50.{tag}")
+            assert recipe["input_shape"] == list(config.input_size)
+            assert recipe["crop_fraction"] == config.crop_pct
+            assert recipe["interpolation"] == config.interpolation
+            assert (recipe["mean"], recipe["std"]) == (list(config.mean), list(config.std))
+
+
 def test_the_manual_continues_a_resnet(shardfs, mount, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/continuing.md").read_text()
     try:

@@ -37,6 +37,27 @@ computed() {
     done <"$DATA/conv/other-pixels.sha256"
 }
 
+@test "a gif, bmp or tif field has a file if its sample has no other image, and renames none" {
+    mkdir files
+    cp "$DATA/conv/other-images/gif-plain.jpg" files/a.GIF
+    cp "$DATA/conv/other-images/bmp-RGB.jpg" files/b.bmp
+    cp "$DATA/conv/other-images/tiff-RGB.jpg" files/c.tif
+    cp files/b.bmp files/d.bmp
+    cp files/c.tif files/d.tiff
+    cp "$IMAGES/tiny.jpg" files/b.2.jpg
+    cp "$IMAGES/tiny.jpg" files/c.jpg
+    tar cf a.tar -C files a.GIF b.bmp b.2.jpg c.tif c.jpg d.bmp d.tiff
+    refused 0 "5 images in 1 shape" shardfs precompute a.tar --shape $SHAPE --key last-dot --dry-run
+    mount_at mnt a.tar --shape $SHAPE --key last-dot
+    top=by-shard/train/0000
+    same "$(names mnt/conv/$SHAPE/$top)" "a.npy b.bmp.npy b.npy c.npy d.npy"
+    for pair in a.GIF:a b.bmp:b.bmp b.2.jpg:b c.jpg:c d.bmp:d; do
+        "$TOOLS/conv_reference" "files/${pair%:*}" mnt/conv/$SHAPE "$top/${pair#*:}.npy"
+    done
+    "$TOOLS/conv_reference" files/a.GIF mnt/conv/$SHAPE by-index/train/0000000/0000000000.npy
+    same "$(shardfs ls a.tar conv/$SHAPE/$top --image jpg --key last-dot | xargs)" "b.npy c.npy"
+}
+
 @test "--shape and --preset choose shapes and settings, and other options override a preset" {
     setting() { shardfs cat images.tar "conv/$1/recipe.json" "${@:3}" | jq -c "$2"; }
     resnet="shape-3-224-224-7-64-2-3"
@@ -50,6 +71,8 @@ computed() {
     same "$(setting $SHAPE '[.mean[0], .std[0]]' --mean 0 --preset timm-resnet --shape $SHAPE)" '[0,0.229]'
     refused 2 "--preset|mobilenet-v1, timm-resnet" shardfs ls images.tar conv --preset vgg
     refused 2 "shape-3-224|shape-Cin" shardfs ls images.tar conv --shape shape-3-224
+    refused 0 "--shapes a.json is ignored" shardfs ls images.tar conv --shape $SHAPE --shapes a.json
+    refused 0 "other --shape is ignored" shardfs ls images.tar conv --shape all --shape $resnet
     refused 0 "in 1 shape need" shardfs precompute images.tar --preset timm-resnet --dry-run
 }
 

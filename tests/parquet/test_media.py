@@ -54,8 +54,11 @@ def test_image_folder_has_images_of_every_format(data, mount):
     forms = ["JPEG", "BMP", "TIFF", "PNG", "WEBP"]
     images = [picture(n, 20, form) for n, form in enumerate(forms)]
     pq.write_table(labelled(images, [0] * len(images)), data / "a.parquet")
-    folder = ImageFolder(mount(data) / "by-class/train")
+    point = mount(data)
+    folder = ImageFolder(point / "by-class/train")
     assert [Path(path).read_bytes() for path, _ in folder.samples] == images
+    tensors = point.glob("conv/shape-3-128-128-3-8-2-0/by-class/train/*/*.npy")
+    assert [np.load(path).shape for path in tensors] == [(8, 63, 63)] * len(forms)
 
 
 @pytest.mark.parametrize(
