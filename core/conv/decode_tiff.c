@@ -186,8 +186,8 @@ static bool is_known_kind(const struct decoder *decoder)
         return true;
     if (is_grey || colours == PHOTOMETRIC_PALETTE)
         return samples <= 2 && (bits == 1 || bits == 2 || bits == 4 || bits == 8);
-    if (colours == PHOTOMETRIC_YCBCR)
-        return samples == 3 && bits == 8;
+    if (colours == PHOTOMETRIC_YCBCR) /* libtiff can make nonsense of separate planes */
+        return samples == 3 && bits == 8 && decoder->planes == PLANARCONFIG_CONTIG;
     return (colours == PHOTOMETRIC_RGB || colours == PHOTOMETRIC_SEPARATED) &&
            samples >= (colours == PHOTOMETRIC_RGB ? 3 : 4) && samples <= MOST_SAMPLES &&
            (bits == 8 || bits == 16);

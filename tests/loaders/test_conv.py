@@ -110,6 +110,14 @@ def test_gif_bmp_and_tiff(shardfs, mount, tmp_path):
     assert not re.search("bad_image|unchecked_member|was not decoded", report)
 
 
+def test_ycbcr_in_planes_is_refused(tmp_path):
+    samples = other_images.noise((8, 8, 3))
+    (tmp_path / "a").write_bytes(other_images.tiff(samples, 6, planes=True, tags={530: [1, 1]}))
+    command = [f"{os.environ['TOOLS']}/conv_reference", tmp_path / "a"]
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode and b"kind that is not decoded" in done.stderr
+
+
 @pytest.mark.parametrize(
     "name",
     ["mobilenet_v2", "mobilenet_v3_small", "mobilenet_v3_large", "resnet18"]
