@@ -57,7 +57,8 @@ static inline void fuzz_walk_index(const struct index *index)
         struct label label = index_sample_label(index, sample);
         buffer_append_text(&text, label.text ? label.text : "");
     }
-    if (index->header->kind == INDEX_KIND_LABELS || index->sections[SECTION_ROW_GROUPS].count) {
+    if (index->header->kind == INDEX_KIND_LABELS || index->sections[SECTION_ROW_GROUPS].count ||
+        index->sections[SECTION_MESSAGES].count) {
         buffer_free(&text);
         return;
     }
