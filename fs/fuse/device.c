@@ -23,6 +23,7 @@ static void amend_init(struct fuse_init_out *answer)
 
 static const double LINGER_SECONDS = 150e-6;
 enum { LONE_READER_REQUESTS = 8 };
+enum { OPCODE_STATX = 52, OPCODE_UNKNOWN = 4000 };
 
 static struct {
     atomic_bool init_answered, is_lingering;
@@ -65,7 +66,11 @@ static ssize_t receive_request(int descriptor, void *bytes, size_t size, void *c
         linger(descriptor);
     ssize_t got = read(descriptor, bytes, size);
     if (got >= (ssize_t)sizeof(struct fuse_in_header)) {
-        unsigned reader = ((const struct fuse_in_header *)bytes)->pid;
+        struct fuse_in_header *header = bytes;
+        /* Some builds of libfuse 3.18 never answer it. After ENOSYS the kernel asks GETATTR. */
+        if (header->opcode == OPCODE_STATX)
+            header->opcode = OPCODE_UNKNOWN;
+        unsigned reader = header->pid;
         device.run = atomic_exchange(&device.reader, reader) == reader ? device.run + 1 : 0;
     }
     return got;

@@ -101,3 +101,8 @@ teardown_file() {
     "$CONDA_TOOLS/bin/python" -m pip install -q --no-index --target packages "$WHEEL"
     contains "$(packages/bin/shardfs --version)" shardfs
 }
+
+@test "a stat that asks for the time of birth is answered" {
+    mount_at mnt "$WWW/a.tar"
+    contains "$(timeout -s KILL 20 stat mnt/by-shard/train/0000/s00001.jpg)" "Size: 7"
+}
