@@ -36,7 +36,8 @@ static bool is_ignored(const char *key)
 
 int kernel_keys_parse(const struct strings *given, struct kernel_keys *keys, struct error *error)
 {
-    *keys = (struct kernel_keys){.access = {getuid(), getgid(), 022}};
+    *keys =
+        (struct kernel_keys){.access = {.owner = getuid(), .group = getgid(), .mode_mask = 022}};
     struct image_access *access = &keys->access;
     /* Whoever ran sudo is the one who will read. */
     read_number(getenv("SUDO_UID"), 10, &access->owner);

@@ -79,11 +79,11 @@ INLINE void convolve_block(const struct conv_band *band, size_t channel,
     float *out = band->output + channel * pitch;
     const uint32_t *offset = band->offsets, *end = offset + band->taps;
     /* Each store would wait for its line, so lines are asked for while the sums are made. */
-    const float *coming = out + spots[0].output + LANES - 1;
     for (size_t c = 0; PREFETCHES && c < channels_left && c < BLOCK_CHANNELS && offset < end; c++) {
+        const float *coming = out + c * pitch + spots[0].output + LANES - 1;
         UNROLLED
         for (int v = 0; v < BLOCK_SPOTS; v++)
-            __builtin_prefetch(coming + c * pitch + v * LANES, 1);
+            __builtin_prefetch(coming + v * LANES, 1);
         UNROLLED
         for (int tap = 0; tap < INPUT_CHANNELS; tap++, weights += CHANNEL_GROUP)
             add_tap_to_block(sums, inputs, *offset++, weights);
