@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # /dev/fd/N as the mount point, and the keys of fstab that belong to mount(8).
-# shellcheck disable=SC2016 # scripts for inner shells
+# shellcheck disable=SC2016,SC2030,SC2031 # scripts for inner shells; each test has its own variables
 load helpers
 
 FIRST=mnt/by-index/train/0000000/0000000000.jpg
