@@ -75,13 +75,15 @@ static enum outcome compare_open(int file, const struct buffer *want, enum metho
     /* Under a map, an error is a SIGBUS. */
     if (method != BY_MMAP || run.allows_errors || !want->size)
         return compare_pieces(file, want, method, seed);
-    void *map = mmap(NULL, want->size, PROT_READ, MAP_PRIVATE, file, 0);
+    /* Whole pages, as ThreadSanitizer forgets a past map only as far as a new one reaches. */
+    size_t page = (size_t)getpagesize(), mapped = divide_up(want->size, page) * page;
+    void *map = mmap(NULL, mapped, PROT_READ, MAP_PRIVATE, file, 0);
     if (map == MAP_FAILED)
         return FAILED;
     bool same = memcmp(map, want->data, want->size) == 0;
-    for (size_t at = want->size; at % (size_t)getpagesize(); at++)
+    for (size_t at = want->size; at < mapped; at++)
         same = same && ((const char *)map)[at] == 0;
-    munmap(map, want->size);
+    munmap(map, mapped);
     return same ? SAME : DIFFERS;
 }
 
