@@ -25,9 +25,8 @@ static bool read_key(const char *key, const char *start, int base, unsigned *num
 /* It is so anyway, or makes no difference to a tree with no programs. */
 static bool is_ignored(const char *key)
 {
-    static const char *const keys[] = {"ro",    "nosuid",     "nodev",
-                                       "exec",  "noatime",    "atime",
-                                       "async", "allow_root", "default_permissions"};
+    static const char *const keys[] = {"ro",      "nosuid", "nodev",      "exec",
+                                       "noatime", "async",  "allow_root", "default_permissions"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(keys[i], key) == 0)
             return true;

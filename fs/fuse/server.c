@@ -26,6 +26,7 @@ bool server_ignores_key(const char *option)
                                        "nofail",
                                        "_netdev",
                                        "comment",
+                                       "atime",
                                        "relatime",
                                        "norelatime",
                                        "strictatime",
