@@ -47,7 +47,7 @@ void options_suggest(const struct option_group *const *groups, const char *typed
 static int fail_unknown(struct parser *parser, const char *typed, bool as_key)
 {
     if (as_key)
-        error_format(parser->error, "unknown key in -o: %s", typed);
+        error_format(parser->error, "unknown key in -o: %.*s", (int)strcspn(typed, "="), typed);
     else
         error_format(parser->error, "unknown option %.*s", (int)strcspn(typed, "="), typed);
     options_suggest(parser->groups, typed, as_key, parser->error);

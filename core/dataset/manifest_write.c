@@ -86,13 +86,33 @@ static int compose(const struct manifest_plan *plan, bool with_lengths, struct b
     return 0;
 }
 
+/* One query on several shards is a token, which can be given again. A link's own cannot. */
+static bool shares_one_query(const struct manifest_plan *plan)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < plan->split_count; i++) {
+        const struct split *split = plan->splits[i].split;
+        for (size_t k = 0; k < split->shard_count; k++) {
+            const char *query = location_query(shard_location(split->shards[k]));
+            if (!*query)
+                continue;
+            if (count++ == 0)
+                first = query;
+            else if (strcmp(query, first) != 0)
+                return false;
+        }
+    }
+    return count > 1;
+}
+
 static int check_shard(const struct shard *shard, const struct shard *read_back,
-                       const char *manifest, struct error *error)
+                       const char *manifest, bool has_token, struct error *error)
 {
     const char *name = shard_name(shard);
     if (strcmp(name, manifest) == 0)
         return FAIL(error, EEXIST, "%s: this is one of the shards; give another FILE", name);
-    if (strchr(shard_location(shard), '?') && !strchr(name, '?'))
+    if (!has_token && strchr(shard_location(shard), '?') && !strchr(name, '?'))
         return FAIL(error, EINVAL,
                     "%s: its URL has a query, which may be a secret, and so cannot go in a "
                     "manifest; name the shards without one",
@@ -101,7 +121,8 @@ static int check_shard(const struct shard *shard, const struct shard *read_back,
         return FAIL(error, EINVAL, "%s: a manifest cannot hold a name that is not UTF-8; rename it",
                     name);
     if (strcmp(name, shard_location(shard)) != 0)
-        log_warning("%s leaves out the user and password of the shards' URLs; give them in the "
+        log_warning("%s leaves out the user and password, or the query, of the shards' URLs; give "
+                    "them in the "
                     "manifest's own URL if it lies beside the shards, or else with --shard-dir",
                     manifest);
     return 0;
@@ -148,10 +169,12 @@ int manifest_check_writable(const struct manifest_plan *plan, struct request *re
     SCOPED(buffer_free) struct buffer text = {0};
     SCOPED(draft_free) struct dataset_draft draft = draft_start(plan->pool, NULL);
     TRY(compose(plan, false, &text, &draft, error));
+    bool has_token = shares_one_query(plan);
     for (size_t i = 0; i < plan->split_count; i++) {
         const struct split *split = plan->splits[i].split;
         for (size_t k = 0; k < split->shard_count; k++)
-            TRY(check_shard(split->shards[k], draft.dataset->splits[i].shards[k], shown, error));
+            TRY(check_shard(split->shards[k], draft.dataset->splits[i].shards[k], shown, has_token,
+                            error));
     }
     return check_replaceable(plan, shown, draft.dataset, request);
 }

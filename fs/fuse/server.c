@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "fuse/device.h"
 #include "fuse/operations.h"
 #include "fuse/slow.h"
@@ -165,8 +166,20 @@ static int mount_and_serve(struct server *server, unsigned max_threads, struct e
     return result;
 }
 
+/* libfuse would quote the value of a key that it does not know, and a URL may hold a secret. */
+static int refuse_urls(const struct strings *given, struct error *error)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        const char *key = given->items[i];
+        if (strstr(key, "://") && !text_starts_with(key, "fsname=") && !server_ignores_key(key))
+            return FAIL(error, EUSAGE, "unknown key in -o: %.*s", (int)strcspn(key, "=:"), key);
+    }
+    return 0;
+}
+
 int server_run(struct server *server, const struct strings *fuse_options, struct error *error)
 {
+    TRY(refuse_urls(fuse_options, error));
     SCOPED(fuse_opt_free_args) struct fuse_args arguments = make_arguments(server, fuse_options);
     struct own_keys keys;
     SCOPED_FREE struct fuse_conn_info_opts *connection_options = NULL;

@@ -100,6 +100,12 @@ lengths_in() {
     contains "$output" "leaves out the user and password" --shard-dir
     same "$(jq -c .splits.train.filenames m.json)" "[\"$url/0.tar\",\"$url/1.tar\"]"
     run -1 grep hunter2 m.json - <<<"$output"
+    echo '["0.tar", "1.tar"]' >list.json
+    run -0 shardfs index list.json --shard-dir "$url?key=hunter2" --write-manifest token.json
+    same "$(grep -c "leaves out .* the query" <<<"$output")" 1
+    same "$(jq -c .splits.train.filenames token.json)" "$(jq -c .splits.train.filenames m.json)"
+    run -1 grep hunter2 token.json - <<<"$output"
+    refused 1 "$url/0.tar|query" shardfs index "$url/0.tar?a::$url/1.tar?b" --write-manifest n.json
     refused 1 "$url/0.tar|query" shardfs index "$url/0.tar?key=hunter2" --write-manifest n.json
     [[ $output != *hunter2* ]]
     refused 1 "would not mount|local file" shardfs index data --write-manifest "$url/n.json"

@@ -60,6 +60,8 @@ need_root() {
     same "$(findmnt -no FSTYPE,SOURCE "$PWD/mnt" | xargs)" "fuse.shardfs data"
     unmount mnt
     refused 2 "unknown or malformed" shardfs data mnt -o no_such_key
+    refused 2 "index_dirs; did you mean index_dir" shardfs data mnt -o 'index_dirs=http://127.0.0.1/?t=hunter2'
+    [[ $output != *hunter2* ]]
 }
 
 @test "nothing can be written, and the shards stay as they were" {
