@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -41,7 +42,9 @@ int passed_device_adopt(const char *given, char **point, struct error *error)
                     "%s: nothing is mounted with this descriptor; the program that passes it must "
                     "mount first",
                     given);
+    if (device.fd <= STDERR_FILENO) /* the daemon replaces its standard streams */
+        device.fd = fcntl(device.fd, F_DUPFD, STDERR_FILENO + 1);
     fcntl(device.fd, F_SETFD, FD_CLOEXEC); /* the daemon closes all others that it inherits */
-    *point = xstrdup(given);
+    *point = xformat("/dev/fd/%d", device.fd);
     return 0;
 }

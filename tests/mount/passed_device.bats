@@ -41,6 +41,14 @@ mount_for_daemon() {
     same "$(<$FIRST)" "image 0"
 }
 
+@test "a descriptor that came as standard input outlasts going to the background" {
+    mount_for_daemon
+    shardfs mount data /dev/fd/0 --log log <&7 7>&- 3>&-
+    exec 7>&-
+    daemons+=("$(daemon_of mnt)")
+    same "$(<$FIRST)" "image 0"
+}
+
 @test "a descriptor that cannot serve is named, and one of a directory is a mount point" {
     refused 1 "/dev/fd/77|no such descriptor" shardfs mount data /dev/fd/77
     refused 1 "/dev/fd/7|not a descriptor of /dev/fuse" shardfs mount data /dev/fd/7 7</dev/null
