@@ -202,6 +202,12 @@ int store_pin(struct stores *stores, const char *location, char **pinned, struct
     return 0;
 }
 
+int store_prepare(struct stores *stores, const char *location, struct request *request)
+{
+    const struct transport *transport = transport_of(location);
+    return transport->prepare ? transport->prepare(stores, location, request) : 0;
+}
+
 int store_probe(struct stores *stores, const char *location, struct store_entry *entry,
                 struct request *request)
 {

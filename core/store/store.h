@@ -113,6 +113,9 @@ int store_put(struct stores *stores, const char *location, const void *bytes, si
  */
 int store_pin(struct stores *stores, const char *location, char **pinned, struct request *request);
 
+/* Loads the settings and gets the keys that reading it will need. No server is asked. */
+int store_prepare(struct stores *stores, const char *location, struct request *request);
+
 /* STORE_UNKNOWN means that the transport could not tell, or not without further work. */
 enum store_kind { STORE_UNKNOWN, STORE_OBJECT, STORE_DIRECTORY, STORE_OTHER };
 

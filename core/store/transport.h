@@ -31,6 +31,9 @@ struct transport {
     int (*list)(struct stores *stores, const char *directory, store_visit_fn *visit, void *context,
                 struct request *request);
 
+    /* NULL where the user has no settings to get wrong. */
+    int (*prepare)(struct stores *stores, const char *location, struct request *request);
+
     /* NULL where locations name no revision. */
     int (*pin)(struct stores *stores, const char *location, char **pinned, struct request *request);
 };

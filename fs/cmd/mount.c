@@ -38,6 +38,26 @@ static const char *dataset_argument(const struct strings *arguments)
     return dataset && strcmp(dataset, "none") == 0 && access(dataset, F_OK) != 0 ? NULL : dataset;
 }
 
+/* While the user is still there to read a message, or to answer a prompt for a login. */
+static int prepare_stores(const struct workspace *workspace, struct request *request)
+{
+    SCOPED(split_list_free) struct split_list splits = workspace_splits(workspace);
+    for (size_t i = 0; i < splits.count; i++) {
+        if (!splits.items[i]->shard_count)
+            continue;
+        const struct shard *first = splits.items[i]->shards[0];
+        int result = store_prepare(shard_stores(first), shard_location(first), request);
+        if (!is_fault(result)) {
+            TRY(result);
+            continue;
+        }
+        log_warning("%s: reads will fail until this is mended: %s", shard_name(first),
+                    request->error.text);
+        break;
+    }
+    return 0;
+}
+
 static int serve(const struct options *options, const char *point, struct daemon *daemon,
                  struct request *request)
 {
@@ -50,6 +70,7 @@ static int serve(const struct options *options, const char *point, struct daemon
         TRY(mount_point_check_free(point, &request->error));
         TRY(mount_point_check_fuse(&request->error));
     }
+    TRY(prepare_stores(&workspace, request));
     if (!options_get(options, "weights") && workspace_starts_with_images(&workspace))
         log_note(CONV_NOT_PRETRAINED);
     if (workspace.conv && workspace.conv->store)

@@ -121,6 +121,42 @@ END
     same "$(last_key)" key-7
 }
 
+@test "a mount in the background gets its keys first, and says so if it cannot" {
+    give_keys 3600
+    mount_at mnt 's3://data/{0..2}.tar'
+    same "$(wc -l <runs) $(requests)" "1 0"
+    unmount mnt
+    for line in 'role_arn = x' 'addressing_style = x' 'credential_process = false'; do
+        profile "$line"
+        mount_at mnt 's3://data/{0..2}.tar' 2>said
+        contains "$(<said)" "s3://data/0.tar: reads will fail" "${line%% *}"
+        unmount mnt
+    done
+}
+
+@test "keys or an endpoint that would be passed over are named, and nothing is sent" {
+    profile 'aws_access_key_id = key-1' 'aws_secret_access_key = b'
+    printf '%s\n' '[default]' 'aws_access_key_id = key-2' 'aws_session_token = hunter2' >>config
+    refused 1 "config: line 5: [default] has another aws_access_key_id" shardfs cat s3://data/0.tar $FIRST
+    for name in aws_access_key_id credential_process; do
+        echo "$name = hunter2" >config
+        refused 1 "config: line 1: $name is in no profile" shardfs cat s3://data/0.tar $FIRST
+        [[ $output != *hunter2* ]]
+    done
+    same "$(requests)" 0
+
+    route=(env -i HOME="$PWD" AWS_CONFIG_FILE=config "$TOOLS/s3_route" s3://data/0.tar) # it sends nothing
+    echo 'endpoint_url = http://store.test' >config
+    refused 1 "config: line 1: endpoint_url is in no profile" "${route[@]}"
+    profile 'region =' '  endpoint_url = http://store.test' 'endpoint_url = http://store.test'
+    run -0 "${route[@]}"
+    same "${lines[0]}" http://store.test/data/0.tar
+    profile 'region =' '  endpoint_url = http://store.test'
+    printf '%s\n' '[Credentials]' 'aws_access_key_id = a' >.boto
+    run -0 "${route[@]}"
+    contains "$output" http://store.test/data/0.tar "/.boto; its keys are not read"
+}
+
 @test "a setting that was meant to name another store is warned of, where Amazon is chosen" {
     route() { # it sends nothing
         run -0 env -i HOME="$PWD" "$@" "$TOOLS/s3_route" s3://data/0.tar
@@ -129,6 +165,8 @@ END
     contains "$output" "S3_ENDPOINT_URL is not read" "means Amazon"
     route AWS_CONFIG_FILE=typo
     contains "$output" "/typo, which is not there" "means Amazon"
+    route AWS_PROFILE=typo AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b
+    contains "$output" "no such profile" "means Amazon"
     route {S3,AWS}_ENDPOINT_URL=http://store.test AWS_CONFIG_FILE=typo
     [[ $output != *warning* ]]
     route AWS_CONFIG_FILE=/dev/null

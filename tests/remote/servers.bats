@@ -84,6 +84,7 @@ teardown_file() {
     refused 1 "certificate" shardfs check s3://plain/_info.json --shard-dir "$HTTPS/plain"
     SSL_CERT_FILE=$STARTED/certificate.pem AWS_CA_BUNDLE=other.pem \
         refused 1 "certificate|AWS_CA_BUNDLE" shardfs ls s3://plain/_info.json /
+    AWS_CA_BUNDLE=absent.pem refused 1 "cannot read|/absent.pem" shardfs ls s3://plain/_info.json /
 }
 
 @test "a token on the manifest's URL opens its shards" {

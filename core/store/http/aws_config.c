@@ -155,12 +155,38 @@ static int refuse_unsupported(const struct aws_config *config, const struct aws_
     return 0;
 }
 
+static int refuse_stray(const struct aws_profile *profile, const char *name, struct error *error)
+{
+    const struct aws_setting *stray = aws_profile_find_stray(profile, name);
+    return stray ? FAIL(error, EINVAL,
+                        "%s: %s is in no profile; put a heading such as [default] above it",
+                        stray->place, name)
+                 : 0;
+}
+
+static int check_anonymity_is_meant(const struct aws_profile *profile,
+                                    const struct aws_files *files, struct error *error)
+{
+    TRY(refuse_stray(profile, "aws_access_key_id", error));
+    TRY(refuse_stray(profile, "credential_process", error));
+    if (aws_boto_file_has_keys(files))
+        warn_once(ABOUT_KEYS, files->boto,
+                  "its keys are not read, so requests to S3 are anonymous; copy them to "
+                  "~/.aws/credentials");
+    return 0;
+}
+
+static bool is_absent(const struct aws_profile *profile)
+{
+    return profile->named_by && !profile->credentials.heading && !profile->config.heading;
+}
+
 static int find_keys(struct aws_config *config, const struct aws_profile *profile,
                      const struct aws_files *files, struct error *error)
 {
     offer(&config->key_id, aws_variable("AWS_ACCESS_KEY_ID"));
     offer(&config->secret, aws_variable("AWS_SECRET_ACCESS_KEY"));
-    if (profile->named_by && !profile->credentials.heading && !profile->config.heading) {
+    if (is_absent(profile)) {
         error_format(error, "%s is \"%s\", but %s has no such profile, nor has %s",
                      profile->named_by, profile->name,
                      files->credentials ? files->credentials : "the credentials file",
@@ -178,7 +204,8 @@ static int find_keys(struct aws_config *config, const struct aws_profile *profil
     if (!has_keys(config))
         offer(&config->process, value_of(aws_profile_find(profile, "credential_process")));
     offer_keys(config, &profile->config);
-    return refuse_unsupported(config, profile, error);
+    TRY(refuse_unsupported(config, profile, error));
+    return has_keys(config) ? 0 : check_anonymity_is_meant(profile, files, error);
 }
 
 static int take_endpoint(struct aws_config *config, const char *value, const char *place,
@@ -222,14 +249,17 @@ static int find_endpoint(struct aws_config *config, const struct aws_profile *pr
     if (stray)
         return FAIL(error, EINVAL, "%s: endpoint_url must be indented, below a line `s3 =`",
                     stray->place);
-    return 0;
+    return refuse_stray(profile, "endpoint_url", error);
 }
 
-static void warn_if_amazon_is_not_meant(const struct aws_files *files)
+static void warn_if_amazon_is_not_meant(const struct aws_profile *profile,
+                                        const struct aws_files *files)
 {
     SCOPED_FREE char *problem = NULL;
     if (aws_variable("AWS_CONFIG_FILE") && access(files->config, F_OK) != 0)
         problem = xformat("AWS_CONFIG_FILE is %s, which is not there", files->config);
+    else if (is_absent(profile))
+        problem = xformat("%s gives no endpoint", profile->named_by);
     for (size_t i = 0; i < COUNT_OF(FOREIGN_ENDPOINTS) && !problem; i++)
         if (aws_variable(FOREIGN_ENDPOINTS[i]))
             problem = xformat("%s is not read", FOREIGN_ENDPOINTS[i]);
@@ -299,7 +329,7 @@ int aws_config_load(struct aws_config *config, const struct aws_files *files, st
     TRY(find_endpoint(config, &profile, error));
     if (!config->endpoint) {
         choose_amazon_endpoint(config, &profile);
-        warn_if_amazon_is_not_meant(files);
+        warn_if_amazon_is_not_meant(&profile, files);
     }
     const char *bundle = variable_or("AWS_CA_BUNDLE", aws_profile_find(&profile, "ca_bundle"));
     config->authorities = bundle ? aws_files_resolve(files, bundle) : NULL;

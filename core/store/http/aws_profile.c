@@ -34,6 +34,8 @@ struct aws_files aws_files_find(void)
     struct aws_files files = {.directory = path_absolute(".")};
     files.credentials = find_file(&files, "AWS_SHARED_CREDENTIALS_FILE", "credentials");
     files.config = find_file(&files, "AWS_CONFIG_FILE", "config");
+    const char *boto = aws_variable("BOTO_CONFIG");
+    files.boto = aws_files_resolve(&files, boto ? boto : "~/.boto");
     return files;
 }
 
@@ -41,6 +43,7 @@ void aws_files_free(struct aws_files *files)
 {
     free(files->credentials);
     free(files->config);
+    free(files->boto);
     free(files->directory);
 }
 
@@ -70,7 +73,7 @@ struct parser {
     size_t line;
     const char *outer; /* the last name that was not nested, or NULL */
     size_t outer_indent;
-    bool outer_is_empty;
+    bool outer_can_nest;
 };
 
 static void add(struct parser *parser, char *name, const char *value)
@@ -100,14 +103,15 @@ static void read_setting(struct parser *parser, char *line, size_t indent)
     if (!value || is_lone_url || name[strspn(name, NAME_LETTERS)]) {
         add(parser, NULL, "");
         parser->outer = NULL;
-    } else if (is_deeper && parser->outer_is_empty) {
+    } else if (is_deeper && parser->outer_can_nest) {
         add(parser, xformat("%s.%s", parser->outer, name), text_trim(value));
     } else {
         value = text_trim(value);
         add(parser, xstrdup(name), value);
         parser->outer = name;
         parser->outer_indent = indent;
-        parser->outer_is_empty = !*value;
+        parser->outer_can_nest =
+            !*value && strcasecmp(name, "region") != 0 && strcasecmp(name, "output") != 0;
     }
 }
 
@@ -163,14 +167,44 @@ static const char *find_heading(const struct aws_section *file, const char *kind
     return NULL;
 }
 
-/* A line that is passed over could be the one with the endpoint. */
+static const struct aws_setting *find_under(const struct aws_section *file, const char *heading,
+                                            const char *name)
+{
+    for (size_t i = 0; i < file->count; i++) {
+        const struct aws_setting *setting = &file->settings[i];
+        if (setting->name && *setting->value && strcasecmp(setting->name, name) == 0 &&
+            strcmp(setting->heading, heading) == 0)
+            return setting;
+    }
+    return NULL;
+}
+
+static bool decides_who_or_where(const char *name)
+{
+    static const char *const names[] = {"aws_access_key_id", "aws_secret_access_key",
+                                        "aws_session_token", "credential_process",
+                                        "endpoint_url",      "s3.endpoint_url"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A line that is passed over could be the one with the endpoint, or with the newer keys. */
 static int check_lines(const struct aws_section *section, struct error *error)
 {
-    for (size_t i = 0; section->heading && i < section->count; i++)
-        if (!section->settings[i].name &&
-            strcmp(section->settings[i].heading, section->heading) == 0)
-            return FAIL(error, EINVAL, "%s: not of the form NAME = VALUE",
-                        section->settings[i].place);
+    for (size_t i = 0; section->heading && i < section->count; i++) {
+        const struct aws_setting *setting = &section->settings[i];
+        if (strcmp(setting->heading, section->heading) != 0)
+            continue;
+        if (!setting->name)
+            return FAIL(error, EINVAL, "%s: not of the form NAME = VALUE", setting->place);
+        if (*setting->value && decides_who_or_where(setting->name) &&
+            strcmp(find_under(section, section->heading, setting->name)->value, setting->value) !=
+                0)
+            return FAIL(error, EINVAL, "%s: [%s] has another %s above; keep only one",
+                        setting->place, section->heading, setting->name);
+    }
     return 0;
 }
 
@@ -219,18 +253,6 @@ void aws_profile_free(struct aws_profile *profile)
     free_settings(&profile->config);
 }
 
-static const struct aws_setting *find_under(const struct aws_section *file, const char *heading,
-                                            const char *name)
-{
-    for (size_t i = 0; i < file->count; i++) {
-        const struct aws_setting *setting = &file->settings[i];
-        if (setting->name && *setting->value && strcasecmp(setting->name, name) == 0 &&
-            strcmp(setting->heading, heading) == 0)
-            return setting;
-    }
-    return NULL;
-}
-
 /* Every section inherits from [DEFAULT]. */
 const struct aws_setting *aws_section_find(const struct aws_section *section, const char *name)
 {
@@ -244,4 +266,19 @@ const struct aws_setting *aws_profile_find(const struct aws_profile *profile, co
 {
     const struct aws_setting *first = aws_section_find(&profile->credentials, name);
     return first ? first : aws_section_find(&profile->config, name);
+}
+
+const struct aws_setting *aws_profile_find_stray(const struct aws_profile *profile,
+                                                 const char *name)
+{
+    const struct aws_setting *first = find_under(&profile->credentials, "", name);
+    return first ? first : find_under(&profile->config, "", name);
+}
+
+bool aws_boto_file_has_keys(const struct aws_files *files)
+{
+    SCOPED(free_settings) struct aws_section file = {0};
+    struct error ignored;
+    return read_file(&file, files->boto, &ignored) == 0 &&
+           find_under(&file, "Credentials", "aws_access_key_id");
 }

@@ -338,8 +338,13 @@ static int explain(CURLcode code, const struct transfer *transfer)
     switch (code) {
     case CURLE_ABORTED_BY_CALLBACK:
         return -EINTR;
-    case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
+        return FAIL(error, EIO,
+                    "cannot read TLS certificates from %s; it must be one file of them, in PEM",
+                    exchange->route->aws.authorities
+                        ? exchange->route->aws.authorities
+                        : "SSL_CERT_FILE, CURL_CA_BUNDLE or the system's file");
+    case CURLE_PEER_FAILED_VERIFICATION:
         return FAIL(error, EIO,
                     "cannot verify the server's TLS certificate (%s); for a private authority, "
                     "set %s to its certificate",

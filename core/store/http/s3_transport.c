@@ -8,6 +8,7 @@
 #include "store/http/escape.h"
 #include "store/http/listing.h"
 #include "store/http/remote_store.h"
+#include "store/stores.h"
 #include "store/transport.h"
 
 struct page {
@@ -171,6 +172,13 @@ static int list(struct stores *stores, const char *directory, store_visit_fn *vi
     return listing_visit(stores, directory, read_page, visit, context, request);
 }
 
+static int prepare(struct stores *stores, const char *location, struct request *request)
+{
+    SCOPED(http_route_free) struct http_route route;
+    TRY(http_route_find(stores->http->router, location, &route, &request->error));
+    return http_route_add_keys(stores->http->router, &route, request);
+}
+
 const struct transport s3_transport = {
     .prefix = "s3://",
     .is_costly = true,
@@ -181,4 +189,5 @@ const struct transport s3_transport = {
     .put = remote_put,
     .probe = probe,
     .list = list,
+    .prepare = prepare,
 };
